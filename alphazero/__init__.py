@@ -1,0 +1,1 @@
+"""Train, play and rate gomoku and renju players."""

@@ -1,0 +1,45 @@
+"""The `gomoku-zero` program: finds the commands, and turns bad input into one line."""
+
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+import typer
+
+from alphazero.cli import commands
+from gomoku.errors import GomokuError
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command line and return its exit status."""
+    app = typer.Typer(
+        help="Train, play and rate gomoku and renju players.", add_completion=False, pretty_exceptions_enable=False
+    )
+    for module in pkgutil.iter_modules(commands.__path__):
+        app.command(module.name)(import_module(f"{commands.__name__}.{module.name}").command)
+    words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    try:
+        return int(app(words, prog_name="gomoku-zero", standalone_mode=False) or 0)
+    except (KeyboardInterrupt, typer.Abort):
+        return 130
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except GomokuError as error:
+        return _fail(str(error))
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except MemoryError:
+        return _fail("out of memory; choose smaller settings")
+    except Exception as error:
+        # Typer's usage errors have no base class that is public in all its versions.
+        if not hasattr(error, "format_message"):
+            raise
+        return _fail(error.format_message(), status=2)
+
+
+def _fail(message: str, status: int = 1) -> int:
+    print("error:", " ".join(message.split()), file=sys.stderr)
+    return status

@@ -1,0 +1,97 @@
+"""What every player offers."""
+
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+from gomoku import Board, Point
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Limit:
+    """Bounds on one move, on top of the player's own: whichever is reached first ends the search."""
+
+    time: float | None = None
+    """Seconds."""
+
+    nodes: int | None = None
+    """Simulations of a tree search, or nodes of alpha-beta."""
+
+    depth: int | None = None
+    """Plies of alpha-beta."""
+
+    analyse: bool = False
+    """Drop the player's own bounds, and search even a forced move. With no other bound, the search
+    goes on until the generator is closed, the position is solved or memory is full."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Candidate:
+    """One move that a player considered. Values lie in [-1, 1], seen by the side that would make it."""
+
+    move: Point
+    value: float | None = None
+    visits: int = 0
+    pv: tuple[Point, ...] = ()
+    """The main line, beginning with `move`."""
+
+    win_in: int | None = None
+    """Plies to a proven five of the mover's, this move included."""
+
+    loss_in: int | None = None
+    """Plies to a proven five of the opponent's, this move included."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Analysis:
+    """A player's opinion of a position."""
+
+    candidates: tuple[Candidate, ...]
+    """At least one; the move to play comes first."""
+
+    nodes: int = 0
+    policy: dict[Point, float] = field(default_factory=dict)
+    """A network's probability for each move, before any search."""
+
+    @property
+    def best(self) -> Candidate:
+        """The move to play."""
+        return self.candidates[0]
+
+
+class Player(ABC):
+    """Chooses moves. One thread at a time may use a player."""
+
+    name: str = "player"
+
+    batches: bool = False
+    """Whether `choose_many` is faster than one game at a time."""
+
+    def prepare(self, board: Board) -> None:  # noqa: B027
+        """Get ready for games like `board`, off the clock; raise `GomokuError` if they cannot be played."""
+
+    @abstractmethod
+    def think(self, board: Board, limit: Limit | None = None) -> Generator[Analysis, None, None]:
+        """Yield improving analyses of an unfinished game, at least one; close the generator to stop.
+
+        The board is left as it is. Searching players yield about every 50 ms.
+        """
+
+    def choose(self, board: Board, limit: Limit | None = None) -> Analysis:
+        """Think to the end and return the last analysis."""
+        return deque(self.think(board, limit), maxlen=1)[0]
+
+    def choose_many(self, boards: Sequence[Board | None]) -> list[Analysis | None]:
+        """Choose in several games of one size. Keep a game at one index, and pass None while it waits."""
+        return [None if board is None else self.choose(board) for board in boards]
+
+    def close(self) -> None:  # noqa: B027
+        """Release processes and memory."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,20 @@
+"""Errors that a user can mend."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class GomokuError(ValueError):
+    """Bad input. The message is one line that names the cause."""
+
+
+class IllegalMoveError(GomokuError):
+    """A move that is off the board, occupied, forbidden, or comes after the end of the game."""
+
+
+def unknown(what: str, name: object, choices: Iterable[str]) -> GomokuError:
+    """Return the error for a name that is none of `choices`, with the likeliest correction."""
+    names = list(choices)
+    close = get_close_matches(str(name).lower(), names, n=1)
+    advice = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(names)}"
+    return GomokuError(f"unknown {what} {name!r}; {advice}")
