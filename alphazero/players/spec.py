@@ -1,0 +1,160 @@
+"""The PLAYER syntax, `kind` or `kind:key=value,...`, and the player that it stands for."""
+
+import math
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from gomoku.errors import GomokuError, unknown
+
+if TYPE_CHECKING:
+    from alphazero.players.base import Player
+
+# Each kind's class, and the keys that its constructor takes. The classes are imported on use: some load Numba.
+_KINDS: dict[str, tuple[str, tuple[str, ...]]] = {
+    "net": ("net.NetPlayer", ("model", "sims", "time", "threads", "memory", "device")),
+    "policy": ("net.PolicyPlayer", ("model", "threads", "device")),
+    "mcts": ("baselines.RolloutPlayer", ("sims", "time", "seed", "memory")),
+    "alphabeta": ("baselines.AlphaBetaPlayer", ("depth", "time", "nodes", "memory")),
+    "perfect": ("baselines.PerfectPlayer", ("seed",)),
+    "random": ("chance.RandomPlayer", ("seed",)),
+    "engine": ("engine.EnginePlayer", ("cmd", "nodes", "depth", "time", "threads", "memory", "timeout")),
+    "human": ("", ()),
+}
+KINDS = tuple(_KINDS)
+
+_COMMON_KEYS = ("name", "time", "threads", "blunder", "seed")
+_TEXT_KEYS = ("name", "model", "cmd", "device")
+_RANGES: dict[str, tuple[type, float, float]] = {
+    "sims": (int, 1, 10**9),
+    "nodes": (int, 1, 10**15),
+    "depth": (int, 1, 1000),
+    "threads": (int, 1, 1024),
+    "memory": (int, 1, 10**7),
+    "seed": (int, 0, 2**63 - 1),
+    "time": (float, 0.001, 10**6),
+    "timeout": (float, 0.001, 10**6),
+    "blunder": (float, 0, 1),
+}
+_MAX_LENGTH = 10_000
+
+# A quote counts only where it begins a word, so that the apostrophe in a path or a name is an ordinary letter.
+_PIECE = re.compile(r"""(?:(?<=[=\s])"[^"]*"|(?<=[=\s])'[^']*'|[^,])*""")
+_SETTING = re.compile(r"\s*([A-Za-z_]\w*)\s*=(.*)", re.DOTALL)
+
+
+@dataclass(frozen=True, slots=True)
+class PlayerSpec:
+    """A checked description of a player. `str` gives the text that it was read from."""
+
+    kind: str
+    options: Mapping[str, Any] = field(hash=False)
+    text: str
+
+    @property
+    def name(self) -> str:
+        """What `name=` says, or else the whole text."""
+        return str(self.options.get("name", self.text))
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def parse_player(text: str) -> PlayerSpec:
+    """Read a PLAYER such as `net:model=runs/quick,sims=400`; raise `GomokuError` if it is malformed."""
+    if len(text) > _MAX_LENGTH:
+        raise GomokuError(f"a player is described in at most {_MAX_LENGTH:,} characters, got {len(text):,}")
+    text = text.strip()
+    word, _, settings = text.partition(":")
+    kind = word.strip().lower()
+    if kind not in _KINDS:
+        if os.path.exists(text):
+            raise GomokuError(f"{text!r} is a path, not a player; write net:model={text} or engine:cmd={text}")
+        raise unknown("player", word, KINDS)
+    keys = tuple(dict.fromkeys(_KINDS[kind][1] + _COMMON_KEYS))
+    options: dict[str, Any] = {}
+    for key, value in _split(settings, keys):
+        if key not in keys:
+            raise unknown(f"{kind} option", key, keys)
+        if key in options:
+            raise GomokuError(f"{key} is given twice in {text!r}")
+        options[key] = _convert(key, _unquote(value.strip()))
+    if kind == "engine" and "cmd" not in options:
+        raise GomokuError("an engine needs its command, as in engine:cmd=./pbrain-name")
+    return PlayerSpec(kind, options, text)
+
+
+def make_player(spec: PlayerSpec | str, seed: int = 0) -> "Player":
+    """Build a player; close it after use. `seed` drives its random choices, unless it has a `seed=` of its own."""
+    if isinstance(spec, str):
+        spec = parse_player(spec)
+    if spec.kind == "human":
+        raise GomokuError("a human can play only in `gomoku-zero play`")
+    path, keys = _KINDS[spec.kind]
+    module, _, name = path.partition(".")
+    options = {"seed": seed, **spec.options}
+    build = getattr(import_module(f"alphazero.players.{module}"), name)
+    player: Player = build(**{key: options[key] for key in keys if key in options})
+    if options.get("blunder"):
+        from alphazero.players.chance import BlunderingPlayer
+
+        player = BlunderingPlayer(player, options["blunder"], options["seed"])
+    player.name = spec.name
+    return player
+
+
+def _split(settings: str, keys: tuple[str, ...]) -> list[tuple[str, str]]:
+    """Cut `key=value,...` apart, leaving in a path, a name or a command the commas that belong to it."""
+    found: list[tuple[str, str]] = []
+    start = 0
+    while start < len(settings):
+        match = _PIECE.match(settings, start)
+        assert match is not None  # The pattern matches the empty string.
+        piece, start = match.group(), match.end() + 1
+        setting = _SETTING.fullmatch(piece)
+        key = setting[1].lower() if setting else None
+        if found and key not in keys and _continues(*found[-1], piece, key):
+            found[-1] = (found[-1][0], f"{found[-1][1]},{piece}")
+        elif setting and key:
+            found.append((key, setting[2]))
+        elif piece.strip():
+            raise GomokuError(f"expected key=value, got {piece!r}; the keys are {', '.join(keys)}")
+    return found
+
+
+def _continues(key: str, value: str, piece: str, piece_key: str | None) -> bool:
+    """Whether `piece`, which sets none of this player's keys, is more of `value` and not a mistake."""
+    if key not in _TEXT_KEYS:
+        return False
+    if piece_key is None:
+        return True
+    if key == "cmd" and "=" in value and piece_key in _KINDS["net"][1]:  # As in `--player net:model=a,sims=50`.
+        return True
+    return key != "name" and ("/" in piece or os.path.exists(f"{value},{piece}"))  # As in `runs/lr=1,wd=0/best`.
+
+
+def _unquote(value: str) -> str:
+    if len(value) >= 2 and value[0] in "'\"" and value.find(value[0], 1) == len(value) - 1:
+        return value[1:-1]
+    return value
+
+
+def _convert(key: str, value: str) -> str | float:
+    if not value.strip():
+        raise GomokuError(f"{key}= needs a value")
+    if key in _TEXT_KEYS:
+        if "\0" in value or (key == "name" and not value.isprintable()):
+            raise GomokuError(f"{key} holds a control character: {value!r}")
+        return os.path.expanduser(value) if key == "model" else value  # A shell leaves `model=~/x` as it is.
+    kind, low, high = _RANGES[key]
+    try:
+        number = int(value) if value.isdecimal() else float(value)
+    except ValueError:
+        number = math.nan
+    if not low <= number <= high or (kind is int and number != int(number)):
+        what = "a whole number" if kind is int else "a number"
+        raise GomokuError(f"{key} must be {what} from {low:,} to {high:,}, got {value!r}")
+    return int(number) if kind is int else float(number)
