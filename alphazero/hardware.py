@@ -1,0 +1,24 @@
+"""What this process may use."""
+
+import os
+import shutil
+from importlib import metadata
+from pathlib import Path
+
+
+def cores() -> int:
+    """Return the cores that this process may use, allowing for affinity and a container's quota."""
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    try:
+        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+    except (OSError, ValueError):  # No cgroup, or the quota is "max".
+        return count
+    return max(1, min(count, round(quota / period)))
+
+
+def may_have_gpu() -> bool:
+    """Whether it is worth importing torch, which takes seconds, to look for a GPU."""
+    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
+        return False
+    driver = any(map(os.path.exists, ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg"))) or shutil.which("nvidia-smi")
+    return bool(driver) and not metadata.version("torch").endswith("+cpu")

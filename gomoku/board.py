@@ -1,0 +1,204 @@
+"""The board: the checked face of the kernels."""
+
+import operator
+from collections.abc import Iterable
+from typing import Literal, Self, cast
+
+import numpy as np
+
+from gomoku import position, renju, tactics
+from gomoku.errors import GomokuError, IllegalMoveError, unknown
+from gomoku.patterns import FOUR_FOUR, REACH, THREE_THREE, TOO_LONG
+from gomoku.position import BLACK, EMPTY, STRIDE
+from gomoku.rules import COLOURS, Colour, Outcome, Point, Rule, check_game, format_point, parse_point
+
+Foul = Literal["three-three", "four-four", "overline"]
+_FOULS: dict[int, Foul] = {THREE_THREE: "three-three", FOUR_FOUR: "four-four", TOO_LONG: "overline"}
+
+
+class Board:
+    """A game in progress. A point is `(x, y)` from the top left, or text such as `"h8"`.
+
+    `connect` is the row that wins: 5, or in freestyle 3 or 4. Boards smaller than 5x5 default to their size.
+    Even reading a board tries stones on it, so give each thread its own copy.
+    """
+
+    def __init__(self, size: int = 15, rule: str = "freestyle", connect: int | None = None) -> None:
+        self.connect = check_game(size, rule, connect)
+        self.size = int(size)
+        self.rule = cast(Rule, rule)
+        self.position = position.new_position(self.size, rule, self.connect)
+        """The kernels' state; not public."""
+        self._moves: list[Point] = []
+        self._setup: dict[Point, Colour] = {}
+        self._outcome: Outcome | None = None
+
+    @classmethod
+    def from_stones(
+        cls,
+        black: Iterable[Point | str] = (),
+        white: Iterable[Point | str] = (),
+        size: int = 15,
+        rule: str = "freestyle",
+        connect: int | None = None,
+        turn: Colour | None = None,
+    ) -> Self:
+        """Set up a position. By default black is to move, unless it has more stones than white."""
+        board = cls(size, rule, connect)
+        stones = [[board._checked(point) for point in points] for points in (black, white)]
+        for side, points in enumerate(stones):
+            for point in points:
+                if point in board._setup:
+                    raise IllegalMoveError(f"{format_point(point, size)} is set up twice")
+                position.place(board.position, _cell(point), side)
+                board._setup[point] = COLOURS[side]
+        if turn not in (None, *COLOURS):
+            raise unknown("colour", turn, COLOURS)
+        if turn == "white" or (turn is None and len(stones[0]) > len(stones[1])):
+            position.pass_turn(board.position)
+        winners = {colour for point, colour in board._setup.items() if board._row_through(point)}
+        if len(winners) > 1:
+            raise GomokuError("both sides have a winning row")
+        board._settle(winners.pop() if winners else None)
+        return board
+
+    @property
+    def turn(self) -> Colour:
+        """The side to move."""
+        return COLOURS[self.position.turn]
+
+    @property
+    def outcome(self) -> Outcome | None:
+        """The winner, `"draw"` once the side to move has no legal point, or None while the game goes on."""
+        return self._outcome
+
+    @property
+    def moves(self) -> list[Point]:
+        """The moves pushed so far."""
+        return list(self._moves)
+
+    @property
+    def setup(self) -> dict[Point, Colour]:
+        """The stones given to `from_stones`."""
+        return dict(self._setup)
+
+    def push(self, point: Point | str) -> None:
+        """Play a move, or raise `IllegalMoveError` and change nothing."""
+        point = self._checked(point)
+        cell, pos = _cell(point), self.position
+        if self._outcome:
+            raise IllegalMoveError(f"{format_point(point, self.size)} comes after the end of the game")
+        if not renju.is_legal(pos, cell, pos.turn):
+            reason = "occupied" if self.stone(point) else f"forbidden ({self.foul(point)})"
+            raise IllegalMoveError(f"{format_point(point, self.size)} is {reason}")
+        winner = self.turn if position.makes_five(pos, cell) else None
+        position.play(pos, cell)
+        self._moves.append(point)
+        self._settle(winner)
+
+    def pop(self) -> Point:
+        """Take back the last move and return it."""
+        if not self._moves:
+            raise IndexError("there is no move to take back")
+        position.undo(self.position, _cell(self._moves[-1]))
+        self._outcome = None
+        return self._moves.pop()
+
+    def is_legal(self, point: Point | str) -> bool:
+        """Whether `push` would take the move."""
+        try:
+            cell = _cell(self._checked(point))
+        except IllegalMoveError:
+            return False
+        return not self._outcome and renju.is_legal(self.position, cell, self.position.turn)
+
+    def legal_moves(self) -> list[Point]:
+        """Return the legal moves in row-major order; none once the game is over."""
+        cells = np.empty(self.size**2, np.int16)
+        count = 0 if self._outcome else tactics.legal_moves(self.position, cells)
+        return [(cell % STRIDE - REACH, cell // STRIDE - REACH) for cell in cells[:count].tolist()]
+
+    def stone(self, point: Point | str) -> Colour | None:
+        """Return the colour of the stone on a point."""
+        side = int(self.position.cells[_cell(self._checked(point))])
+        return None if side == EMPTY else COLOURS[side]
+
+    def foul(self, point: Point | str) -> Foul | None:
+        """Return why an empty point is forbidden to black, whoever is to move."""
+        cell = _cell(self._checked(point))
+        if self.rule != "renju" or self.position.cells[cell] != EMPTY:
+            return None
+        return _FOULS.get(renju.foul(self.position, cell))
+
+    def forbidden(self) -> list[Point]:
+        """Return black's forbidden points in row-major order, whoever is to move."""
+        if self.rule != "renju":
+            return []
+        return [point for point in map(self.point, range(self.size**2)) if self.foul(point)]
+
+    def winning_row(self) -> list[Point]:
+        """Return the stones that won the game, or nothing."""
+        if self._outcome not in COLOURS:
+            return []
+        return next(filter(None, map(self._row_through, self._moves[-1:] or self._setup)))
+
+    def point(self, index: int) -> Point:
+        """Return the point at a row-major index, the order of a network's policy."""
+        return int(index) % self.size, int(index) // self.size
+
+    def copy(self) -> Self:
+        """Return an independent board with the same history."""
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), position=position.copy_position(self.position), _moves=self.moves)
+        return other
+
+    __copy__ = copy
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self.copy()
+
+    def __str__(self) -> str:
+        """Draw the board: `X` is black, `O` white, and `*` forbidden to black."""
+        marks = {None: ".", "black": "X", "white": "O"}
+        lines = [
+            f"{self.size - y:2} " + " ".join("*" if self.foul((x, y)) else marks[self.stone((x, y))] for x in columns)
+            for columns in [range(self.size)]
+            for y in columns
+        ]
+        return "\n".join([*lines, "   " + " ".join(chr(ord("a") + x) for x in range(self.size))])
+
+    def __repr__(self) -> str:
+        moves = "".join(format_point(point, self.size) for point in self._moves)
+        return f"<Board {self.rule} {self.size}x{self.size} {moves}>"
+
+    def _settle(self, winner: Colour | None) -> None:
+        self._outcome = winner or (None if renju.can_move(self.position) else "draw")
+
+    def _checked(self, point: Point | str) -> Point:
+        if isinstance(point, str):
+            return parse_point(point, self.size)
+        try:
+            x, y = map(operator.index, point)
+        except (TypeError, ValueError):
+            raise IllegalMoveError(f"{point!r} is not a point such as (7, 7) or 'h8'") from None
+        if not (0 <= x < self.size and 0 <= y < self.size):
+            raise IllegalMoveError(f"({x}, {y}) is off the {self.size}x{self.size} board")
+        return x, y
+
+    def _row_through(self, point: Point) -> list[Point]:
+        cells, cell = self.position.cells, _cell(point)
+        exact = self.rule == "standard" or (self.rule == "renju" and cells[cell] == BLACK)
+        for step in position.STEPS.tolist():
+            first = last = cell
+            while cells[first - step] == cells[cell]:
+                first -= step
+            while cells[last + step] == cells[cell]:
+                last += step
+            row = [(each % STRIDE - REACH, each // STRIDE - REACH) for each in range(first, last + 1, step)]
+            if len(row) == self.connect or (len(row) > self.connect and not exact):
+                return row
+        return []
+
+
+def _cell(point: Point) -> int:
+    return (point[1] + REACH) * STRIDE + point[0] + REACH

@@ -1,0 +1,15 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def reference_data():
+    if "GOMOKU_REFERENCE_DATA" not in os.environ:
+        pytest.skip("GOMOKU_REFERENCE_DATA is not set")
+    return Path(os.environ["GOMOKU_REFERENCE_DATA"])
