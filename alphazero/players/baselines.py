@@ -1,0 +1,207 @@
+"""Opponents that need no network: `alphabeta`, `mcts` and `perfect`."""
+
+import math
+import operator
+import random
+from collections.abc import Generator, Iterator
+from functools import cache
+from time import monotonic
+from typing import TypeVar
+
+import numpy as np
+
+from alphazero.players.base import Analysis, Candidate, Limit, Player
+from gomoku import Board, Point
+from gomoku.errors import GomokuError
+from gomoku.exact import check_solvable, solve_moves
+from gomoku.minimax import Minimax
+from gomoku.tactics import forced_moves
+from mcts.rollout import MAX_SIMULATIONS, NODE, RolloutSearch
+
+Number = TypeVar("Number", int, float)
+
+_DEPTH, _SIMS = 8, 1000
+_TABLE_MB, _MAX_TABLE_MB = 8, 256
+_TREE_MB, _MAX_TREE_MB = 64, 4096
+_ANALYSED_LINES = 5
+_SCORE_SCALE = 600  # The evaluation that stands for a value of tanh(1).
+_REPORT_SECONDS, _SLICE_SECONDS = 0.05, 0.002
+
+
+class AlphaBetaPlayer(Player):
+    """Alpha-beta to `depth` plies, for `time` seconds or for `nodes` nodes, whichever ends first; by default depth 8.
+
+    `memory` is the transposition table's size in MB.
+    """
+
+    name = "alphabeta"
+
+    def __init__(
+        self, depth: int | None = None, time: float | None = None, nodes: int | None = None, memory: int | None = None
+    ) -> None:
+        self._own = Limit(depth=_count("depth", depth), time=_seconds(time), nodes=_count("nodes", nodes))
+        self._memory = min(_count("memory", memory) or _TABLE_MB, _MAX_TABLE_MB) << 20
+
+    def prepare(self, board: Board) -> None:
+        _compile_alphabeta()
+
+    def think(self, board: Board, limit: Limit | None = None) -> Generator[Analysis, None, None]:
+        _check_unfinished(board)
+        self.prepare(board)
+        start, limit = monotonic(), _combine(self._own, limit)
+        depth = _DEPTH if limit == Limit() else board.size**2 if limit.depth is None else max(limit.depth, 1)
+        search = Minimax(board, depth, self._memory, _ANALYSED_LINES if limit.analyse else 1, hurry=not limit.analyse)
+        for _ in _run(search, start, limit.time, limit.nodes):
+            candidates = (
+                _candidate(line.moves, None if line.score is None else math.tanh(line.score / _SCORE_SCALE), line.plies)
+                for line in search.lines
+            )
+            yield Analysis(candidates=tuple(candidates), nodes=search.nodes)
+
+
+class RolloutPlayer(Player):
+    """Pure MCTS for `sims` simulations or `time` seconds, whichever ends first; by default 1,000 simulations.
+
+    `memory` bounds the tree, in MB.
+    """
+
+    name = "mcts"
+
+    def __init__(
+        self, sims: int | None = None, time: float | None = None, seed: int = 0, memory: int | None = None
+    ) -> None:
+        self._own = Limit(nodes=_count("sims", sims), time=_seconds(time))
+        self._capacity = (min(_count("memory", memory) or _TREE_MB, _MAX_TREE_MB) << 20) // NODE.itemsize
+        self._random = random.Random(int(seed))
+
+    def prepare(self, board: Board) -> None:
+        _compile_rollouts()
+
+    def think(self, board: Board, limit: Limit | None = None) -> Generator[Analysis, None, None]:
+        _check_unfinished(board)
+        self.prepare(board)
+        start, limit, board = monotonic(), _combine(self._own, limit), board.copy()
+        sims = MAX_SIMULATIONS if limit.nodes is None else max(limit.nodes, 1)
+        if limit.nodes is None and limit.time is None:
+            sims = self._capacity if limit.analyse else _SIMS
+        if not limit.analyse and len(board.legal_moves()) == 1:
+            sims = 1
+        search = RolloutSearch(board, min(sims, self._capacity), self._random.getrandbits(63))
+        # A plain win or loss is reported, but has no say in the choice of move.
+        _, plies = forced_moves(board.position, np.zeros(board.size**2, np.int16))
+        fives = {move for move in board.legal_moves() if _wins(board, move)} if plies == 1 else set()
+        for _ in _run(search, start, limit.time, sims):
+            candidates = (
+                _candidate(moves, value, 1 if moves[0] in fives else min(plies, 0), visits)
+                for moves, visits, value in search.branches()
+            )
+            yield Analysis(candidates=tuple(candidates), nodes=search.nodes)
+
+
+class PerfectPlayer(Player):
+    """Exact play on 3x3 and 4x4: the quickest win, else a draw, else the slowest loss. `seed` picks among equals."""
+
+    name = "perfect"
+
+    def __init__(self, seed: int = 0) -> None:
+        self._random = random.Random(int(seed))
+
+    def prepare(self, board: Board) -> None:
+        check_solvable(board)
+        _compile_solver()
+
+    def think(self, board: Board, limit: Limit | None = None) -> Generator[Analysis, None, None]:
+        _check_unfinished(board)
+        solved = list(solve_moves(board).items())
+        self._random.shuffle(solved)
+        solved.sort(key=lambda item: -1 / item[1] if item[1] else 0)
+        yield Analysis(candidates=tuple(_candidate((move,), 0.0, plies) for move, plies in solved))
+
+
+def _run(search: Minimax | RolloutSearch, start: float, time: float | None, nodes: int | None) -> Iterator[None]:
+    """Advance a search in short slices until a bound is reached. Yield when a report is due, and at the end."""
+    deadline = math.inf if time is None else start + time
+    step, reported = 16, start
+    while True:
+        before = monotonic()
+        search.advance(step if nodes is None else min(step, nodes - search.nodes))
+        now = monotonic()
+        if search.finished or now + (now - before) >= deadline or (nodes is not None and search.nodes >= nodes):
+            break
+        step = step * 2 if now - before < _SLICE_SECONDS else max(step // 2, 1)
+        if now - reported >= _REPORT_SECONDS:
+            yield
+            reported = monotonic()
+    yield
+
+
+def _candidate(pv: tuple[Point, ...], value: float | None, plies: int, visits: int = 0) -> Candidate:
+    """`plies` counts to a proven five, negative if it is the opponent's; 0 leaves `value` as it is."""
+    return Candidate(
+        move=pv[0],
+        value=math.copysign(1, plies) if plies else value,
+        visits=visits,
+        pv=pv,
+        win_in=plies if plies > 0 else None,
+        loss_in=-plies if plies < 0 else None,
+    )
+
+
+def _combine(own: Limit, given: Limit | None) -> Limit:
+    if given is None or given.analyse:
+        return given or own
+    return Limit(
+        time=_least(own.time, given.time), nodes=_least(own.nodes, given.nodes), depth=_least(own.depth, given.depth)
+    )
+
+
+def _least(first: Number | None, second: Number | None) -> Number | None:
+    return min((bound for bound in (first, second) if bound is not None), default=None)
+
+
+def _wins(board: Board, move: Point) -> bool:
+    mover = board.turn
+    board.push(move)
+    won = board.outcome == mover
+    board.pop()
+    return won
+
+
+def _check_unfinished(board: Board) -> None:
+    if board.outcome:
+        raise GomokuError("the game is over, so there is no move to choose")
+
+
+def _count(name: str, value: int | None) -> int | None:
+    if value is not None and not (hasattr(value, "__index__") and value >= 1):
+        raise GomokuError(f"{name} must be a whole number of at least 1, got {value!r}")
+    return None if value is None else operator.index(value)
+
+
+def _seconds(value: float | None) -> float | None:
+    if value is not None and not (hasattr(value, "__float__") and 0 < value < math.inf):
+        raise GomokuError(f"time must be a positive number of seconds, got {value!r}")
+    return value
+
+
+@cache
+def _compile_alphabeta() -> None:
+    board = Board.from_stones(["a1", "b1", "c1"], ["a2", "b2", "c2"], size=5)
+    Minimax(board, 1, 1024).advance(1)
+    board.push(board.legal_moves()[0])
+    board.pop()
+
+
+@cache
+def _compile_rollouts() -> None:
+    board = Board(5)
+    search = RolloutSearch(board, 1, 0)
+    search.advance(1)
+    search.branches()
+    forced_moves(board.position, np.zeros(board.size**2, np.int16))
+    _wins(board, board.legal_moves()[0])
+
+
+@cache
+def _compile_solver() -> None:
+    solve_moves(Board(3))
