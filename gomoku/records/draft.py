@@ -1,0 +1,111 @@
+"""A game as a file states it, and its check against the rules. Every reader ends here."""
+
+import warnings
+from dataclasses import dataclass, field, replace
+
+from gomoku.errors import GomokuError, IllegalMoveError
+from gomoku.records.record import GameRecord, RecordWarning
+from gomoku.rules import Point, Rule, check_game, format_point
+
+MAX_BYTES = 64 << 20
+MAX_GAMES = 200_000
+MAX_NESTING = 1_000
+MAX_MOVES = 10_000
+"""Of one game. A board holds far fewer, but a record may run on past its end."""
+
+CARO = "this is a game of caro; the rules here are freestyle, standard and renju"
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """Where a text came from, and what to assume where it is silent."""
+
+    name: str = ""
+    rule: Rule | None = None
+    size: int | None = None
+    connect: int | None = None
+    top_down: bool = False
+
+    def __post_init__(self) -> None:
+        check_game(15 if self.size is None else self.size, self.rule or "freestyle", self.connect)
+
+    def draft(self, line: int, size: int | None = None, rule: Rule | None = None, connect: int = 0) -> "Draft":
+        """Begin the game that starts on `line`, with what the text states of it."""
+        size = (self.size or 15) if size is None else size
+        try:
+            return Draft(GameRecord(size, rule or self.rule or "freestyle", [], connect or self.connect or 0), line)
+        except GomokuError as error:
+            raise self.error(line, error) from None
+
+    def error(self, line: int, message: object) -> GomokuError:
+        """Return the error for a fault on `line`."""
+        return GomokuError(self._locate(line, message))
+
+    def warn(self, line: int, message: str) -> None:
+        """Report a fault on `line` that reading survives."""
+        warnings.warn(self._locate(line, message), RecordWarning, stacklevel=2)
+
+    def check_count(self, line: int, count: int, limit: int, what: str) -> None:
+        """Refuse a text that goes past one of the limits."""
+        if count > limit:
+            raise self.error(line, f"more than {limit:,} {what}, which is the limit")
+
+    def _locate(self, line: int, message: object) -> str:
+        return f"{self.name}, line {line}: {message}" if self.name else f"line {line}: {message}"
+
+
+@dataclass(slots=True)
+class Draft:
+    """A game whose moves have not been checked yet."""
+
+    game: GameRecord
+    line: int
+    lines: list[int] = field(default_factory=list)
+    """The line of each move."""
+
+    def add(self, move: Point, line: int) -> None:
+        """Append a move, legal or not."""
+        self.game.moves.append(move)
+        self.lines.append(line)
+
+
+def replay(draft: Draft, source: Source, *, opening: bool = False) -> GameRecord:
+    """Return the game up to its first illegal move, with a warning. An opening must be legal and unfinished."""
+    game = draft.game
+    try:
+        board = game.board(0)
+    except GomokuError as error:
+        raise source.error(draft.line, error) from None
+    for ply, move in enumerate(game.moves):
+        try:
+            board.push(move)
+        except IllegalMoveError:
+            game = replace(game, moves=game.moves[:ply])
+            if board.outcome:
+                fault = "comes after the end of the game"
+            elif not all(0 <= coordinate < game.size for coordinate in move):
+                fault = f"is off the {game.size}x{game.size} board"
+            elif board.stone(move):
+                fault = f"is on {format_point(move, game.size)}, which is occupied"
+            else:
+                foul = f"{format_point(move, game.size)} ({board.foul(move)})"
+                fault = f"is on the forbidden point {foul}, so black loses"
+                game = replace(game, result="white", reason=game.reason or f"forbidden move {foul}")
+            if opening:
+                raise source.error(draft.lines[ply], f"move {ply + 1} of the opening {fault}") from None
+            source.warn(draft.lines[ply], f"move {ply + 1} {fault}; the game is read up to it")
+            break
+    if opening and board.outcome:
+        raise source.error(draft.line, "the opening is a finished game")
+    game.result = board.outcome or game.result
+    return game
+
+
+def quote(text: str) -> str:
+    """Return a piece of a file, short and printable enough for a message."""
+    return repr(text if len(text) <= 24 else text[:24] + "...")
+
+
+def one_line(text: str) -> str:
+    """Return a name or a reason with single spaces for line ends and control characters."""
+    return " ".join("".join(letter if letter >= " " else " " for letter in text).split())

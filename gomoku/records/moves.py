@@ -1,0 +1,136 @@
+"""Move strings (`h8i9j10`, also called pos notation) and offset openings (`0,0, 1,-1`): a game a line."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from gomoku.errors import GomokuError
+from gomoku.records.draft import MAX_GAMES, MAX_MOVES, Draft, Source, quote
+from gomoku.records.record import GameRecord
+from gomoku.rules import Point, format_point
+
+_SEPARATORS = r"""[\s,;:.)(\[\]"'|/>、。\-\u2013]"""
+_TOKEN = re.compile(rf"([a-z])([0-9]{{1,2}})(?![0-9])|([0-9]{{1,6}})(?![0-9])|{_SEPARATORS}++|(\S{{1,30}})")
+_SPACED = re.compile(rf"[0-9]{_SEPARATORS}")
+_OFFSETS = re.compile(r"""[\s"']*+[-+]?[0-9][-+0-9\s,;"']*+""")
+_INTEGER = re.compile(r"[-+]?[0-9]{1,6}")
+_LINE = re.compile(r"\S.*")
+_NO_MOVES = "-"
+_MAX_LINE = 10 * MAX_MOVES
+
+
+def format_moves(moves: Iterable[Point], size: int) -> str:
+    """Return moves as one string, such as `h8i9j10`."""
+    return "".join(format_point(move, size) for move in moves)
+
+
+def parse_moves(text: str, size: int) -> list[Point]:
+    """Return the points of a move string, which must lie on the board. Whether they are legal is not checked."""
+    moves = _scan(_plain(text), size, top_down=False).moves
+    for number, move in enumerate(moves, 1):
+        if not all(0 <= coordinate < size for coordinate in move):
+            raise GomokuError(f"move {number}, {format_point(move, size)}, is off the {size}x{size} board")
+    return moves
+
+
+def write(game: GameRecord) -> str:
+    """Return the line for a game."""
+    return (format_moves(game.moves, game.size) or _NO_MOVES) + "\n"
+
+
+def read(text: str, source: Source, *, openings: bool = False) -> list[Draft]:
+    """Return the games or openings of a text."""
+    rows = []
+    for line, content in numbered_lines(text):
+        source.check_count(line, len(content), _MAX_LINE, "characters on one line")
+        if content := _plain(content):
+            rows.append((line, content))
+            source.check_count(line, len(rows), MAX_GAMES, "games")
+    if rows and all(_OFFSETS.fullmatch(content) for _, content in rows):
+        # Pairs such as `7,7 8,8` are more likely points of some other notation than distances from the centre.
+        if not (openings or any("-" in content or content.startswith("0,0") for _, content in rows)):
+            raise source.error(rows[0][0], "these numbers are not moves; write moves like h8 i9 j10")
+        return [_read_offsets(line, content, source) for line, content in rows]
+    return _read_strings(rows, source, openings)
+
+
+def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Yield the lines that are not blank, stripped, each after its number."""
+    line, position = 1, 0
+    for match in _LINE.finditer(text):
+        line += text.count("\n", position, match.start())
+        position = match.start()
+        yield line, match[0].rstrip()
+
+
+@dataclass(frozen=True, slots=True)
+class _Row:
+    moves: list[Point]
+    number: int | None
+    """The move number that the line begins with."""
+
+
+def _plain(text: str) -> str:
+    # NFKC turns the full-width letters and commas of Chinese and Japanese keyboards into ASCII.
+    return unicodedata.normalize("NFKC", text.partition("#")[0]).replace("\u2212", "-").lower().strip()
+
+
+def _scan(text: str, size: int, top_down: bool) -> _Row:
+    moves: list[Point] = []
+    first = pending = None
+    for token in _TOKEN.finditer(text):
+        letter, row, number, rubbish = token.groups()
+        if rubbish or (number and pending):
+            raise GomokuError(f"{quote(rubbish or text[token.start() :])} is not a move; write moves like h8 i9 j10")
+        if letter:
+            moves.append((ord(letter) - ord("a"), int(row) - 1 if top_down else size - int(row)))
+            pending = None
+        elif number:
+            pending = number
+            first = first if moves else int(number)
+    if pending and not text.endswith("."):
+        raise GomokuError(f"{quote(pending)} is not a move; write moves like h8 i9 j10")
+    return _Row(moves, first)
+
+
+def _read_strings(rows: list[tuple[int, str]], source: Source, openings: bool) -> list[Draft]:
+    scanned = []
+    for line, content in rows:
+        try:
+            scanned.append(_scan(content, source.size or 15, source.top_down))
+        except GomokuError as error:
+            raise source.error(line, error) from None
+        if not scanned[-1].moves and content != _NO_MOVES:
+            raise source.error(line, f"{quote(content)} holds no move; write moves like h8 i9 j10")
+    drafts: list[Draft] = []
+    played: set[Point] = set()
+    column = all(len(row.moves) == 1 for row in scanned) and len({row.moves[0] for row in scanned}) == len(scanned)
+    for (line, content), row in zip(rows, scanned, strict=True):
+        goes_on = bool(drafts) and not openings and (column or _continues(row, content, played))
+        if not goes_on:
+            drafts.append(source.draft(line))
+            played.clear()
+        played.update(row.moves)
+        for move in row.moves:
+            drafts[-1].add(move, line)
+    return drafts
+
+
+def _continues(row: _Row, content: str, played: set[Point]) -> bool:
+    """Whether a line goes on with the game above, as on a score sheet that numbers single moves or pairs."""
+    if not played or row.number not in (len(played) + 1, len(played) / 2 + 1):
+        return False
+    # In a numbered list of games the moves run together, or come again.
+    return len(row.moves) == 1 or (len(_SPACED.findall(content)) > 1 and row.moves[0] not in played)
+
+
+def _read_offsets(line: int, content: str, source: Source) -> Draft:
+    numbers = [int(number) for number in _INTEGER.findall(content)]
+    if len(numbers) % 2:
+        raise source.error(line, f"offsets come in pairs, but there are {len(numbers)} numbers")
+    draft = source.draft(line)
+    centre = draft.game.size // 2
+    for dx, dy in zip(numbers[::2], numbers[1::2], strict=True):
+        draft.add((centre + dx, centre + dy), line)
+    return draft

@@ -1,0 +1,160 @@
+"""Piskvork's game files: PSQ, and the older REC."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from gomoku.records.draft import CARO, MAX_GAMES, MAX_MOVES, Draft, Source, one_line, quote
+from gomoku.records.moves import numbered_lines
+from gomoku.records.record import GameRecord
+from gomoku.rules import Rule, check_game
+
+_HEADER = re.compile(r"piskvorky\s*([0-9]{1,6})\s*x\s*([0-9]{1,6})", re.IGNORECASE)
+_MOVE = re.compile(r"(-?[0-9]{1,6})\s*[,;\s]\s*+(-?[0-9]{1,6})(\s*[,;\s]\s*+-?[0-9]++)?[\s,;]*+")
+_END_CODE = re.compile(r"-?[0-9]++[\s,;]*+")
+_LEAGUE = re.compile(r"[012]\s*[,;\t]\s*([a-z]+)", re.IGNORECASE)
+_LEAGUES: dict[str, Rule] = {
+    "freestyle": "freestyle",
+    "fastgame": "freestyle",
+    "standard": "standard",
+    "renju": "renju",
+}
+
+# Our own last line holds what PSQ has no place for. Other programs stop reading before it.
+_EXTRA = "gomoku-zero {"
+_VERSION = 1
+
+_Lines = list[tuple[int, str]]
+
+
+def is_psq(text: str) -> bool:
+    """Whether a text begins with Piskvork's header."""
+    return any(_HEADER.match(content) for _, content in islice(_content(text), 1))
+
+
+def is_rec(text: str) -> bool:
+    """Whether a text begins with two names and a timed move."""
+    lines = list(islice(numbered_lines(text), 3))
+    timed = [(move := _MOVE.fullmatch(content)) is not None and move[3] is not None for _, content in lines]
+    return timed == [False, False, True]
+
+
+def read_psq(text: str, source: Source) -> list[Draft]:
+    """Return the games of a PSQ text, or of several that were joined."""
+    games: list[_Lines] = []
+    for line, content in _content(text):
+        if _HEADER.match(content):
+            games.append([])
+            source.check_count(line, len(games), MAX_GAMES, "games")
+        elif not games:
+            raise source.error(line, f"a PSQ file begins like 'Piskvorky 15x15', not {quote(content)}")
+        games[-1].append((line, content))
+        source.check_count(line, len(games[-1]), MAX_MOVES, "lines in one game")
+    return [_read_game(lines, source) for lines in games]
+
+
+def read_rec(text: str, source: Source) -> list[Draft]:
+    """Return the game of a REC text."""
+    lines = list(islice(numbered_lines(text), MAX_MOVES + 1))
+    if not lines:
+        return []
+    source.check_count(lines[-1][0], len(lines), MAX_MOVES, "lines in one game")
+    draft = source.draft(lines[0][0], size=source.size or 20)
+    names = [one_line(content) for _, content in lines[:2] if not _MOVE.fullmatch(content)]
+    draft.game.black, draft.game.white = [*names, "", ""][:2]
+    rest = _read_moves(lines[len(names) :], draft, source, origin=0)
+    if rest and not draft.lines:
+        raise source.error(rest[0][0], f"a REC file has two names and then moves like 10,10,0, not {quote(rest[0][1])}")
+    return [draft]
+
+
+def write(game: GameRecord) -> str:
+    """Return the PSQ text of a game that has no set-up stones."""
+    lines = [f"Piskvorky {game.size}x{game.size}, 11:11, 0", *(f"{x + 1},{y + 1},0" for x, y in game.moves)]
+    extra: dict[str, object] = {}
+    if game.black or game.white:
+        for key, name in (("black", one_line(game.black)), ("white", one_line(game.white))):
+            plain = name[:1].isalpha() and not _HEADER.match(name) and not name.startswith(_EXTRA)
+            lines.append(name if plain else f"({name})")
+            if not plain:
+                extra[key] = name
+    winner = {"black": 1, "white": 2}.get(game.result or "draw", 0)
+    lines += ["-1", f"{winner},{game.rule.title()}"]
+    if game.connect != check_game(game.size, game.rule):
+        extra["connect"] = game.connect
+    if game.result and not game.board().outcome:
+        extra["result"] = game.result
+    if game.reason:
+        extra["reason"] = one_line(game.reason)
+    if extra:
+        lines.append(_EXTRA[:-1] + json.dumps({"version": _VERSION, **extra}))
+    return "\n".join(lines) + "\n"
+
+
+def _content(text: str) -> Iterator[tuple[int, str]]:
+    return ((line, content) for line, content in numbered_lines(text) if not content.startswith("#"))
+
+
+def _read_game(lines: _Lines, source: Source) -> Draft:
+    start, content = lines[0]
+    header = _HEADER.match(content)
+    assert header
+    width, height = int(header[1]), int(header[2])
+    if width != height:
+        raise source.error(start, f"the board is {width}x{height}, but boards are square")
+    draft = source.draft(start, width, _league(lines, source))
+    names = []
+    for line, content in _read_moves(lines[1:], draft, source, origin=1):
+        if content.startswith(_EXTRA):
+            _read_extra(line, content, draft.game, source)
+        elif not (_END_CODE.fullmatch(content) or _MOVE.fullmatch(content) or _LEAGUE.match(content)):
+            names.append(one_line(content))
+            if len(names) == 2:
+                draft.game.black, draft.game.white = names
+    return draft
+
+
+def _league(lines: _Lines, source: Source) -> Rule | None:
+    # The result before it is left alone: who it names depends on the length of the opening, which is not recorded.
+    for line, content in lines[-3:]:
+        if league := _LEAGUE.match(content):
+            if league[1].lower().startswith("caro"):
+                raise source.error(line, CARO)
+            return _LEAGUES.get(league[1].lower())
+    return None
+
+
+def _read_moves(lines: _Lines, draft: Draft, source: Source, origin: int) -> _Lines:
+    """Add the moves that `lines` begin with, and return the other lines."""
+    for index, (line, content) in enumerate(lines):
+        move = _MOVE.fullmatch(content)
+        if move is None:
+            broken = re.match(r"-?[0-9]+,(?![a-zA-Z]{4})", content) and not _END_CODE.fullmatch(content)
+            if broken or any(_MOVE.fullmatch(later) for _, later in lines[index:]):
+                source.warn(line, f"{quote(content)} is not a move; the game is read up to it")
+            return lines[index:]
+        draft.add((int(move[1]) - origin, int(move[2]) - origin), line)
+    return []
+
+
+def _read_extra(line: int, content: str, game: GameRecord, source: Source) -> None:
+    try:
+        extra = json.loads(content[len(_EXTRA) - 1 :])
+    except (ValueError, RecursionError):
+        extra = {}
+    match {"black": game.black, "white": game.white, "connect": game.connect, "result": None, "reason": ""} | extra:
+        case {"version": int(version)} if version > _VERSION:
+            raise source.error(line, f"the file has version {version}, from a newer gomoku-zero; upgrade to read it")
+        case {
+            "version": 1,
+            "black": str(black),
+            "white": str(white),
+            "connect": int(connect),
+            "result": None | "black" | "white" | "draw" as result,
+            "reason": str(reason),
+        }:
+            game.black, game.white, game.reason = one_line(black), one_line(white), one_line(reason)
+            game.connect, game.result = connect, result
+        case _:
+            raise source.error(line, "the gomoku-zero line is damaged; delete it to read the moves")

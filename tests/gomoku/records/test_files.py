@@ -1,0 +1,116 @@
+import random
+import warnings
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gomoku import Board, GameRecord, GomokuError, read_games, write_games
+from gomoku.records import RecordWarning, format_games, parse_games
+from gomoku.records.draft import MAX_BYTES, MAX_GAMES, MAX_MOVES, MAX_NESTING, one_line
+
+NASTY = ["8,8,0", "-1", "1,Renju", "a]b\\", ");B[aa]", "Piskvorky 9x9", "gomoku-zero {", "#1", "五子棋", "CA[gbk]", ""]
+NAMES = st.sampled_from(NASTY) | st.text(max_size=12).map(lambda text: one_line(text.replace("\ufeff", "")))
+GAME = GameRecord(15, "renju", [(7, 7), (8, 6), (0, 14)], black="五子棋", white="B")
+
+
+@st.composite
+def games(draw, setup=False):
+    rule = draw(st.sampled_from(["freestyle", "standard", "renju"]))
+    board = Board(draw(st.integers(3, 22)), rule, draw(st.integers(3, 5)) if rule == "freestyle" else 5)
+    rng = random.Random(draw(st.integers(0, 999)))
+    if setup:
+        stones = rng.sample(board.legal_moves(), 3)
+        turn = rng.choice(["black", "white"])
+        board = Board.from_stones(stones[:1], stones[1:], board.size, rule, board.connect, turn)
+    for _ in range(draw(st.integers(0, 120))):
+        if not board.outcome:
+            board.push(rng.choice(board.legal_moves()))
+    result = board.outcome or draw(st.sampled_from([None, "black", "white", "draw"]))
+    reason = draw(st.sampled_from(["", "time", "a]b\\", "crashed: 五"]))
+    return GameRecord.from_board(board, black=draw(NAMES), white=draw(NAMES), result=result, reason=reason)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("format", ["sgf", "psq"])
+@given(written=st.lists(games(), min_size=1, max_size=3))
+def test_written_games_read_back_the_same(format, written):
+    assert parse_games(format_games(written, format).encode()) == written
+
+
+@given(games(setup=True))
+def test_set_up_stones_read_back_the_same(game):
+    assert parse_games(format_games([game], "sgf")) == [game]
+
+
+@given(games(), st.integers(1, 3))
+def test_move_strings_read_back_the_same(game, copies):
+    read = parse_games(format_games([game] * copies, "moves"), game.rule, game.size, connect=game.connect)
+    assert [each.moves for each in read] == [game.moves] * copies
+
+
+@pytest.mark.parametrize("suffix", [".sgf", ".PSQ", ".txt"])
+@pytest.mark.parametrize(("encoding", "end"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("gbk", "\r")])
+def test_files_read_the_same_however_they_are_saved_and_named(tmp_path, suffix, encoding, end):
+    write_games(clean := tmp_path / f"game{suffix}", [GAME, GAME])
+    (saved := tmp_path / "saved.dat").write_bytes(clean.read_text("utf-8").replace("\n", end).upper().encode(encoding))
+    assert read_games(saved) == read_games(clean)
+    assert [game.moves for game in read_games(saved)] == [GAME.moves] * 2
+
+
+def test_set_up_stones_become_moves_where_they_can():
+    game = GameRecord(15, "freestyle", [(1, 1)], setup={(7, 7): "black"}, first="white")
+    with pytest.warns(RecordWarning, match="written as moves"):
+        assert format_games([game], "moves") == "h8b14\n"
+    with pytest.raises(GomokuError, match="only SGF"):
+        format_games([replace(game, first="black")], "psq")
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path):
+    (path := tmp_path / "game.psq").write_text("old")
+    with pytest.raises(GomokuError):
+        write_games(path, [GAME, replace(GAME, first="white")])
+    with pytest.raises(GomokuError, match=r"must end in \.sgf"):
+        write_games(tmp_path / "game.doc", [GAME])
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize(
+    ("make", "fault"),
+    [
+        (lambda: "(;" * (MAX_NESTING + 1), "levels of variations"),
+        (lambda: "(;" + ";B[aa]" * (MAX_MOVES + 1) + ")", "moves and stones"),
+        (lambda: "(;)" * (MAX_GAMES + 1), "games"),
+        (lambda: "h8\n" * (MAX_GAMES + 1), "games"),
+        (lambda: "h8" * 10**6, "characters on one line"),
+        (lambda: "Piskvorky 15x15\n" + "1,1,0\n" * MAX_MOVES, "lines in one game"),
+    ],
+)
+def test_limits(make, fault):
+    with pytest.raises(GomokuError, match=f"more than .* {fault}"):
+        parse_games(make())
+
+
+def test_a_huge_file_is_refused(tmp_path):
+    with (path := tmp_path / "huge.sgf").open("wb") as file:
+        file.truncate(MAX_BYTES + 1)
+    with pytest.raises(GomokuError, match="larger than 64 MB"):
+        read_games(path)
+
+
+@pytest.mark.parametrize("format", ["sgf", "psq", "moves"])
+def test_damaged_files_give_games_or_our_error(format):
+    rng, clean, outcomes = random.Random(1), format_games([replace(GAME, reason="x")], format).encode(), set()
+    for _ in range(400):
+        start = rng.randrange(len(clean))
+        junk = bytes(rng.choices(b"()[];,\\\n-09azBW:\xff\0 ", k=rng.randrange(4)))
+        try:
+            with warnings.catch_warnings(action="ignore", category=RecordWarning):
+                read = parse_games(clean[:start] + junk + clean[start + rng.choice([0, 1, 5, 999]) :])
+        except GomokuError:
+            outcomes.add("refused")
+        else:
+            outcomes.add("read")
+            assert all(game.board().moves == game.moves for game in read)
+    assert outcomes == {"read", "refused"}

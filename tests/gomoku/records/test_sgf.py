@@ -1,0 +1,82 @@
+import pytest
+
+from gomoku import GomokuError
+from gomoku.records import RecordWarning, parse_games
+
+MOVES = [(7, 7), (8, 6), (9, 5)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "(;GM[4];B[hh];W[ig];B[jf])",
+        "(;B[hh](;W[ig](;B[jf])(;B[aa]))(;W[bb];B[hh]))",
+        "From: someone (a friend)\n\n(\n;\nGM[5] ; B [hh]\n;W[ig]5A[gg][hh];B[jf];)\nbye",
+        "(;B[hh]W[ig]B[jf])",
+        "(;b[HH];w[IG];b[JF])",
+        "(;GaMe[4];Black[hh];White[ig];Black[jf])",
+        r"(;B[hh]C[ ;W[aa\] ) ( \\];W[ig];B[jf])",
+    ],
+)
+def test_the_main_line(text):
+    assert [game.moves for game in parse_games(text)] == [MOVES]
+
+
+@pytest.mark.parametrize(
+    ("stated", "rule"),
+    [("0", "freestyle"), ("Free-style", "freestyle"), ("1", "standard"), ("4", "renju"), ("Soosyrv-8", "renju")],
+)
+def test_a_stated_rule_wins(stated, rule):
+    assert {parse_games(f"(;RU[{stated}])", rule=given)[0].rule for given in ("standard", "renju")} == {rule}
+
+
+def test_the_caller_decides_what_is_not_stated():
+    games = parse_games("(;RU[Japanese])(;SZ[19:19])", rule="renju", size=11)
+    assert [(game.size, game.rule) for game in games] == [(11, "renju"), (19, "renju")]
+
+
+def test_set_up_stones():
+    first, second = parse_games("(;AB[aa:ba][cc]AW[dd][ee];AE[ee])(;AB[aa]PL[B])")
+    assert first.setup == {(0, 0): "black", (1, 0): "black", (2, 2): "black", (3, 3): "white"}
+    assert (first.board().turn, second.board().turn) == ("white", "black")
+
+
+def test_set_up_stones_in_mid_game_keep_the_position():
+    with pytest.warns(RecordWarning, match="mid-game"):
+        [game] = parse_games("(;B[aa];W[bb];AB[cc];W[dd])")
+    assert (game.stones("black"), game.stones("white")) == ([(0, 0), (2, 2)], [(1, 1)])
+    assert (game.first, game.moves) == ("white", [(3, 3)])
+
+
+@pytest.mark.parametrize(
+    ("stated", "result", "reason"),
+    [("B+Resign", "black", "resignation"), ("W+1", "white", ""), ("Draw", "draw", ""), ("?", None, "")],
+)
+def test_results(stated, result, reason):
+    [game] = parse_games(f"(;RE[{stated}];B[hh])")
+    assert (game.result, game.reason) == (result, reason)
+
+
+@pytest.mark.parametrize("rest", [";W[])", ";W[tt])", ";B[aa])", ";W[hh])", ";W[h8])", ";W[i", ";C[open"])
+def test_a_game_is_read_up_to_a_fault(rest):
+    with pytest.warns(RecordWarning, match="line 3: "):
+        assert parse_games(f"(;C[one\ntwo];B[hh]\n{rest}")[0].moves == MOVES[:1]
+
+
+@pytest.mark.parametrize(
+    ("text", "fault"),
+    [
+        ("(;SZ[8:6])", "square"),
+        ("(;SZ[0])", "3 to 22"),
+        ("(;SZ[big])", "not a size"),
+        ("(;GM[3])", "another game"),
+        ("(;FF[5])", "up to version 4"),
+        ("(;RU[8])", "caro"),
+        ("(;AB[zz])", "off the 15x15 board"),
+        ("(;AB[aa:ea]AW[ab:eb])", "both sides"),
+        ("(;", "cut short"),
+    ],
+)
+def test_refusals(text, fault):
+    with pytest.raises(GomokuError, match=f"^line 1: .*{fault}"):
+        parse_games(text)
