@@ -18,3 +18,16 @@ def unknown(what: str, name: object, choices: Iterable[str]) -> GomokuError:
     close = get_close_matches(str(name).lower(), names, n=1)
     advice = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(names)}"
     return GomokuError(f"unknown {what} {name!r}; {advice}")
+
+
+def require(condition: bool, message: str) -> None:
+    """Raise `GomokuError` unless `condition` holds."""
+    if not condition:
+        raise GomokuError(message)
+
+
+def require_range(settings: object, low: float, high: float, *names: str) -> None:
+    """Raise `GomokuError` unless each named attribute of `settings` lies from `low` to `high`."""
+    for name in names:
+        value = getattr(settings, name)
+        require(low <= value <= high, f"{name} must be from {low:,} to {high:,}, got {value}")

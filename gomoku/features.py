@@ -1,6 +1,7 @@
 """The network's input: planes of small whole numbers, seen by the side to move.
 
-No plane names a direction, so turning the board turns the planes. Any change here needs a new `VERSION`, and the
+No plane names a direction, so turning the board turns the planes. Any change here needs a new features version in
+models, and the
 old encoding must stay for the models that were trained on it.
 """
 
@@ -15,7 +16,6 @@ from gomoku.jit import kernel
 from gomoku.position import BLACK, EMPTY, Position, pattern_of, row_start
 from gomoku.renju import is_legal
 
-VERSION = 1
 Features = Literal["raw", "threats"]
 
 # The raw planes. The last six are the same on every point, and tell the rule.

@@ -21,12 +21,13 @@ from llvmlite import binding
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 _UNUSED_DAYS = 14
 
 
 def kernel(function: Function) -> Function:
     """Compile `function` when it is first called, and keep the machine code on disk."""
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)(function)
+    compiled = numba.njit(**_OPTIONS)(function)
     folder = _cache_folder(Path(function.__code__.co_filename).parent)
     if folder and not numba.config.DISABLE_JIT:
         before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
@@ -35,6 +36,16 @@ def kernel(function: Function) -> Function:
         finally:
             numba.config.CACHE_DIR = before
     return cast(Function, compiled)
+
+
+def inner(function: Function) -> Function:
+    """Mark a kernel that only kernels call and that does not recurse. With no Python face, it compiles much faster."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """Mark an inner kernel that is pasted into its callers, which lets it return a tuple that holds records."""
+    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
 
 
 def is_compiled(function: Callable[..., Any]) -> bool:
@@ -57,7 +68,7 @@ def _cache_folder(package: Path) -> Path | None:
     digest.update(repr((numba.__version__, numba.config.BOUNDSCHECK, sys.version_info[:2], machine)).encode())
     for source in sorted({*Path(__file__).parent.glob("*.py"), *package.glob("*.py")}):
         text = source.read_bytes()
-        if b"@kernel" in text or source.name in ("patterns.py", "rules.py"):
+        if b"gomoku.jit" in text or source.name in ("jit.py", "patterns.py", "rules.py"):
             digest.update(text)
     try:
         home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")

@@ -21,6 +21,7 @@ class Solver(Protocol):
 
     budget: int
     thorough: int
+    longest: int
     salt: int
     failed: NDArray[np.int64]  # Salted hashes of positions with no win, so that the order of fours is tried once.
     line: NDArray[np.int16]  # The attacker's cells at even indices.
@@ -30,7 +31,7 @@ SOLVER = np.dtype(
     (
         np.record,
         [
-            *((name, np.int64) for name in ("budget", "thorough", "salt")),
+            *((name, np.int64) for name in ("budget", "thorough", "longest", "salt")),
             ("failed", np.int64, _SLOTS),
             ("line", np.int16, MAX_SIZE**2 + 4),
         ],
@@ -42,13 +43,13 @@ SOLVER = np.dtype(
 def find_vcf(board: Board, nodes: int = 100_000) -> list[Point] | None:
     """Return a line of both sides' moves, up to the five, by which the side to move wins with fours alone.
 
-    None means that there is none, or that `nodes` fours were tried without finding one. The line need not be the
-    shortest.
+    None means that there is none, or that `nodes` fours were tried without finding one. The line is the
+    shortest that the same effort finds.
     """
     if board.outcome:
         return None
     board, solver = board.copy(), cast(Solver, np.zeros(1, SOLVER)[0])
-    start, plies = len(board.moves), solve(board.position, solver, nodes, True)
+    start, plies = len(board.moves), solve_shortest(board.position, solver, nodes)
     if not plies:
         return None
     for ply in range(plies):
@@ -69,11 +70,27 @@ def solve(pos: Position, solver: Solver, nodes: int, thorough: bool) -> int:
     Unless `thorough`, each four must lie on a line with one of the two before it. That finds nearly all wins, and
     spares trying every subset of unrelated fours.
     """
+    return _solve(pos, solver, nodes, thorough, len(solver.line))
+
+
+@kernel
+def solve_shortest(pos: Position, solver: Solver, nodes: int) -> int:
+    """Like a thorough `solve`, but go on to shorten the win."""
+    best, plies = 0, solve(pos, solver, nodes, True)
+    while plies:
+        best = plies
+        plies = _solve(pos, solver, nodes, True, best - 2) if best > 3 else 0
+    # The attempt that failed has overwritten the line.
+    return _solve(pos, solver, nodes, True, best) if best else 0
+
+
+@kernel
+def _solve(pos: Position, solver: Solver, nodes: int, thorough: bool, longest: int) -> int:
     five = find_threat(pos, pos.turn, MAKES_FIVE, NO_CELL)
     if five:
         solver.line[0] = five
         return 1
-    solver.budget, solver.thorough = nodes, thorough
+    solver.budget, solver.thorough, solver.longest = nodes, thorough, longest
     solver.salt = solver.salt * 6364136223846793005 + 1442695040888963407
     return _attack(pos, solver, np.int64(0))
 
@@ -81,7 +98,7 @@ def solve(pos: Position, solver: Solver, nodes: int, thorough: bool) -> int:
 @kernel
 def _attack(pos: Position, solver: Solver, ply: int) -> int:
     side, other = pos.turn, pos.turn ^ 1
-    if pos.counts[other, MAKES_FIVE] > 1:
+    if pos.counts[other, MAKES_FIVE] > 1 or ply + 3 > solver.longest:
         return 0
     block = find_threat(pos, other, MAKES_FIVE, NO_CELL)
     if not block:

@@ -13,3 +13,17 @@ def reference_data():
     if "GOMOKU_REFERENCE_DATA" not in os.environ:
         pytest.skip("GOMOKU_REFERENCE_DATA is not set")
     return Path(os.environ["GOMOKU_REFERENCE_DATA"])
+
+
+@pytest.fixture(scope="session")
+def model_file(tmp_path_factory):
+    """A tiny untrained model."""
+    import torch
+
+    from alphazero.models import Architecture, Model
+    from alphazero.nn.network import Network
+
+    torch.manual_seed(0)
+    architecture, path = Architecture(blocks=1, channels=8), tmp_path_factory.mktemp("model") / "tiny.safetensors"
+    Model(architecture, Network(architecture).arrays()).save(path)
+    return path

@@ -1,0 +1,53 @@
+"""Picking a device, and the backend for it."""
+
+import re
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from alphazero.hardware import may_have_gpu
+from alphazero.models import Model
+from gomoku.errors import require
+from mcts.evaluator import Evaluation
+
+
+class Backend(Protocol):
+    """An evaluator whose weights can be replaced, and that several threads may call at once."""
+
+    def load(self, model: Model) -> None: ...
+
+    def __call__(self, planes: NDArray[np.uint8]) -> Evaluation: ...
+
+
+def pick_device(device: str = "auto") -> str:
+    """Resolve `auto`, `cpu`, `cuda` or `cuda:N` to `cpu` or `cuda:N`. Without a GPU, torch stays unloaded."""
+    match = re.fullmatch(r"auto|cpu|cuda(?::([0-9]{1,3}))?", device)
+    require(match is not None, f"device must be auto, cpu, cuda or cuda:N, got {device!r}")
+    gpus = 0 if device == "cpu" else count_gpus()
+    if device in ("auto", "cpu"):
+        return "cuda:0" if gpus else "cpu"
+    index = int(device.partition(":")[2] or 0)
+    require(index < gpus, f"device {device} is not there: PyTorch sees {gpus} GPUs")
+    return f"cuda:{index}"
+
+
+def count_gpus() -> int:
+    """Return the GPUs that PyTorch can use."""
+    if not may_have_gpu():
+        return 0
+    import torch
+
+    return torch.cuda.device_count() if torch.cuda.is_available() else 0
+
+
+def open_backend(model: Model, device: str = "auto", threads: int = 1) -> Backend:
+    """Return ONNX Runtime for a CPU, with `threads` cores a call, or PyTorch for a GPU."""
+    device = pick_device(device)
+    if device == "cpu":
+        from alphazero.nn.onnx_backend import OnnxBackend
+
+        return OnnxBackend(model, threads)
+    from alphazero.nn.torch_backend import TorchBackend
+
+    return TorchBackend(model, device)

@@ -1,0 +1,30 @@
+"""Evaluation on a CPU, by ONNX Runtime."""
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from alphazero.models import Model
+from alphazero.nn.graph import build_graph
+from mcts.evaluator import Evaluation
+
+
+class OnnxBackend:
+    """An evaluator that any number of threads may call at once; each call uses `threads` cores."""
+
+    def __init__(self, model: Model, threads: int = 1) -> None:
+        self._options = onnxruntime.SessionOptions()
+        self._options.intra_op_num_threads = threads
+        self._options.log_severity_level = 3
+        self._options.enable_mem_pattern = False  # It would keep a plan and a block of memory for each batch size.
+        self._options.add_session_config_entry("session.force_spinning_stop", "1")
+        self.load(model)
+
+    def load(self, model: Model) -> None:
+        """Take new weights."""
+        graph = build_graph(model).SerializeToString()
+        self._session = onnxruntime.InferenceSession(graph, self._options, providers=["CPUExecutionProvider"])
+
+    def __call__(self, planes: NDArray[np.uint8]) -> Evaluation:
+        logits, values = self._session.run(["logits", "value"], {"planes": planes})
+        return logits, values

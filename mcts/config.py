@@ -1,0 +1,65 @@
+"""The settings of a search."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from gomoku.errors import require_range
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SearchConfig:
+    """How one move of self-play is searched."""
+
+    root: Literal["puct", "gumbel"] = "gumbel"
+    """How the root spends its budget. Gumbel's sequential halving suits small budgets (Danihelka et al., 2022)."""
+
+    c_puct: float = 1.25
+    """Weight of the prior against the mean value; higher searches wider."""
+
+    fpu_reduction: float = 0.25
+    """An untried move is taken to be this much worse than its parent, times the root of the prior already tried."""
+
+    considered: int = 8
+    """Gumbel: the moves that sequential halving starts from."""
+
+    value_scale: float = 0.3
+    """Gumbel: the policy target is `softmax(logits + (50 + most visits) * value_scale * q)`."""
+
+    noise: Literal["root", "everywhere"] = "root"
+    """Where Dirichlet noise is mixed into the priors. A Gumbel root has its own noise instead."""
+
+    noise_weight: float = 0.25
+    """The share of Dirichlet noise in the priors; 0 turns it off."""
+
+    noise_alpha: float = 0.15
+    """The concentration of Dirichlet noise; about 10 over the number of moves."""
+
+    temperature: float = 1.0
+    """PUCT: early moves are drawn in proportion to `visits ** (1 / temperature)`; 0 plays the most visited."""
+
+    temperature_moves: int = 12
+    """PUCT: with this many stones on the board, the most visited move is played."""
+
+    forced_moves: bool = True
+    """Take a five, block a four, win with an open four, and answer an open three with blocks and fours only."""
+
+    vcf_nodes: int = 100
+    """Fours that the solver may try at each leaf, to prove a win by continuous fours; 0 turns it off."""
+
+    near: int = 2
+    """Search points this near a stone, and fours; the rest only once all those are proven. 0 searches every point."""
+
+    proofs: bool = True
+    """Pass proven wins, losses and draws up the tree."""
+
+    transpositions: bool = True
+    """Share one node between move orders that reach the same position."""
+
+    def __post_init__(self) -> None:
+        require_range(self, 0.001, 100, "c_puct", "value_scale", "noise_alpha")
+        require_range(self, 0, 10, "fpu_reduction", "temperature")
+        require_range(self, 0, 1, "noise_weight")
+        require_range(self, 1, 484, "considered")
+        require_range(self, 0, 484, "temperature_moves")
+        require_range(self, 0, 100_000, "vcf_nodes")
+        require_range(self, 0, 5, "near")

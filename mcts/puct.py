@@ -1,0 +1,34 @@
+"""PUCT: which move a simulation takes."""
+
+import math
+
+from gomoku.jit import inner
+from mcts.nodes import has_value, is_refuted
+from mcts.tree import NONE, WAITING, Node, Tree
+
+
+@inner
+def pick_puct(tree: Tree, node: Node) -> int:
+    """Return the offset of the edge to follow, or `NONE` if each is refuted or waits for the network."""
+    settings, edges = tree.settings, tree.edges[node.first : node.first + node.count]
+    explore = settings.c_puct * math.sqrt(max(node.visits, 1))
+    best, best_score = NONE, -math.inf
+    untried, untried_prior, tried = NONE, -1.0, 0.0
+    for offset in range(len(edges)):
+        edge = edges[offset]
+        if edge.child == NONE or not (edge.pending or has_value(tree.nodes, edge)):
+            # Untried moves share one value, so only the likeliest can be chosen.
+            if edge.prior > untried_prior and (edge.child == NONE or tree.nodes[edge.child].state != WAITING):
+                untried, untried_prior = offset, edge.prior
+            continue
+        child = tree.nodes[edge.child]
+        if is_refuted(tree, edge) or child.state == WAITING:
+            continue
+        tried += edge.prior
+        seen = max(edge.visits, 1) if has_value(tree.nodes, edge) else 0
+        value = (-child.value * seen - edge.pending) / (seen + edge.pending)
+        score = value + explore * edge.prior / (1 + edge.visits + edge.pending)
+        if score > best_score:
+            best, best_score = offset, score
+    first_play = node.value - settings.fpu_reduction * math.sqrt(tried)
+    return untried if untried != NONE and first_play + explore * untried_prior > best_score else best

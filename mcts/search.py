@@ -1,0 +1,174 @@
+"""Search over many games at once. It owns no network: `select` asks, and `expand` takes the answers."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gomoku import Board, GomokuError
+from gomoku.features import PLANES, Features
+from gomoku.jit import is_compiled
+from mcts import simulate
+from mcts.config import SearchConfig
+from mcts.evaluator import Evaluator
+from mcts.result import Result, main_line, read_result
+from mcts.tree import DONE, EDGE, FULL, IDLE, NEW, NODE, RUNNING, SETTINGS, grown, keep_subtree, new_forest
+
+ENDLESS = 2**30
+"""A budget for a search that its caller stops."""
+
+
+class Search:
+    """The trees of `games` games of one size. Use it from one thread.
+
+    Each game gives up to `leaves` leaves a batch, kept apart by virtual loss. The trees grow as needed, up to
+    `memory` bytes in all; a search that has no more room ends early.
+    """
+
+    def __init__(
+        self,
+        config: SearchConfig,
+        size: int,
+        *,
+        games: int = 1,
+        features: Features = "threats",
+        leaves: int = 1,
+        memory: int | None = None,
+    ) -> None:
+        self.config, self.size, self.games, self.leaves = config, size, games, leaves
+        self._memory = memory
+        area, slots = size * size, games * leaves
+        self._forest = new_forest(games, area, 256, 16 * area)
+        self._forest.settings[0] = _settings(config)
+        self._planes = np.zeros((slots, PLANES[features], size, size), np.uint8)
+        self._batch = simulate.Batch(
+            self._planes.reshape(slots, -1),
+            np.zeros(slots, np.int64),
+            np.zeros(slots, np.int64),
+            np.zeros((slots, area + 1, 2), np.int32),
+        )
+        self._status: NDArray[np.int64] = self._forest.heads["status"]
+        self._position_bytes = self._forest.positions.view(np.uint8).reshape(games, -1)
+        self._rules: list[tuple[str, int] | None] = [None] * games
+        self._rng: np.random.Generator | None = None
+        self._waiting = 0
+
+    @staticmethod
+    def is_compiled() -> bool:
+        """Whether a search can start without waiting for the compiler."""
+        return is_compiled(simulate.select)
+
+    def start(
+        self,
+        game: int,
+        board: Board,
+        simulations: int,
+        rng: np.random.Generator | None = None,
+        *,
+        search_only_move: bool = False,
+    ) -> None:
+        """Begin a search, keeping what the game's tree knows of the position. With `rng`, the search explores."""
+        if board.outcome or board.size != self.size or self._waiting:
+            raise ValueError("a search needs an unfinished game of its own size, and no leaves outstanding")
+        forest, config, area = self._forest, self.config, self.size**2
+        self._position_bytes[game] = np.frombuffer(board.position, np.uint8)  # type: ignore[call-overload]
+        rule = board.rule, board.connect
+        keep_subtree(forest, game, self._rules[game] == rule)
+        self._rules[game] = rule
+        head = forest.heads[game]
+        crowded = 4 * head["edges"] > 3 * forest.edges.shape[2] or 4 * head["nodes"] > 3 * forest.nodes.shape[2]
+        if crowded and not self._grow():
+            keep_subtree(forest, game, False)
+        forest = self._forest
+        if rng is None:
+            forest.noise[game] = 0
+        else:
+            self._rng = rng
+            forest.noise[game] = rng.gumbel(size=area) if config.root == "gumbel" else self._gammas(area)
+        simulate.begin(forest, game, simulations, rng is not None)
+        root = forest.nodes[game, head["half"], 0]
+        if root["count"] == 1 and not search_only_move:
+            self._status[game] = DONE
+
+    def select(self) -> NDArray[np.uint8]:
+        """Return the planes `[B, C, H, W]` of the leaves of all games, valid until the next call. B may be 0."""
+        if self._status.max() >= FULL and (full := self._status == FULL).any():
+            self._status[full] = RUNNING if self._grow() else DONE
+        self._waiting = simulate.select(self._forest, self._batch, self.leaves)
+        return self._planes[: self._waiting]
+
+    def expand(self, logits: NDArray[np.float32], values: NDArray[np.float32]) -> None:
+        """Take the network's answers to the last `select`."""
+        area = self.size**2
+        if logits.shape != (self._waiting, area) or values.shape != (self._waiting,):
+            raise ValueError(f"{self._waiting} leaves got logits {logits.shape} and values {values.shape}")
+        if not np.isfinite(values.sum() + logits.max(initial=0)):
+            raise GomokuError("the network gives values that are not numbers; it has diverged in training")
+        noisy = self.config.noise == "everywhere" and self._rng is not None
+        gammas = self._gammas((self._waiting, area)) if noisy else np.empty((0, area), np.float32)
+        logits, values = (np.ascontiguousarray(each, np.float32) for each in (logits, values))
+        simulate.expand(self._forest, self._batch, logits, values, gammas)
+        self._waiting = 0
+
+    def step(self, evaluator: Evaluator) -> int:
+        """Advance every search by one call of the network, and return the size of the batch."""
+        planes = self.select()
+        if len(planes):
+            self.expand(*evaluator(planes))
+        return len(planes)
+
+    def run(self, evaluator: Evaluator) -> None:
+        """Finish every search."""
+        while self.running:
+            self.step(evaluator)
+
+    @property
+    def running(self) -> bool:
+        """Whether any search is unfinished."""
+        return bool(((self._status >= NEW) & (self._status < DONE)).any())
+
+    def take_finished(self) -> list[int]:
+        """Return the games whose searches have ended since the last call."""
+        games = np.flatnonzero(self._status == DONE)
+        self._status[games] = IDLE
+        return [int(game) for game in games]
+
+    def result(self, game: int) -> Result:
+        """Return what a game's search has found so far."""
+        return read_result(self._forest, game)
+
+    def main_line(self, game: int, row: int) -> list[int]:
+        """Return the main line that begins with the move in a row of the result."""
+        return main_line(self._forest, game, row)
+
+    def forget(self) -> None:
+        """End all searches and drop their trees, as is needed when the network changes."""
+        self._rules = [None] * len(self._rules)
+        self._status[:] = IDLE
+        self._waiting = 0
+
+    def _gammas(self, shape: int | tuple[int, int]) -> NDArray[np.float32]:
+        assert self._rng is not None
+        return self._rng.standard_gamma(self.config.noise_alpha, shape, np.float32)
+
+    def _grow(self) -> bool:
+        forest = self._forest
+        games, _, nodes = forest.nodes.shape
+        edges = forest.edges.shape[2]
+        nodes *= 2 if 2 * forest.heads["nodes"].max() > nodes else 1
+        edges *= 2 if 2 * forest.heads["edges"].max() > edges else 1
+        # While it is copied, the old forest counts too.
+        needed = 2 * games * (nodes * (NODE.itemsize + 4) + edges * EDGE.itemsize) + forest.edges.nbytes // 2
+        if (self._memory is not None and needed > self._memory) or edges >= 2**31:
+            return False
+        self._forest = grown(forest, nodes, edges)
+        return True
+
+
+def _settings(config: SearchConfig) -> tuple[Any, ...]:
+    derived = {
+        "gumbel": config.root == "gumbel",
+        "root_noise": config.noise_weight if (config.root, config.noise) == ("puct", "root") else 0,
+        "leaf_noise": config.noise_weight,
+    }
+    return tuple(derived[name] if name in derived else getattr(config, name) for name in SETTINGS.names or ())
