@@ -1,1 +1,43 @@
-"""Train, play and rate gomoku and renju players."""
+"""Train, play and rate gomoku and renju players. The names here are the public API; see docs/tournaments.md."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from alphazero.arena.match import play_match as play_match
+    from alphazero.arena.openings import generate_openings as generate_openings
+    from alphazero.arena.play import play_pairs as play_pairs
+    from alphazero.arena.rating import Pair as Pair
+    from alphazero.arena.rating import fit_ratings as fit_ratings
+    from alphazero.arena.standings import MatchResult as MatchResult
+    from alphazero.players.base import Analysis as Analysis
+    from alphazero.players.base import Candidate as Candidate
+    from alphazero.players.base import Limit as Limit
+    from alphazero.players.base import Player as Player
+    from alphazero.players.spec import make_player as make_player
+
+_HOMES = {
+    "Analysis": "players.base",
+    "Candidate": "players.base",
+    "Limit": "players.base",
+    "MatchResult": "arena.standings",
+    "Pair": "arena.rating",
+    "Player": "players.base",
+    "fit_ratings": "arena.rating",
+    "generate_openings": "arena.openings",
+    "make_player": "players.spec",
+    "play_match": "arena.match",
+    "play_pairs": "arena.play",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    # Most of these load Numba, which the engine's handshake and `--help` cannot wait for.
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,188 @@
+"""A match from start to finish: players and openings in, standings out."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, closing, suppress
+from hashlib import sha256
+from pathlib import Path
+
+from alphazero.arena.folder import MatchFolder
+from alphazero.arena.games import Fixture, PlayedGame, course_of, schedule
+from alphazero.arena.openings import MAX_OPENINGS, Opening, generate_openings, shape_of
+from alphazero.arena.play import Stop
+from alphazero.arena.roster import identify, read_roster
+from alphazero.arena.sprt import Sprt
+from alphazero.arena.standings import MatchResult, summarise
+from alphazero.arena.workers import play_fixtures
+from alphazero.gomocup.process import EngineError
+from alphazero.hardware import cores
+from alphazero.players.spec import PlayerSpec, make_player
+from gomoku import Board, Point
+from gomoku.errors import GomokuError
+from gomoku.records import read_openings
+
+MAX_GAMES = 2 * MAX_OPENINGS
+MAX_CONCURRENCY = 512
+
+Progress = Callable[[int, int, PlayedGame | None], None]
+
+
+def play_match(
+    players: Sequence[str | Path],
+    *,
+    games: int = 20,
+    size: int = 15,
+    rule: str = "freestyle",
+    connect: int | None = None,
+    openings: str | Path | Sequence[Sequence[Point | str]] | None = None,
+    gauntlet: bool = False,
+    checkpoints: int = 6,
+    sprt: tuple[float, float] | None = None,
+    out: str | Path | None = None,
+    seed: int = 0,
+    concurrency: int | None = None,
+    batch: int = 16,
+    progress: Progress = lambda played, total, game: None,
+    stop: Stop = lambda: False,
+) -> MatchResult:
+    """Play a match; the arguments are the options of `gomoku-zero match`.
+
+    `openings` is a file or the move lists themselves. `progress(played, total, game)` is called with None as play
+    begins, and then with each game that ends. Once `stop()` is true, the unfinished match is returned.
+    """
+    board = Board(size, rule, connect)
+    _check_counts(games, checkpoints, concurrency, batch)
+    roster = read_roster([players] if isinstance(players, str | Path) else players, checkpoints)
+    names = list(roster)
+    total = games * (len(names) - 1 if gauntlet else len(names) * (len(names) - 1) // 2)
+    if total > MAX_GAMES:
+        raise GomokuError(f"a match has at most {MAX_GAMES:,} games in all, and this one would have {total:,}")
+    if sprt and len(names) != 2:
+        raise GomokuError(f"SPRT compares two players, got {len(names)}")
+    fixtures = schedule(names, games // 2, gauntlet=gauntlet)
+    ledger = _Ledger(fixtures, Sprt(*sprt) if sprt else None)
+    given = None if openings is None else _read_book(openings, board)
+    _try_out(roster, board)
+    concurrency = concurrency or max(1, cores() // max(spec.options.get("threads", 1) for spec in roster.values()))
+
+    with ExitStack() as stack:
+        folder = None
+        if out is not None:
+            folder = stack.enter_context(MatchFolder(Path(out), board, _settings(roster, board, given, seed)))
+        saved = folder.read_openings() if folder else []
+        book = given or _extend_book(saved, games // 2, board, seed, concurrency)
+        if folder:
+            folder.write_openings(book)
+            ledger.add(*folder.read_games())
+            stack.callback(lambda: folder.write_result(ledger.result(names, board)))
+        progress(len(ledger.games), total, None)
+        waiting = [] if ledger.finished else [fixture for fixture in fixtures if fixture not in ledger.games]
+        playing = play_fixtures(waiting, roster, board, book, seed=seed, concurrency=concurrency, batch=batch)
+        for game in stack.enter_context(closing(playing)):
+            if game:
+                if folder:
+                    folder.add_game(game)
+                ledger.add(game)
+                progress(len(ledger.games), total, game)
+            if ledger.decided or stop():
+                break
+    return ledger.result(names, board)
+
+
+class _Ledger:
+    """The games played so far, and whether they are enough."""
+
+    def __init__(self, fixtures: Sequence[Fixture], sprt: Sprt | None) -> None:
+        self.games: dict[Fixture, PlayedGame] = {}
+        self._fixtures = fixtures
+        self._scheduled = set(fixtures)
+        self._sprt = sprt
+        self._tested = 0  # SPRT has seen the schedule up to here.
+        self._courses: set[object] = set()
+
+    @property
+    def decided(self) -> bool:
+        """Whether SPRT has its verdict."""
+        return bool(self._sprt and self._sprt.accepted)
+
+    @property
+    def finished(self) -> bool:
+        """Whether nothing is left to play."""
+        return self.decided or len(self.games) == len(self._fixtures)
+
+    def add(self, *games: PlayedGame) -> None:
+        """Count games. A folder may hold more than the schedule asks for this time."""
+        self.games |= {game.fixture: game for game in games if game.fixture in self._scheduled}
+        while self._sprt and not self.decided:
+            fixtures = self._fixtures[self._tested : self._tested + 2]
+            pair = [self.games[fixture] for fixture in fixtures if fixture in self.games]
+            if len(pair) < 2:
+                break
+            self._tested += 2
+            if course_of(*pair) not in self._courses:
+                self._courses.add(course_of(*pair))
+                self._sprt.add(sum(game.points(fixtures[0].black) for game in pair))
+
+    def result(self, names: Sequence[str], board: Board) -> MatchResult:
+        """Return the standings. Games past SPRT's verdict are left out: only the quick ones among them ended."""
+        fixtures = self._fixtures[: self._tested] if self.decided else self._fixtures
+        games = [self.games[fixture] for fixture in fixtures if fixture in self.games]
+        return summarise(names, games, board, finished=self.finished, sprt=self._sprt)
+
+
+def _check_counts(games: int, checkpoints: int, concurrency: int | None, batch: int) -> None:
+    if games < 2 or games % 2:
+        raise GomokuError(
+            f"games must be even and at least 2, as each opening is played with both colours; got {games}"
+        )
+    for name, value in {"checkpoints": checkpoints, "concurrency": concurrency, "batch": batch}.items():
+        if value is not None and not 1 <= value <= MAX_CONCURRENCY:
+            raise GomokuError(f"{name} must be from 1 to {MAX_CONCURRENCY}, got {value}")
+
+
+def _try_out(roster: Mapping[str, PlayerSpec], board: Board) -> None:
+    """Refuse now a player that cannot play at all, and compile what the players need before any clock runs."""
+    for name, spec in roster.items():
+        try:
+            with make_player(spec) as player, suppress(EngineError):  # An engine's faults cost it games instead.
+                player.prepare(board)
+        except GomokuError as error:
+            raise GomokuError(f"{name}: {error}" if name != spec.text else str(error)) from None
+
+
+def _read_book(source: str | Path | Sequence[Sequence[Point | str]], board: Board) -> list[Opening]:
+    if isinstance(source, str | Path):
+        source = read_openings(source, board.size, board.rule, board.connect)
+    book: dict[object, Opening] = {}
+    for number, opening in enumerate(source, 1):
+        position = board.copy()
+        for move in opening:
+            position.push(move)
+        if position.outcome:
+            raise GomokuError(f"opening {number} is a finished game")
+        book.setdefault(shape_of(position.moves, board.size), position.moves)
+    if not book:
+        raise GomokuError("there are no openings to play")
+    return list(book.values())
+
+
+def _extend_book(saved: list[Opening], count: int, board: Board, seed: int, concurrency: int) -> list[Opening]:
+    """Generate the openings that are lacking. Saved ones stay: another machine or release may judge otherwise."""
+    if len(saved) >= count:
+        return saved
+    fresh = generate_openings(count, board.size, board.rule, board.connect, seed=seed, concurrency=concurrency)
+    shapes = {shape_of(opening, board.size) for opening in saved}
+    return [*saved, *(opening for opening in fresh if shape_of(opening, board.size) not in shapes)][:count]
+
+
+def _settings(
+    roster: Mapping[str, PlayerSpec], board: Board, given: list[Opening] | None, seed: int
+) -> dict[str, object]:
+    """Return what a resumed match must share with the saved one."""
+    return {
+        "size": board.size,
+        "rule": board.rule,
+        "connect": board.connect,
+        "seed": seed,
+        "opening_set": "sha256:" + sha256(repr(given).encode()).hexdigest()[:16] if given else "generated",
+        "players": [identify(spec) for spec in roster.values()],
+    }

@@ -1,0 +1,197 @@
+"""Playing a schedule on several threads. Kernels, networks and engines all work without the GIL."""
+
+from collections import Counter, deque
+from collections.abc import Generator, Mapping, Sequence
+from hashlib import sha256
+from queue import Empty, SimpleQueue
+from threading import Event, Lock, Thread
+
+from alphazero.arena.games import Fixture, PlayedGame
+from alphazero.arena.play import Game, advance
+from alphazero.gomocup.process import EngineError
+from alphazero.players.base import Player
+from alphazero.players.spec import PlayerSpec, make_player
+from gomoku import Board, Point
+from gomoku.records import GameRecord
+from gomoku.rules import Colour
+
+Pairing = frozenset[str]
+
+_NETWORKS = ("net", "policy")
+_MOST_ENGINES = 4  # Each game has an engine's process to itself, and they can be large.
+_SMALLEST_BATCH = 4
+
+
+def play_fixtures(
+    fixtures: Sequence[Fixture],
+    players: Mapping[str, PlayerSpec],
+    board: Board,
+    openings: Sequence[Sequence[Point]],
+    *,
+    seed: int,
+    concurrency: int,
+    batch: int,
+) -> Generator[PlayedGame | None, None, None]:
+    """Yield games as they end, and None ten times a second while none does. Closing ends every thread and engine."""
+    shared = _Shared(fixtures, players, openings, seed, min(concurrency, len(fixtures)), batch)
+    workers = [_Worker(shared, board.copy()) for _ in range(shared.workers)]
+    try:
+        for worker in workers:
+            worker.start()
+        remaining = len(fixtures)
+        while remaining:
+            try:
+                news = shared.news.get(timeout=0.1)
+            except Empty:
+                news = None
+            if isinstance(news, BaseException):
+                raise news
+            remaining -= news is not None
+            yield news
+        for worker in workers:  # Engines get their moment to leave by themselves.
+            worker.join()
+    finally:
+        shared.stop.set()
+        while alive := [worker for worker in workers if worker.is_alive()]:
+            for worker in alive:
+                worker.end_engines()
+            alive[0].join(0.1)
+
+
+class _Shared:
+    """What the workers have in common; above all, the games not yet begun."""
+
+    def __init__(
+        self,
+        fixtures: Sequence[Fixture],
+        players: Mapping[str, PlayerSpec],
+        openings: Sequence[Sequence[Point]],
+        seed: int,
+        workers: int,
+        batch: int,
+    ) -> None:
+        self.players, self.openings, self.seed, self.workers, self.batch = players, openings, seed, workers, batch
+        self.stop = Event()
+        self.news: SimpleQueue[PlayedGame | BaseException] = SimpleQueue()
+        self._lock = Lock()
+        self._waiting: dict[Pairing, deque[Fixture]] = {}
+        self._count = len(fixtures)
+        self._joined: Counter[Pairing] = Counter()
+        for fixture in fixtures:
+            self._waiting.setdefault(frozenset(fixture[1:]), deque()).append(fixture)
+
+    def join_pairing(self) -> Pairing | None:
+        """Choose a worker's next pairing. Keeping to one at a time fills its batches, and loads only two players."""
+        with self._lock:
+            unfinished = [pairing for pairing, fixtures in self._waiting.items() if fixtures]
+            if not unfinished:
+                return None
+            pairing = max(unfinished, key=lambda each: len(self._waiting[each]) / (1 + self._joined[each]))
+            self._joined[pairing] += 1
+            return pairing
+
+    def take(self, pairing: Pairing, playing: int) -> Fixture | None:
+        """Hand a game to a worker that has `playing` under way, unless it should be left for another."""
+        with self._lock:
+            # Batches shrink as the games run out, so that no core is left alone with a full one at the end.
+            fair = self.workers == 1 or playing < max(_SMALLEST_BATCH, self._count // self.workers)
+            if not (fair and self._waiting[pairing]):
+                return None
+            self._count -= 1
+            return self._waiting[pairing].popleft()
+
+
+class _Worker(Thread):
+    """Plays games until none are left.
+
+    A network serves all of the worker's games, and an engine one slot. Every other player is built for one game
+    with that game's seed, so that it plays the same however the games are spread over threads and restarts.
+    """
+
+    def __init__(self, shared: _Shared, board: Board) -> None:
+        super().__init__(daemon=True)
+        self._shared = shared
+        self._board = board
+        self._seats: dict[tuple[str, int], Player] = {}
+
+    def run(self) -> None:
+        try:
+            while not self._shared.stop.is_set() and (pairing := self._shared.join_pairing()):
+                try:
+                    self._play(pairing)
+                finally:
+                    while self._seats:
+                        self._seats.popitem()[1].close()
+        except BaseException as error:
+            self._shared.news.put(error)
+
+    def end_engines(self) -> None:
+        """Break off the engines' searches, from another thread."""
+        for (name, _), player in self._seats.copy().items():
+            if self._shared.players[name].kind == "engine":
+                player.close()
+
+    def _play(self, pairing: Pairing) -> None:
+        shared = self._shared
+        width = self._width([shared.players[name] for name in pairing])
+        slots: list[Game | None] = [None] * width
+        fixtures: dict[int, Fixture] = {}
+        while not shared.stop.is_set():
+            for slot in range(width):
+                if slots[slot] is None and (fixture := shared.take(pairing, len(fixtures))):
+                    fixtures[slot], slots[slot] = fixture, self._begin(fixture, slot)
+            if not fixtures:
+                return
+            advance(slots, shared.stop.is_set)
+            for slot, game in enumerate(slots):
+                if game and game.result:
+                    shared.news.put(self._record(fixtures.pop(slot), game))
+                    slots[slot] = None
+
+    def _width(self, specs: Sequence[PlayerSpec]) -> int:
+        networks = [spec for spec in specs if spec.kind in _NETWORKS]
+        if not networks or any(spec.kind == "net" and "time" in spec.options for spec in networks):
+            return 1
+        return min(self._shared.batch, _MOST_ENGINES) if any(s.kind == "engine" for s in specs) else self._shared.batch
+
+    def _begin(self, fixture: Fixture, slot: int) -> Game:
+        failures: dict[Colour, str] = {}
+        names: dict[Colour, str] = {"black": fixture.black, "white": fixture.white}
+        players = []
+        for colour, name in names.items():
+            spec = self._shared.players[name]
+            seat = (name, 0 if spec.kind in _NETWORKS else slot)
+            fresh = seat not in self._seats or spec.kind not in (*_NETWORKS, "engine")
+            if fresh:
+                if seat in self._seats:
+                    self._seats.pop(seat).close()
+                self._seats[seat] = self._make(spec, fixture)
+            players.append(self._seats[seat])
+            try:
+                if (fresh or spec.kind == "engine") and not self._shared.stop.is_set():
+                    self._seats[seat].prepare(self._board)
+            except EngineError as error:
+                failures[colour] = str(error)
+        game = Game(self._board, self._opening(fixture), *players)
+        if failures:
+            game.lose(*next(iter(failures.items())))
+        return game
+
+    def _make(self, spec: PlayerSpec, fixture: Fixture) -> Player:
+        entropy = repr((self._shared.seed, spec.options.get("seed"), spec.name, *fixture))
+        seed = int.from_bytes(sha256(entropy.encode()).digest()[:4])
+        return make_player(PlayerSpec(spec.kind, {**spec.options, "seed": seed}, spec.text))
+
+    def _opening(self, fixture: Fixture) -> Sequence[Point]:
+        return self._shared.openings[fixture.round % len(self._shared.openings)]
+
+    def _record(self, fixture: Fixture, game: Game) -> PlayedGame:
+        return PlayedGame(
+            record=GameRecord.from_board(
+                game.board, black=fixture.black, white=fixture.white, result=game.result, reason=game.forfeit
+            ),
+            round=fixture.round,
+            opening_plies=len(self._opening(fixture)),
+            forfeit=bool(game.forfeit),
+            seconds={colour: round(seconds, 4) for colour, seconds in game.seconds.items()},
+        )

@@ -1,0 +1,97 @@
+"""`gomoku-zero match`."""
+
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from gomoku.errors import GomokuError
+from gomoku.rules import parse_size
+
+
+def command(
+    players: Annotated[
+        list[str],
+        Argument(
+            metavar="PLAYER...",
+            help="Such as net, alphabeta:depth=4 or engine:cmd=./pbrain-x,time=0.5; or a run folder, for its "
+            "checkpoints. The last is the zero of the ratings.",
+        ),
+    ],
+    games: Annotated[
+        int | None, Option(help="Games for each two players; even.", show_default="20, or 2000 with --sprt")
+    ] = None,
+    size: Annotated[str, Option(metavar="N", help="The side of the board.")] = "15",
+    rule: Annotated[str, Option(help="freestyle, standard or renju.")] = "freestyle",
+    connect: Annotated[int | None, Option(help="Stones in a row to win: 3, 4 or 5.", show_default="5")] = None,
+    openings: Annotated[Path | None, Option(help="A file of openings.", show_default="generated")] = None,
+    gauntlet: Annotated[bool, Option("--gauntlet", help="Pair only the first player with each other one.")] = False,
+    checkpoints: Annotated[int, Option(help="How many checkpoints of a run folder play.")] = 6,
+    sprt: Annotated[
+        str | None, Option(metavar="ELO0,ELO1", help="Stop once it is clear which lead the first player has.")
+    ] = None,
+    out: Annotated[Path | None, Option(help="Save games and tables in this folder, and resume from it.")] = None,
+    seed: Annotated[int, Option(help="Drives generated openings and random choices.")] = 0,
+    concurrency: Annotated[int | None, Option(help="Threads that play games.", show_default="one a core")] = None,
+    batch: Annotated[int, Option(help="Games that a thread plays side by side for a network.")] = 16,
+    json: Annotated[bool, Option("--json", help="Print the result as JSON.")] = False,
+) -> None:
+    """Play a match or a tournament on paired openings, and rate the players."""
+    from alphazero.arena.match import play_match
+    from alphazero.arena.progress import MatchProgress
+    from alphazero.arena.tables import format_json, format_text
+
+    with MatchProgress() as progress, _catching_signals(lambda: progress.playing) as caught:
+        result = play_match(
+            players,
+            games=games if games is not None else 2000 if sprt else 20,
+            size=parse_size(size),
+            rule=rule,
+            connect=connect,
+            openings=openings,
+            gauntlet=gauntlet,
+            checkpoints=checkpoints,
+            sprt=None if sprt is None else _parse_bounds(sprt),
+            out=out,
+            seed=seed,
+            concurrency=concurrency,
+            batch=batch,
+            progress=progress,
+            stop=lambda: bool(caught),
+        )
+    sys.stdout.write(format_json(result) if json else format_text(result))
+    if not result.finished:
+        print("Stopped; the same command resumes." if out else "Stopped.", file=sys.stderr)
+        raise typer.Exit(128 + caught[0])
+
+
+def _parse_bounds(text: str) -> tuple[float, float]:
+    try:
+        elo0, elo1 = map(float, text.split(","))
+    except ValueError:
+        raise GomokuError(f"--sprt takes two Elo bounds such as 0,20; got {text!r}") from None
+    return elo0, elo1
+
+
+@contextmanager
+def _catching_signals(playing: Callable[[], bool]) -> Iterator[list[int]]:
+    """Note the first signal during play, so that the match can end in order; any other interrupts at once."""
+    caught: list[int] = []
+
+    def catch(number: int, _: object) -> None:
+        if caught or not playing():
+            raise KeyboardInterrupt
+        caught.append(number)
+
+    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    before = {number: signal.signal(number, catch) for number in numbers if signal.getsignal(number) != signal.SIG_IGN}
+    try:
+        yield caught
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -1,0 +1,108 @@
+import sys
+
+import pytest
+
+from alphazero import Limit, make_player, play_match
+from alphazero.gomocup.process import EngineError, split_command
+from alphazero.players import engine
+from gomoku import Board, GomokuError
+
+
+@pytest.mark.parametrize("behaviour", ["plain", "crlf", "cr", "noisy", "terse", "rapfi", "suggest", "stubborn"])
+def test_odd_but_honest_engines_play_on(engines, behaviour, book):
+    result = play_match([engines.player(behaviour), "random"], games=4, size=7, openings=book, concurrency=1)
+    assert [(player.games, player.forfeits) for player in result.players] == [(4, 0), (4, 0)]
+    assert all(game.record.board().outcome == game.record.result for game in result.games)
+    assert len(engines.logs()) == 2  # One to try it out, and one for all the games.
+
+
+@pytest.mark.parametrize(
+    ("behaviour", "reason"),
+    [
+        ("crash", "crashed (exit status 1): out of  [2Jcheese"),
+        ("orphan", "crashed (exit status 1)"),
+        ("dead", "crashed (exit status 3)"),
+        ("flood", "flooded its output"),
+        ("flood-one-line", "flooded its output"),
+        ("flood-errors", "flooded its output"),
+        ("say 3,3", "illegal move: d4 is occupied"),
+        ("say -1,7", "illegal move: -1,7 is off the board"),
+    ],
+)
+def test_a_fault_forfeits_the_game(engines, behaviour, reason, book):
+    result = play_match([engines.player(behaviour), "random"], games=2, size=7, openings=book)
+    assert [(player.losses, player.forfeits) for player in result.players] == [(2, 2), (0, 0)]
+    assert [forfeit["reason"][: len(reason)] for forfeit in result.as_dict()["forfeits"]] == [reason] * 2
+
+
+@pytest.mark.parametrize("behaviour", ["hang", "chatter", "say pass", "say ERROR no renju"])
+def test_no_move_in_time_forfeits(engines, behaviour, book, monkeypatch):
+    monkeypatch.setattr(engine, "LOADING_SECONDS", 0)
+    result = play_match([engines.player(behaviour, ",timeout=0.3"), "random"], games=2, size=7, openings=book)
+    assert result.players[0].forfeits == 2
+    assert all("no move" in game.record.reason for game in result.games)
+
+
+def test_no_answer_to_start(engines, monkeypatch):
+    monkeypatch.setattr(engine, "START_SECONDS", 0.2)
+    with make_player(engines.player("mute")) as player, pytest.raises(EngineError, match="no answer to START"):
+        player.prepare(Board())
+
+
+def test_a_crash_costs_only_that_game(engines, book):
+    result = play_match([engines.player("crash-once"), "random"], games=4, size=7, openings=book, concurrency=1)
+    assert [game.forfeit for game in result.games] == [True, False, False, False]
+
+
+def test_a_forbidden_move_is_a_fault(engines):
+    board = Board.from_stones(black=["g8", "i8", "h7", "h9"], white=["a1", "c1", "e1", "g1"], rule="renju")
+    with make_player(engines.player("say 7,7")) as player, pytest.raises(EngineError, match="h8 is forbidden"):
+        player.choose(board)
+
+
+def test_stopping_breaks_off_a_search_and_blames_nobody(engines, book):
+    def thinking():
+        return any("DONE" in log for log in engines.logs())
+
+    result = play_match([engines.player("hang", ",timeout=1000"), "random"], size=7, openings=book, stop=thinking)
+    assert (result.finished, result.games) == (False, ())
+
+
+def test_the_conversation(engines):
+    board = Board(9, "renju")
+    with make_player(engines.player("plain", ",nodes=50,depth=3,time=20,threads=2")) as player:
+        board.push(player.choose(board).best.move)
+        board.push((4, 5))
+        player.choose(board, Limit(nodes=7, time=30))
+        board.pop()  # Taking a move back changes the engine's colour.
+        player.choose(board)
+    start = ["START 9", "INFO rule 4", "INFO timeout_match 0", "INFO max_memory 33554432", "INFO thread_num 2"]
+    start += ["INFO max_node 50", "INFO max_depth 3", "INFO timeout_turn 20000", "INFO time_left 2147483647"]
+    [log] = engines.logs()
+    assert [line for line in log if line != "ABOUT"] == [
+        *(*start, "BEGIN"),
+        *("INFO max_node 7", "INFO time_left 2147483647", "TURN 4,5"),
+        *(*start, "BOARD", "0,0,2", "DONE"),
+        "END",
+    ]
+
+
+def test_an_unsupported_game_is_refused_not_forfeited(engines, book, monkeypatch):
+    monkeypatch.setattr("alphazero.gomocup.client._SECONDS_AFTER_ERROR", 0.1)
+    with pytest.raises(GomokuError, match="refuses a 7x7 board: ERROR only 20x20"):
+        play_match([engines.player("picky"), "random"], size=7, openings=book)
+    with pytest.raises(GomokuError, match="4 in a row"):
+        play_match([engines.player("plain"), "random"], size=7, connect=4, openings=book)
+
+
+def test_commands(tmp_path):
+    program = tmp_path / "it's an engine"
+    program.write_text("not a program")
+    with pytest.raises(GomokuError, match="not an executable"):
+        split_command(str(program))
+    program.chmod(0o755)
+    assert split_command(str(program)) == [str(program)]
+    assert split_command(f"'{sys.executable}' 'a b' ; $HOME") == [sys.executable, "a b", ";", "$HOME"]
+    for command, message in [(program, "cannot run"), ("no-such-engine", "no such program"), ("a 'b", "quotation")]:
+        with pytest.raises(GomokuError, match=message):
+            make_player(f"engine:cmd={command}").prepare(Board())
