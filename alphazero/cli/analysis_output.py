@@ -1,0 +1,145 @@
+"""What `analyse` prints, as text and as JSON."""
+
+import json
+import sys
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from alphazero.players.base import Analysis, Candidate
+from alphazero.review import ReviewedMove, describe_value, win_chance
+from gomoku import Board, GameRecord, Point, format_point
+
+_PV_LENGTH = 15
+
+
+def json_line(
+    source: str,
+    game: GameRecord,
+    board: Board,
+    analysis: Analysis | None,
+    top: int,
+    review: Iterable[ReviewedMove] | None,
+) -> str:
+    """Return one game's line. A finished game has no analysis."""
+    best = analysis.best if analysis else None
+    fields: dict[str, Any] = {
+        "file": source or None,
+        "size": game.size,
+        "rule": game.rule,
+        "connect": game.connect,
+        "moves": game.moves,
+        "turn": board.turn,
+        "winner": board.outcome,
+        "result": game.result,
+        "forbidden": board.forbidden(),
+        "best": best.move if best else None,
+        "value": _rounded(best.value) if best else {"draw": 0.0, board.turn: 1.0}.get(board.outcome or "", -1.0),
+        "win_in": best.win_in if best else None,
+        "loss_in": best.loss_in if best else None,
+        "pv": _pv(best) if best else [],
+        "candidates": [_candidate_fields(candidate) for candidate in analysis.candidates[:top]] if analysis else [],
+    }
+    if review is not None:
+        fields["review"] = [
+            {
+                "move": item.move,
+                "colour": item.colour,
+                "value": _rounded(item.value),
+                "best": item.best.move,
+                "best_value": _rounded(item.best.value),
+                "mistake": item.mistake,
+            }
+            for item in review
+        ]
+    return json.dumps(fields)
+
+
+def text_lines(
+    source: str,
+    game: GameRecord,
+    board: Board,
+    analysis: Analysis | None,
+    top: int,
+    review: Iterable[ReviewedMove] | None,
+) -> Iterator[str]:
+    """Yield one game's report; the lines of a review come as its searches end."""
+    names = f"{game.black or '?'} (X) against {game.white or '?'} (O)" if game.black or game.white else ""
+    row = f", {game.connect} in a row" if game.connect != 5 else ""
+    last = f", the last {_names(game.moves[-1:], game.size)}" if game.moves else ""
+    summary = f"{game.rule} {game.size}x{game.size}{row}, {len(game.moves)} move{'s' * (len(game.moves) != 1)}{last}"
+    yield from map(_printable, filter(None, [source, names, summary]))
+    yield f"\n{board}\n"
+    if board.outcome == "draw":
+        yield "The game is drawn."
+    elif board.outcome:
+        yield f"{board.outcome.title()} has won: {_names(board.winning_row(), game.size)}."
+    elif game.result:
+        verdict = "a draw" if game.result == "draw" else f"a win for {game.result}"
+        yield _printable(f"The record gives {verdict}" + (f": {game.reason}." if game.reason else "."))
+    if forbidden := board.forbidden():
+        yield "Forbidden to black (*): " + ", ".join(
+            f"{format_point(point, game.size)} ({board.foul(point)})" for point in forbidden
+        )
+    if analysis:
+        yield from _position_lines(board, analysis, top)
+    if review is not None:
+        yield from _review_lines(review, game.size)
+
+
+def _position_lines(board: Board, analysis: Analysis, top: int) -> Iterator[str]:
+    best = analysis.best
+    if plies := best.win_in or best.loss_in:
+        verdict = f", a proven {describe_value(best)} {'ply' if plies == 1 else 'plies'}"
+    else:
+        verdict = "" if best.value is None else f", win chance {win_chance(best.value)}"
+    yield f"{board.turn.title()} to move: best is {format_point(best.move, board.size)}{verdict}."
+    yield f"\n{'move':<4}  {'win chance':>10}  {'visits':>7}  main line"
+    for candidate in analysis.candidates[:top]:
+        line = _names(_pv(candidate)[: candidate.win_in or _PV_LENGTH], board.size)
+        move = format_point(candidate.move, board.size)
+        yield f"{move:<4}  {describe_value(candidate):>10}  {candidate.visits or '-':>7}  {line}"
+
+
+def _review_lines(review: Iterable[ReviewedMove], size: int) -> Iterator[str]:
+    yield f"\n{'ply':>3}  {'move':<9}  black's win chance"
+    mistakes = []
+    for ply, item in enumerate(review, 1):
+        move, sign = format_point(item.move, size), 1 if item.colour == "black" else -1
+        line = f"{ply:>3}  {item.colour} {move:<3}  {win_chance(item.value and sign * item.value):>4}"
+        if item.mistake:
+            mistakes.append(f"{ply} ({item.colour} {move})")
+            instead = describe_value(item.best) if item.best.win_in else win_chance(sign * (item.best.value or 0))
+            line += f"  mistake: better was {format_point(item.best.move, size)} ({instead})"
+        yield line
+    yield f"\nMistakes: {', '.join(mistakes) or 'none found'}."
+
+
+def _candidate_fields(candidate: Candidate) -> dict[str, Any]:
+    return {
+        "move": candidate.move,
+        "value": _rounded(candidate.value),
+        "visits": int(candidate.visits),
+        "win_in": candidate.win_in,
+        "loss_in": candidate.loss_in,
+        "pv": _pv(candidate),
+    }
+
+
+def _pv(candidate: Candidate) -> tuple[Point, ...]:
+    return candidate.pv or (candidate.move,)
+
+
+def _rounded(value: float | None) -> float | None:
+    return None if value is None else round(float(value), 4)
+
+
+def _names(points: Iterable[Point], size: int) -> str:
+    return " ".join(format_point(point, size) for point in points)
+
+
+def _printable(text: str) -> str:
+    """Keep a name from steering the terminal, or from failing on one that lacks its letters."""
+    encoding = sys.stdout.encoding or "utf-8"
+    return (
+        "".join(letter if letter.isprintable() else "?" for letter in text).encode(encoding, "replace").decode(encoding)
+    )

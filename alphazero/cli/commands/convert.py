@@ -1,0 +1,79 @@
+"""`gomoku-zero convert`."""
+
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from alphazero.cli.games import (
+    GAME_HELP,
+    ConnectOption,
+    RuleOption,
+    SizeOption,
+    TopDownOption,
+    load_games,
+    printed_warnings,
+)
+from gomoku.errors import GomokuError, unknown
+
+if TYPE_CHECKING:
+    from gomoku import GameRecord
+
+_SUFFIXES = {"sgf": ".sgf", "psq": ".psq", "moves": ".txt"}
+
+
+def command(
+    games: Annotated[list[str], Argument(metavar="GAME...", help=GAME_HELP)],
+    out: Annotated[
+        str | None,
+        Option(
+            "--out",
+            "-o",
+            metavar="PATH",
+            help="A file (.sgf, .psq, or .txt for move strings), or a folder/ for one file a game.",
+            show_default="standard output",
+        ),
+    ] = None,
+    to: Annotated[str | None, Option(help="sgf, psq or moves.", show_default="by the suffix, else sgf")] = None,
+    force: Annotated[bool, Option("--force", help="Replace files that exist.")] = False,
+    size: SizeOption = None,
+    rule: RuleOption = None,
+    connect: ConnectOption = None,
+    top_down: TopDownOption = False,
+) -> None:
+    """Convert games between SGF, PSQ and move strings."""
+    from gomoku.records import format_games, write_games
+    from gomoku.records.files import format_of
+
+    to = to and to.lower()
+    if to is not None and to not in _SUFFIXES:
+        raise unknown("format", to, _SUFFIXES)
+    folder = out is not None and (out.endswith(("/", os.sep)) or os.path.isdir(out))
+    if out is not None and not folder:
+        if to not in (None, format_of(Path(out))):
+            raise GomokuError(f"--to {to} needs a file whose name ends in {_SUFFIXES[to or '']}, got {out}")
+        to = format_of(Path(out))
+    to = to or "sgf"
+    records = [game for _, game in load_games(games, size, rule, connect, top_down)]
+    with printed_warnings():
+        text = format_games(records, to)  # Whatever cannot be converted is refused before any file is written.
+        if out is None:
+            sys.stdout.buffer.write(text.encode("utf-8", "replace"))
+            sys.stdout.buffer.flush()
+            return
+        files = _numbered(Path(out), records, _SUFFIXES[to]) if folder else {Path(out): records}
+        if not force and (taken := next(filter(Path.exists, files), None)):
+            raise GomokuError(f"{taken} exists; add --force to replace it")
+        for path, contents in files.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_games(path, contents)
+    if to == "psq" and len(records) > len(files):
+        print("warning: other programs read one game from a PSQ file; use --out FOLDER/ to split", file=sys.stderr)
+    print(f"wrote {len(records):,} game{'s' * (len(records) != 1)} to {out}", file=sys.stderr)
+
+
+def _numbered(folder: Path, games: list["GameRecord"], suffix: str) -> dict[Path, list["GameRecord"]]:
+    digits = len(str(len(games)))
+    return {folder / f"game-{number:0{digits}}{suffix}": [game] for number, game in enumerate(games, 1)}

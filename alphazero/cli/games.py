@@ -1,0 +1,92 @@
+"""The GAME arguments of the commands, and the options that say how to read them."""
+
+import os
+import re
+import sys
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from gomoku.errors import GomokuError
+from gomoku.rules import parse_size
+
+if TYPE_CHECKING:
+    from gomoku import GameRecord
+
+GAME_HELP = "A file (SGF, PSQ, REC or move strings), a folder of them, moves such as h8i9j10, or - for standard input."
+SizeOption = Annotated[
+    str | None, Option(metavar="N", help="The side of the board, where a game states none.", show_default="15")
+]
+RuleOption = Annotated[
+    str | None, Option(help="freestyle, standard or renju, where a game states none.", show_default="freestyle")
+]
+ConnectOption = Annotated[int | None, Option(help="Stones in a row to win: 3, 4 or 5.", show_default="5")]
+TopDownOption = Annotated[
+    bool, Option("--top-down", help="Read row 1 of move strings as the top row, as c-gomoku-cli and Rapfi write it.")
+]
+
+_FOLDER_SUFFIXES = (".sgf", ".psq", ".rec")
+_PATH = re.compile(r"[\\/]|\.[A-Za-z]{2,}$")
+
+
+def load_games(
+    arguments: Sequence[str], size: str | None, rule: str | None, connect: int | None, top_down: bool
+) -> list[tuple[str, "GameRecord"]]:
+    """Return every game that the arguments stand for, each after the name of its file, if it has one."""
+    from gomoku.records import GameRecord, parse_games, read_games
+    from gomoku.records.draft import MAX_BYTES, Source
+
+    assumed: dict[str, Any] = {
+        "rule": rule and rule.lower(),
+        "size": None if size is None else parse_size(size),
+        "connect": connect,
+        "top_down": top_down,
+    }
+    games: list[tuple[str, GameRecord]] = []
+    with printed_warnings():
+        for argument in arguments:
+            if argument == "-":
+                games += [("", game) for game in parse_games(sys.stdin.buffer.read(MAX_BYTES + 1), **assumed)]
+            elif not argument.strip():
+                games.append(("", Source(**assumed).draft(1).game))
+            # Unlike `Path.exists`, this bears a string of moves that is too long for a file's name.
+            elif os.path.exists(argument) or (_PATH.search(argument) and "(;" not in argument):
+                games += [(str(path), game) for path in _files(Path(argument)) for game in read_games(path, **assumed)]
+            else:
+                games += [("", game) for game in _parse(argument, assumed)]
+    return games
+
+
+@contextmanager
+def printed_warnings() -> Iterator[None]:
+    """Show each warning about a game as one line on standard error."""
+    from gomoku.records import RecordWarning
+
+    with warnings.catch_warnings(action="default", category=RecordWarning):
+        warnings.showwarning = lambda message, *_, **__: print("warning:", message, file=sys.stderr)
+        yield
+
+
+def _parse(text: str, assumed: dict[str, Any]) -> list["GameRecord"]:
+    from gomoku.records import parse_games
+
+    try:
+        return parse_games(text, **assumed)
+    except GomokuError as error:
+        if not str(error).startswith("line 1: "):
+            raise
+        raise GomokuError(f"{text[:40]!r} is no file and no game: {str(error).removeprefix('line 1: ')}") from None
+
+
+def _files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    # Names that begin with a dot include the `._game.sgf` that macOS leaves beside each file.
+    files = [file for file in path.iterdir() if file.suffix.lower() in _FOLDER_SUFFIXES and file.name[0] != "."]
+    if not files:
+        raise GomokuError(f"{path} holds no .sgf, .psq or .rec file")
+    return sorted(files)

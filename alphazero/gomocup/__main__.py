@@ -1,0 +1,3 @@
+from alphazero.gomocup.main import main
+
+main()

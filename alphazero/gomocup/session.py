@@ -1,0 +1,151 @@
+"""The engine's game: its position, and the choice of moves against the clock."""
+
+from __future__ import annotations
+
+import random
+import traceback
+from collections.abc import Callable
+from concurrent.futures import wait
+from time import monotonic
+from typing import TYPE_CHECKING
+
+from alphazero.gomocup.clock import Budget
+from alphazero.gomocup.inbox import Inbox
+from alphazero.gomocup.reflex import reflex_move
+from alphazero.gomocup.settings import Settings
+from alphazero.gomocup.stones import Stones
+from alphazero.gomocup.thinker import Search, Setup, Thinker
+from gomoku.errors import GomokuError
+from gomoku.rules import MAX_SIZE, Point, format_point
+
+if TYPE_CHECKING:
+    from alphazero.players.base import Analysis
+
+_MIN_SIZE = 5
+_POLL_SECONDS = 0.02
+_REPORT_SECONDS = 1.0
+_SWAP2_TRIES = 12
+_PV_LENGTH = 12
+
+
+class Session:
+    """`asked` is always the `monotonic` time from which a request is charged."""
+
+    def __init__(self, thinker: Thinker, inbox: Inbox, message: Callable[[str], None]) -> None:
+        self.settings = Settings()
+        self._thinker = thinker
+        self._inbox = inbox
+        self._message = message
+        self._stones: Stones | None = None
+
+    @property
+    def stones(self) -> Stones:
+        """The position."""
+        if self._stones is None:
+            raise GomokuError("there is no board yet; send START first")
+        return self._stones
+
+    @stones.setter
+    def stones(self, stones: Stones) -> None:
+        self._stones = stones
+
+    def new_game(self, size: int) -> None:
+        """Empty the board and restore the clock."""
+        if not _MIN_SIZE <= size <= MAX_SIZE:
+            raise GomokuError(f"unsupported size {size}; boards are square, from {_MIN_SIZE} to {MAX_SIZE}")
+        self._stones = Stones(size)
+        self.settings.clock.new_game()
+
+    def prepare(self, *, block: bool = False) -> None:
+        """Begin loading the player for the present settings."""
+        self._thinker.prepare(self._setup(), block=block)
+
+    def move(self, asked: float, lines: int | None = None) -> Point:
+        """Choose a move and play it. With `lines`, analyse that many best moves."""
+        self.stones.check_unfinished(self.settings.rule())
+        return self._play(self._search(self.stones, asked, self._budget(), lines), asked, lines or 1)
+
+    def swap2(self, asked: float) -> list[Point]:
+        """Return, and play, the stones that the engine adds in swap2; none means that it takes black."""
+        if not self.stones.colours:
+            return self._offer_opening(asked)
+        self.stones.check_unfinished(self.settings.rule())
+        analysis = self._search(self.stones, asked, self._budget())
+        if analysis and (analysis.best.value or 0) < 0:
+            self.settings.clock.charge(monotonic() - asked)
+            return []
+        return [self._play(analysis, asked, 1)]
+
+    def _setup(self) -> Setup:
+        return Setup(self.stones.size, self.settings.rule(), self.settings.tree_megabytes(), self.settings.threads)
+
+    def _budget(self) -> Budget:
+        return self.settings.clock.budget((self.stones.size**2 - len(self.stones.colours) + 1) // 2)
+
+    def _play(self, analysis: Analysis | None, asked: float, lines: int) -> Point:
+        if analysis:
+            self._report(analysis, lines)
+            move = analysis.best.move
+        else:
+            self._message("the player was not ready in time, so this move is made without a search")
+            move = reflex_move(self.stones, self.settings.rule())
+        self.stones.place(move)
+        self.settings.clock.charge(monotonic() - asked)
+        return move
+
+    def _offer_opening(self, asked: float) -> list[Point]:
+        """Try some random openings and keep the most even, since the opponent picks its colour next."""
+        size, budget = self.stones.size, self._budget()
+        tried: list[tuple[float, Stones]] = []
+        for number in range(1, _SWAP2_TRIES + 1):
+            left, top = random.randrange(size - 4), random.randrange(size - 4)
+            stones = Stones(size)
+            for index in random.sample(range(25), 3):
+                stones.place((left + index % 5, top + index // 5))
+            spent = monotonic() - asked
+            if tried and spent >= budget.search:
+                break
+            until = spent + (budget.search - spent) / (_SWAP2_TRIES + 1 - number)
+            analysis = self._search(stones, asked, Budget(until, budget.answer, budget.load))
+            tried.append((abs(analysis.best.value or 0) if analysis else 1, stones))
+            if analysis is None:
+                break
+        self._stones = min(tried, key=lambda item: item[0])[1]
+        self.settings.clock.charge(monotonic() - asked)
+        return list(self._stones.colours)
+
+    def _search(self, stones: Stones, asked: float, budget: Budget, lines: int | None = None) -> Analysis | None:
+        """Return the player's last word by the deadline, or None if it has said nothing."""
+        settings = self.settings
+        search = Search(stones.copy(), asked + budget.search, settings.nodes, settings.depth, analyse=bool(lines))
+        self._thinker.start(self._setup(), search)
+        reported, shown = asked, None
+        try:
+            while not search.done.done():
+                deadline = min(asked + (budget.answer if search.begun else budget.load), self._inbox.deadline(asked))
+                if (now := monotonic()) >= deadline:
+                    return search.latest
+                if (latest := search.latest) and settings.yixin:
+                    if settings.show_detail and latest.best.move != shown:
+                        shown = latest.best.move
+                        self._message(f"REALTIME BEST {shown[0]},{shown[1]}")
+                    if now - reported >= _REPORT_SECONDS:
+                        self._report(latest, lines or 1)
+                        reported = now
+                wait([search.done], min(_POLL_SECONDS, deadline - now))
+        finally:
+            search.cancelled = True
+        if error := search.done.exception():
+            if not isinstance(error, GomokuError | OSError | MemoryError):
+                traceback.print_exception(error)
+            raise GomokuError(f"{self._thinker.spec.name} cannot play: {error or type(error).__name__}")
+        return search.latest
+
+    def _report(self, analysis: Analysis, lines: int) -> None:
+        from alphazero.review import describe_value
+
+        for rank, candidate in enumerate(analysis.candidates[:lines], 1):
+            moves = (candidate.pv or (candidate.move,))[:_PV_LENGTH]
+            # Yixin-Board sends the row first. A mirrored game plays the same, so only the names need turning back.
+            pv = " ".join(format_point((y, x) if self.settings.yixin else (x, y), self.stones.size) for x, y in moves)
+            self._message(f"({rank}) {describe_value(candidate)} | {analysis.nodes} nodes | {pv}")
