@@ -41,7 +41,8 @@ def read_result(forest: Forest, game: int) -> Result:
     """Summarise a game's search, finished or not."""
     rows = np.empty(len(forest.cells), ROW)
     count, best, value, proven, simulations = _summarise(forest, game, rows)
-    return Result(rows[:count], best, value, _follow(forest, game, best)[1], proven, simulations)
+    leaf_value = value if math.isnan(value) else _follow(forest, game, best)[1]
+    return Result(rows[:count], best, value, leaf_value, proven, simulations)
 
 
 def main_line(forest: Forest, game: int, row: int) -> list[int]:

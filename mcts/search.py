@@ -127,6 +127,11 @@ class Search:
         """Whether any search is unfinished."""
         return bool(((self._status >= NEW) & (self._status < DONE)).any())
 
+    @property
+    def idle(self) -> bool:
+        """Whether every search has ended and has been taken."""
+        return bool((self._status == IDLE).all())
+
     def take_finished(self) -> list[int]:
         """Return the games whose searches have ended since the last call."""
         games = np.flatnonzero(self._status == DONE)

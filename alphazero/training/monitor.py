@@ -1,0 +1,107 @@
+"""A run's clock, budget and reports."""
+
+import math
+import time
+from collections import defaultdict
+from statistics import fmean
+
+from alphazero.training.actor import Harvest
+from alphazero.training.display import Display
+from alphazero.training.health import Health
+from alphazero.training.metrics import MetricsLog, Report
+from alphazero.training.state import RunState
+from gomoku.errors import require
+
+
+class Monitor:
+    """Gathers what happens between two reports. `started` is this call's start on the monotonic clock."""
+
+    def __init__(self, state: RunState, log: MetricsLog, display: Display, started: float) -> None:
+        self._state, self._log, self._display, self._started = state, log, display, started
+        self._run = state.config.run
+        self._health = Health(state.config)
+        self._before = self._counts()
+        self._last_report = self._last_game = time.monotonic()
+        self._cost = Harvest()
+        self._updates: dict[str, list[float]] = defaultdict(list)
+        self._extra: Report = {}
+        self._sick: set[str] = set()
+
+    @property
+    def seconds_left(self) -> float:
+        """Of this call's time."""
+        return self._run.minutes * 60 - (time.monotonic() - self._started) if self._run.minutes else math.inf
+
+    def see_harvest(self, harvest: Harvest) -> None:
+        """Take in self-play."""
+        self._cost.add(Harvest([], harvest.simulations, harvest.evaluations, harvest.batches))
+        self._health.see_games(harvest.episodes)
+        if harvest.episodes:
+            self._last_game = time.monotonic()
+
+    def see_update(self, metrics: dict[str, float]) -> None:
+        """Take in an update of the learner."""
+        self._health.see_update(metrics)
+        for name, value in metrics.items():
+            self._updates[name].append(value)
+
+    def note(self, figures: Report) -> None:
+        """Add figures to the next report."""
+        self._extra |= figures
+        if "elo" in figures:
+            self._health.see_rating(figures["elo_low"], figures["elo_high"])
+
+    def tick(self, doing: str) -> None:
+        """Bring the clock and the display up to date, and report if it is time."""
+        state, now = self._state, time.monotonic()
+        state.totals.seconds = self._before["seconds"] + now - self._started
+        if doing != "playing":  # Nobody waits for games meanwhile.
+            self._last_game = now
+        elif state.missing_positions:
+            doing = f"waiting for {state.missing_positions:,} more positions before learning"
+        require(
+            not 0 < self._run.patience_minutes * 60 < now - self._last_game,
+            f"no game has arrived for {self._run.patience_minutes:g} minutes; lower selfplay.simulations or "
+            "selfplay.parallel, or raise run.patience_minutes",
+        )
+        counts = self._counts()
+        budgets = {"seconds": self._run.minutes and self._before["seconds"] + self._run.minutes * 60}
+        budgets |= {"games": self._run.games, "steps": self._run.steps}
+        shares = [
+            (counts[k] - self._before[k]) / (end - self._before[k])
+            for k, end in budgets.items()
+            if end > self._before[k]
+        ]
+        done = min(1.0, max(shares)) if shares else None
+        self._display.status(doing, counts, done, (now - self._started) * (1 - done) / done if done else None)
+        if now - self._last_report >= max(self._run.report_seconds, state.totals.seconds / 100):
+            self.report()
+
+    def report(self) -> None:
+        """Write a line of metrics, and warn of what has newly gone wrong."""
+        now, cost, state = time.monotonic(), self._cost, self._state
+        report = self._counts() | {"time": int(time.time()), "replay_positions": len(state.replay)}
+        if cost.batches:
+            elapsed = max(now - self._last_report, 1e-9)
+            report["simulations_per_second"] = cost.simulations / elapsed
+            report["evaluations_per_second"] = cost.evaluations / elapsed
+            report["batch_size"] = cost.evaluations / cost.batches
+        report |= (
+            self._health.game_metrics() | {name: fmean(each) for name, each in self._updates.items()} | self._extra
+        )
+        warnings = self._health.warnings(state.learner.steps)
+        if new := [message for kind, message in warnings.items() if kind not in self._sick]:
+            report["warnings"] = new
+        self._log.write(report)
+        state.totals.reports = self._log.lines
+        self._display.report(report)
+        for message in new:
+            self._display.warn(message)
+        self._sick |= set(warnings)
+        self._last_report, self._cost, self._extra = now, Harvest(), {}
+        self._updates.clear()
+
+    def _counts(self) -> Report:
+        totals = self._state.totals
+        counts = {name: getattr(totals, name) for name in ("seconds", "games", "positions", "simulations")}
+        return counts | {"steps": self._state.learner.steps}

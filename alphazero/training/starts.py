@@ -1,0 +1,84 @@
+"""Where self-play games start."""
+
+import numpy as np
+
+from alphazero.config import Config, Variant
+from alphazero.training.episode import Episode
+from gomoku import Board, GomokuError
+from gomoku.features import Features, encode_board
+from gomoku.records import read_openings
+from mcts.evaluator import Evaluator
+
+
+class Starts:
+    """Supplies openings, as row-major moves, by the `selfplay.openings` setting."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = config.selfplay
+        self._features = config.network.features
+        self._listed: dict[Variant, list[list[int]]] = {}
+        for variant in config.game.variants if config.selfplay.opening_file else []:
+            lines = read_openings(config.selfplay.opening_file, *variant)
+            self._listed[variant] = [[y * variant.size + x for x, y in line] for line in lines]
+
+    def draw(self, variant: Variant, count: int, evaluator: Evaluator, rng: np.random.Generator) -> list[list[int]]:
+        """Return `count` openings."""
+        config = self._config
+        if config.openings == "empty":
+            return [[] for _ in range(count)]
+        if config.openings == "file":
+            listed = self._listed[variant]
+            openings = [listed[index] for index in rng.integers(len(listed), size=count)]
+        elif config.openings == "random":
+            openings = [_moves(random_opening(variant, config.opening_stones, rng)) for _ in range(count)]
+        else:
+            boards = balanced_openings(
+                variant, count, config.opening_stones, config.opening_tries, evaluator, self._features, rng
+            )
+            openings = [_moves(board) for board in boards]
+        return [[] if rng.random() < config.empty_share else opening for opening in openings]
+
+
+def balanced_openings(
+    variant: Variant,
+    count: int,
+    stones: int,
+    tries: int,
+    evaluator: Evaluator,
+    features: Features,
+    rng: np.random.Generator,
+) -> list[Board]:
+    """Return `count` openings, each the most even of `tries` random ones in the evaluator's eyes."""
+    boards = [random_opening(variant, stones, rng) for _ in range(count * tries)]
+    _, values = evaluator(np.stack([encode_board(board, features) for board in boards]))
+    return [boards[group * tries + best] for group, best in enumerate(np.abs(values).reshape(count, tries).argmin(1))]
+
+
+def random_opening(variant: Variant, stones: int, rng: np.random.Generator) -> Board:
+    """Return an unfinished game of 1 to `stones` stones, scattered around a random point."""
+    size = variant.size
+    board, wanted = Board(*variant), rng.integers(min(stones, size * size // 2)) + 1
+    centre = (size - 1) * (rng.beta(1.5, 1.5, 2))
+    points = np.rint(rng.normal(centre, rng.uniform(1.0, 2.5), (20 * wanted, 2))).astype(int)
+    for x, y in points[((points >= 0) & (points < size)).all(1)].tolist():
+        try:
+            board.push((x, y))
+        except GomokuError:
+            continue
+        if board.outcome:
+            board.pop()
+        wanted -= 1
+        if not wanted:
+            break
+    return board
+
+
+def late_position(episode: Episode, rng: np.random.Generator) -> list[int]:
+    """Return the moves to a position in the later half of the part of a game that was still undecided."""
+    undecided = np.flatnonzero(np.abs(episode.values) < 1)
+    plies = rng.choice(undecided[len(undecided) // 2 :]) if len(undecided) else 0
+    return [int(move) for move in episode.moves[:plies]]
+
+
+def _moves(board: Board) -> list[int]:
+    return [y * board.size + x for x, y in board.moves]

@@ -1,0 +1,140 @@
+"""All that a run carries from one call to the next."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from alphazero.arena.rating import Pair
+from alphazero.config import Config
+from alphazero.models import SEARCH_AIDS, Model
+from alphazero.storage import under_prefix, with_prefix
+from alphazero.training.actor import Harvest
+from alphazero.training.episode import Episode, pack, unpack
+from alphazero.training.folder import Checkpoint, RunFolder
+from alphazero.training.ladder import Standing
+from alphazero.training.learner import Learner
+from alphazero.training.replay import Batch, Replay
+
+_INHERITED_START = 4
+"""Trained weights wait for this many times `replay.start`: a small buffer would overfit them."""
+
+
+@dataclass(slots=True)
+class Totals:
+    """Counts for the whole run."""
+
+    seconds: float = 0.0
+    games: int = 0
+    positions: int = 0
+    simulations: int = 0
+    rounds: int = 0
+    taught_positions: int = 0
+    gated_steps: int = 0
+    reports: int = 0
+
+
+class RunState:
+    """The learner, its data, and the models that play and that were rated last."""
+
+    def __init__(self, config: Config, device: str) -> None:
+        self.config = config
+        self.learner, self.replay = Learner(config, device), Replay(config)
+        self.totals, self.standing = Totals(), Standing()
+        self.unfinished: list[Episode] = []
+        self.rated: Model | None = None
+        self.playing = self.newest_model()
+        self._unsaved: list[Episode] = []
+
+    def begin(self, parent: Model | None, taught: Sequence[Episode]) -> None:
+        """Start a new run from a parent's weights, from a teacher's games, or from neither."""
+        if parent:
+            inherited = parent.trained.get("steps", 0) + parent.trained.get("inherited_steps", 0)
+            self.learner.inherit(parent.weights, inherited)
+        self.totals.taught_positions = sum(episode.positions for episode in taught)
+        self._keep(taught)
+        self.playing = self.newest_model()
+
+    def absorb(self, harvest: Harvest) -> None:
+        """Take in the games of self-play."""
+        self.totals.games += len(harvest.episodes)
+        self.totals.positions += sum(episode.positions for episode in harvest.episodes)
+        self.totals.simulations += harvest.simulations
+        self._keep(harvest.episodes)
+
+    @property
+    def window(self) -> int:
+        """How many of the newest positions are kept now."""
+        replay, totals = self.config.replay, self.totals
+        wanted = max(self._start, totals.taught_positions, math.ceil(replay.window_share * totals.positions))
+        return min(wanted, replay.window)
+
+    @property
+    def missing_positions(self) -> int:
+        """How many more the learner waits for before its first step."""
+        return max(0, self._start - self.totals.positions - self.totals.taught_positions)
+
+    @property
+    def owed_steps(self) -> int:
+        """The steps that would bring learning level with the data."""
+        config, totals = self.config, self.totals
+        due = config.teacher.steps if totals.taught_positions else 0
+        if not self.missing_positions:
+            due += int(totals.positions * config.learner.reuse / config.learner.batch)
+        due = min(due, config.run.steps or due)
+        return max(0, due - self.learner.steps) if len(self.replay) else 0
+
+    def batch(self, step: int) -> Batch:
+        """Return the batch of a step, which depends on nothing but the seed and the buffer."""
+        return self.replay.sample(self.config.learner.batch, np.random.default_rng([self.config.run.seed, 0, step]))
+
+    def newest_model(self) -> Model:
+        """Return the learner's averaged weights."""
+        trained = {
+            "variants": [variant._asdict() for variant in self.config.game.variants],
+            "steps": self.learner.steps,
+            "inherited_steps": self.learner.inherited_steps,
+            **{name: getattr(self.totals, name) for name in ("games", "positions", "simulations")},
+        }
+        return Model(self.config.network, self.learner.average.arrays(), self._aids, trained)
+
+    def save(self, folder: RunFolder) -> None:
+        """Write a checkpoint, and the model that plays."""
+        numbers, arrays = self.learner.state()
+        arrays = with_prefix("learner", arrays) | with_prefix("unfinished", pack(self.unfinished))
+        header = {"learner": numbers, "totals": asdict(self.totals), "standing": asdict(self.standing)}
+        for name, model in (("playing", self.playing), ("rated", self.rated)):
+            if model:
+                header[name] = model.trained
+                arrays |= with_prefix(name, model.weights)
+        folder.save(header, arrays, self._unsaved, self.window)
+        self._unsaved = []
+        folder.publish(self.playing, self.config.run.keep_models)
+
+    def restore(self, folder: RunFolder, checkpoint: Checkpoint, say: Callable[[str], None]) -> None:
+        """Undo `save`."""
+        header, arrays = checkpoint.header, checkpoint.arrays
+        self.learner.restore(header["learner"], under_prefix("learner", arrays))
+        self.totals, self.standing = Totals(**header["totals"]), Standing(**header["standing"])
+        self.standing.pairs = [Pair(*pair) for pair in self.standing.pairs]
+        self.unfinished = unpack(under_prefix("unfinished", arrays))
+        models = {
+            name: Model(self.config.network, under_prefix(name, arrays), self._aids, header[name])
+            for name in ("playing", "rated")
+            if name in header
+        }
+        self.playing, self.rated = models["playing"], models.get("rated")
+        self.replay.add(folder.episodes(say), self.window)
+
+    @property
+    def _aids(self) -> dict[str, object]:
+        return {name: getattr(self.config.search, name) for name in SEARCH_AIDS}
+
+    @property
+    def _start(self) -> int:
+        return self.config.replay.start * (_INHERITED_START if self.learner.inherited_steps else 1)
+
+    def _keep(self, episodes: Sequence[Episode]) -> None:
+        self.replay.add(episodes, self.window)
+        self._unsaved += episodes

@@ -1,0 +1,42 @@
+"""Compiling the kernels ahead of their first use."""
+
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+from alphazero.players.spec import make_player
+from gomoku import Board
+from gomoku.features import encode_board
+from gomoku.playback import encode_games
+from gomoku.vcf import find_vcf
+from mcts.config import SearchConfig
+from mcts.evaluator import constant_evaluator
+from mcts.search import Search
+
+
+def compile_search(say: Callable[[str], None]) -> float:
+    """Make sure that all kernels of self-play and learning are compiled. Return the seconds that compiling took."""
+    started, cold = time.monotonic(), not Search.is_compiled()
+    if cold:
+        say("Compiling the search. This happens once, and takes about half a minute.")
+    board = Board(9, "renju")
+    board.push("e5")
+    search = Search(SearchConfig(), 9)
+    search.start(0, board, 64)
+    search.run(constant_evaluator())
+    search.main_line(0, search.result(0).best)
+    board.pop()
+    board.legal_moves()
+    board.forbidden()
+    find_vcf(board)
+    encode_board(board)
+    encode_games(9, [("renju", 5)], np.zeros(1, np.int16), np.zeros((1, 4), np.int64), "threats")
+    return time.monotonic() - started if cold else 0.0
+
+
+def compile_baselines() -> None:
+    """Compile the players that have no network."""
+    for text, board in (("alphabeta:depth=2", Board(9)), ("mcts:sims=2", Board(9)), ("perfect", Board(3))):
+        with make_player(text) as player:
+            player.choose(board)

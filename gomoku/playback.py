@@ -1,0 +1,53 @@
+"""Rebuilding the planes of many stored positions at once."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gomoku.features import PLANES, Features, encode
+from gomoku.jit import kernel
+from gomoku.position import POSITION, cell_of, new_position, play
+from gomoku.symmetry import move_maps
+
+
+def encode_games(
+    size: int,
+    rules: list[tuple[str, int]],
+    moves: NDArray[np.int16],
+    samples: NDArray[np.int64],
+    features: Features,
+) -> NDArray[np.uint8]:
+    """Return the planes `[B, C, H, W]` of positions, given as `samples` `[B, 4]`.
+
+    A sample holds an index into `rules`, which lists `(rule, connect)`; the start and the length of its legal moves
+    in `moves`; and a symmetry.
+    """
+    empty = b"".join(bytes(memoryview(new_position(size, *rule))) for rule in rules)  # type: ignore[arg-type]
+    empties = np.frombuffer(empty, np.int64).reshape(len(rules), -1)
+    planes = np.empty((len(samples), PLANES[features], size, size), np.uint8)
+    scratch = np.zeros(1, POSITION)
+    _encode_games(
+        empties, scratch, scratch.view(np.int64), moves, samples, move_maps(size), planes.reshape(len(samples), -1)
+    )
+    return planes
+
+
+@kernel
+def _encode_games(
+    empties: NDArray[np.int64],
+    scratch: NDArray[Any],
+    words: NDArray[np.int64],
+    moves: NDArray[np.int16],
+    samples: NDArray[np.int64],
+    maps: NDArray[np.int16],
+    planes: NDArray[np.uint8],
+) -> None:
+    pos = scratch[0]
+    for index in range(len(samples)):
+        empty, start, symmetry = empties[samples[index, 0]], samples[index, 1], samples[index, 3]
+        for word in range(len(words)):  # `words` is the memory of `pos`.
+            words[word] = empty[word]
+        for ply in range(start, start + samples[index, 2]):
+            play(pos, cell_of(pos, np.int64(maps[symmetry, moves[ply]])))
+        encode(pos, planes[index])
