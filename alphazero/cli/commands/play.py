@@ -1,0 +1,92 @@
+"""`gomoku-zero play`."""
+
+import os
+import re
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, cast
+
+import typer
+
+from gomoku.errors import GomokuError
+from gomoku.rules import Colour, Rule, check_game, parse_size
+
+if TYPE_CHECKING:
+    from alphazero.gui.choice import Choice
+
+
+def command(
+    game: Annotated[str | None, typer.Argument(help="A game file or a string of moves to open.")] = None,
+    black: Annotated[str | None, typer.Option(metavar="PLAYER", help="A PLAYER, or a level such as beginner.")] = None,
+    white: Annotated[str | None, typer.Option(metavar="PLAYER", help="The same for white.")] = None,
+    size: Annotated[str | None, typer.Option(metavar="N", help="3 to 22; by default 15.")] = None,
+    rule: Annotated[str | None, typer.Option(help="freestyle (the default), standard or renju.")] = None,
+    connect: Annotated[int | None, typer.Option(help="The row that wins: 5, or in freestyle 3 or 4.")] = None,
+    analyser: Annotated[str, typer.Option(metavar="PLAYER", help="Who gives hints and analysis.")] = "net",
+    text: Annotated[bool, typer.Option("--text", help="Play in the terminal.")] = False,
+) -> None:
+    """Play and study in a window. With no arguments, go on with the last game or begin another."""
+    from alphazero.gui.choice import check_player
+    from alphazero.gui.levels import expand_level
+    from alphazero.gui.library import Assume, Library
+    from alphazero.gui.session import Session
+    from alphazero.gui.store import Store
+    from alphazero.players.spec import parse_player
+
+    sides: dict[Colour, str | None] = {"black": black, "white": white}
+    players = {colour: expand_level(player) for colour, player in sides.items() if player is not None}
+    width, known_rule = None if size is None else parse_size(size), cast(Rule | None, rule)
+    choice = _choice(players, width, known_rule, connect)
+    check_player(analyser)
+    if parse_player(analyser).kind == "human":
+        raise GomokuError("the analyser must be a program, such as net")
+    is_file = game is not None and (os.path.exists(game) or not _looks_like_moves(game))
+    if game is not None and is_file:
+        os.stat(game)  # A mistyped name is reported here, and not in a window.
+    if text:
+        from alphazero.gui.text import Terminal
+    else:
+        from alphazero.gui.window.app import App, open_window
+
+        window = open_window()
+
+    session = Session(Store(), analyser=analyser, pace=0 if text else 0.3)
+    library = Library(session)
+    try:
+        assume = Assume(size=width, rule=known_rule, connect=connect, players=players)
+        if game is not None:
+            library.open(Path(game), assume) if is_file else library.paste(game, assume)
+        elif players or (width, rule, connect) != (None, None, None):
+            session.new_game(choice)
+        Terminal(session, library).run() if text else App(window, session, library).run()
+    finally:
+        if not session.close():
+            _leave_now(sys.exception())
+
+
+def _choice(players: dict[Colour, str], size: int | None, rule: Rule | None, connect: int | None) -> "Choice":
+    """Return the game that the flags ask for. A side left out is a person's against a program, and the reverse."""
+    from alphazero.gui.choice import Choice
+    from alphazero.players.spec import parse_player
+
+    usual = Choice()
+    size, rule = size or usual.size, usual.rule if rule is None else rule
+    person_is_white = "white" in players and parse_player(players["white"]).kind == "human"
+    black = players.get("black", usual.white if person_is_white else "human")
+    white = players.get("white", usual.white if parse_player(black).kind == "human" else "human")
+    choice = Choice(black=black, white=white, size=size, rule=rule, connect=check_game(size, rule, connect))
+    choice.check()
+    return choice
+
+
+def _looks_like_moves(text: str) -> bool:
+    return bool(re.match(r"\s*(\(|\d+[.,)]|[a-zA-Z]\d)", text)) and not re.search(r"\.[a-zA-Z]{2,}$", text)
+
+
+def _leave_now(error: BaseException | None) -> None:
+    """Exit past a thread that is still compiling: the interpreter's own exit would pull LLVM from under it."""
+    if error is not None and not isinstance(error, KeyboardInterrupt):
+        print("error:", error, file=sys.stderr)
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(0 if error is None else 130 if isinstance(error, KeyboardInterrupt) else 1)

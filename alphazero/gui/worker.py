@@ -1,0 +1,64 @@
+"""Work done off the drawing thread.
+
+A result lives in its `Job` and nowhere else, so whoever drops a job can never receive its answer.
+"""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from queue import SimpleQueue
+from typing import Any, Generic, TypeVar
+
+from gomoku.errors import GomokuError
+
+T = TypeVar("T")
+
+
+@dataclass(eq=False)
+class Job(Generic[T]):
+    """The worker sets every field but `cancelled`, and `done` last."""
+
+    result: T | None = None
+    """The answer so far."""
+
+    error: str = ""
+    loading: bool = False
+    done: bool = False
+    cancelled: bool = False
+
+
+class Worker:
+    """One thread that runs jobs in order."""
+
+    def __init__(self, name: str) -> None:
+        self._queue: SimpleQueue[tuple[Job[Any], Callable[[Job[Any]], Any]] | None] = SimpleQueue()
+        self.thread = threading.Thread(target=self._run, name=name, daemon=True)
+        self.thread.start()
+
+    def submit(self, work: Callable[[Job[T]], T], *, loading: bool = False) -> Job[T]:
+        """Queue `work`. It is given its job, to report progress in and to see whether it is still wanted."""
+        job: Job[T] = Job(loading=loading)
+        self._queue.put((job, work))
+        return job
+
+    def close(self) -> None:
+        """Let the thread end after the jobs that are queued; do not wait for it."""
+        self._queue.put(None)
+
+    def _run(self) -> None:
+        while (item := self._queue.get()) is not None:
+            job, work = item
+            try:
+                if not job.cancelled:
+                    job.result = work(job)
+            except Exception as error:  # Whatever goes wrong in a player or a file, the game must stay.
+                job.error = describe_error(error)
+            job.done = True
+
+
+def describe_error(error: Exception) -> str:
+    """Return an error as one line."""
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    text = str(error) if isinstance(error, GomokuError | OSError) else f"{type(error).__name__}: {error}"
+    return " ".join(text.split())

@@ -1,0 +1,115 @@
+import io
+import os
+import subprocess
+import sys
+
+import pytest
+
+from alphazero.cli.main import main
+from gomoku import read_games
+
+
+@pytest.fixture(autouse=True)
+def settings(tmp_path, monkeypatch):
+    monkeypatch.setattr("typer.get_app_dir", lambda name: str(tmp_path / name))
+
+
+@pytest.fixture
+def play(monkeypatch, capsys):
+    def run(arguments, typed=""):
+        monkeypatch.setattr("sys.stdin", io.StringIO(typed.replace(";", "\n")))
+        return main(["play", "--text", *arguments]), *capsys.readouterr()
+
+    return run
+
+
+def python(code, tmp_path, **variables):
+    """Run `code` in a process with no display, whose settings go under `tmp_path`."""
+    hidden = ("DISPLAY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR", "SDL_VIDEODRIVER")
+    env = {key: value for key, value in os.environ.items() if key not in hidden} | variables
+    start = f"import sys, typer; typer.get_app_dir = lambda name: {str(tmp_path)!r}\n"
+    start += "from alphazero.cli.main import main\n"
+    return subprocess.run([sys.executable, "-c", start + code], env=env, capture_output=True, text=True, timeout=600)
+
+
+PEOPLE = ["--black", "human", "--white", "human"]
+
+
+def test_a_game_in_the_terminal_outlives_typing_errors(play):
+    status, out, err = play([*PEOPLE, "--size", "3"], "b2;b2;z9;undoo;A1;undo;a3;a2;c3;goto x;c2;moves")
+    assert status == 0
+    assert "Black wins. 3 in a row, a2 to c2" in out
+    assert "b2a3a2c3c2" in out
+    assert [
+        word in line for word, line in zip(["occupied", "off", "'undo'", "0 to 4"], err.splitlines()[-4:], strict=True)
+    ] == [True] * 4
+
+
+def test_the_terminal_resumes_and_asks_before_replacing(play, tmp_path):
+    (path := tmp_path / "my game.sgf").write_text("precious")
+    play(PEOPLE, f"h8;save {path};n")
+    assert path.read_text() == "precious"
+    play([], f"i9;save {path};y")
+    assert read_games(path)[0].moves == [(7, 7), (8, 6)]
+
+
+def test_two_programs_play_to_the_end(play):
+    status, out, _ = play(["--black", "random", "--white", "random", "--size", "5", "--connect", "3"])
+    assert status == 0
+    assert " wins. " in out or "Draw" in out
+
+
+def test_a_move_string_is_played_on_by_the_named_side(play):
+    status, out, _ = play(["c3d4e5", "--size", "8", "--white", "random", "--analyser", "random"], "hint")
+    assert (status, "Move 4: white played" in out, "Freestyle 8x8" in out) == (0, True, True)
+
+
+def test_a_program_as_black_leaves_white_to_the_person(play):
+    assert "X random, O Person" in play(["--black", "random"])[1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--size", "8x6"], "square"),
+        (["--rule", "renjo"], "did you mean 'renju'"),
+        (["--white", "net:model=typo"], "typo"),
+        (["--black", "engine:cmd=./no-such-engine"], "no-such-engine"),
+        (["--analyser", "human"], "program"),
+        (["missing.sgf"], "missing.sgf"),
+        ([__file__], "test_play.py"),
+    ],
+)
+def test_bad_arguments_fail_with_one_line(play, arguments, message):
+    status, _, err = play(arguments)
+    errors = [line for line in err.splitlines() if not line.startswith("Loading")]
+    assert (status, len(errors)) == (1, 1)
+    assert message in errors[0]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
+def test_with_no_display_it_points_to_text(tmp_path):
+    result = python("sys.exit(main(['play']))", tmp_path)
+    assert (result.returncode, result.stdout) == (1, "")
+    assert "--text" in result.stderr
+
+
+def test_the_window_shows_before_numba_loads_and_torch_never_does(tmp_path, model_file):
+    code = f"""
+from alphazero.gui.window.app import App
+from alphazero.gui.worker import Worker
+import threading
+shown, run, draw = threading.Event(), Worker._run, App.draw
+Worker._run = lambda self: shown.wait() and run(self)  # So that only the drawing thread can have loaded anything.
+def watch(app):
+    draw(app)
+    if not shown.is_set():
+        print('numba' in sys.modules)
+        shown.set()
+    app.running = not (app.session.game.cursor or app.session.paused)
+App.draw = watch
+main(['play', '--size', '8', '--black', {f"net:sims=8,device=cpu,model={model_file}"!r}])
+print('onnxruntime' in sys.modules, 'torch' in sys.modules)
+"""
+    result = python(code, tmp_path, SDL_VIDEODRIVER="dummy")
+    assert result.stdout.split() == ["False", "True", "False"], result.stderr
