@@ -22,7 +22,7 @@ WIN = 30_000
 PROVEN = WIN - 1000
 """Scores past this, either way, are proofs."""
 
-VCF_NODES = 20
+VCF_NODES = 10
 _OPEN = WIN + 1  # In place of a score: the node has a move left to search.
 
 
@@ -41,6 +41,7 @@ class Frame(Protocol):
     scouting: int  # Whether the move being searched has a null window that may have to be widened.
     length: int  # Of `line`.
     moves: NDArray[np.int16]
+    worth: NDArray[np.int16]
     line: NDArray[np.int16]
 
 
@@ -48,9 +49,9 @@ FRAME = np.dtype(
     (
         np.record,
         [
-            *((name, np.int64) for name, kind in Frame.__annotations__.items() if kind is int),
-            ("moves", np.int16, MAX_SIZE**2),
-            ("line", np.int16, MAX_SIZE**2),
+            *((name, np.int64) for name in ("depth", "alpha", "beta", "floor", "best", "best_cell")),
+            *((name, np.int64) for name in ("index", "count", "narrowed", "scouting", "length")),
+            *((name, np.int16, MAX_SIZE**2) for name in ("moves", "worth", "line")),
         ],
     ),
     align=True,
@@ -129,7 +130,7 @@ def _open(pos: Position, frame: Frame, table: NDArray[np.void], values: NDArray[
             return int(entry.upper)
     frame.count = frame.count or legal_moves(pos, frame.moves)
     frame.narrowed = min(frame.count, width)
-    rank_moves(pos, values, frame.moves, frame.count, frame.narrowed)
+    rank_moves(pos, values, frame.moves, frame.count, frame.worth[: frame.narrowed])
     for index in range(1, frame.narrowed if known else 0):
         if frame.moves[index] == entry.cell:
             for slot in range(index, 0, -1):

@@ -56,26 +56,26 @@ def evaluate(pos: Position, values: NDArray[np.int16]) -> int:
 
 
 @kernel
-def rank_moves(pos: Position, values: NDArray[np.int16], moves: NDArray[np.int16], count: int, top: int) -> None:
-    """Bring the `top` most promising of `moves[:count]` to the front, best first."""
-    last = 0
+def rank_moves(
+    pos: Position, values: NDArray[np.int16], moves: NDArray[np.int16], count: int, top: NDArray[np.int16]
+) -> None:
+    """Bring the `len(top)` most promising of `moves[:count]` to the front, best first; equals keep their order.
+
+    `top` receives their worth.
+    """
+    side, other = pos.turn, pos.turn ^ 1
+    attack, defence = values[pos.renju & other, ATTACK], values[pos.renju & side, DEFENCE]
+    last, cutoff = len(top) - 1, -1
     for index in range(count):
-        cell = moves[index]
-        promise = _promise(pos, values, cell)
-        if index >= top and promise <= last:
+        cell = np.uint16(moves[index])
+        worth = attack[pos.codes[side, cell]] + defence[pos.codes[other, cell]]
+        if worth <= cutoff:
             continue
-        slot = min(index, top - 1)
+        slot = min(index, last)
         moves[index] = moves[slot]
-        while slot and _promise(pos, values, moves[slot - 1]) < promise:
-            moves[slot] = moves[slot - 1]
+        while slot > 0 and top[slot - 1] < worth:
+            moves[slot], top[slot] = moves[slot - 1], top[slot - 1]
             slot -= 1
-        moves[slot] = cell
-        last = _promise(pos, values, moves[min(index, top - 1)])
-
-
-@kernel
-def _promise(pos: Position, values: NDArray[np.int16], cell: int) -> int:
-    side, other, at = pos.turn, pos.turn ^ 1, np.uint64(cell)
-    attack = values[pos.renju & other, ATTACK, pos.codes[side, at]]
-    defence = values[pos.renju & side, DEFENCE, pos.codes[other, at]]
-    return int(attack + defence)
+        moves[slot], top[slot] = cell, worth
+        if index >= last:
+            cutoff = top[last]

@@ -14,10 +14,10 @@ from gomoku.rules import Point
 from gomoku.tactics import forced_moves, legal_moves
 from gomoku.vcf import SOLVER, Solver, find_vcf
 
-WIDTHS = (1, 5, 6, 8, 8, 10, 10, 12)
+WIDTHS = (1, 4, 5, 6, 6, 8, 8, 10)
 """The moves searched at a node, by the plies left; the last holds for all greater depths."""
 
-ROOT_WIDTH = 16
+ROOT_WIDTH = 14
 _ROOT_VCF_NODES = 1000
 
 
@@ -71,7 +71,7 @@ class Minimax:
         middle = (self._board.size - 1) / 2
         # The ranking is stable, so among equals the move nearest to the centre comes first.
         cells[:count] = sorted(cells[:count].tolist(), key=lambda c: sum((v - middle) ** 2 for v in _point(c)))
-        rank_moves(pos, point_values(), cells, count, count)
+        rank_moves(pos, point_values(), cells, count, np.zeros(count, np.int16))
         self.lines = [Line((_point(int(cells[0])),), -WIN - plies if plies < 0 else None)]
         if fours := find_vcf(self._board, _ROOT_VCF_NODES):
             self.lines = [Line(tuple(fours), WIN - len(fours))]
