@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gomoku.evaluation import evaluate, rank_moves
-from gomoku.jit import kernel
+from gomoku.jit import inner, kernel
 from gomoku.patterns import MAKES_FIVE, MAKES_FOUR, MAKES_FOUR_THREE, MAKES_WIN
 from gomoku.position import NO_CELL, Position, play, undo
 from gomoku.renju import can_move
@@ -99,7 +99,7 @@ def descend(
     return ply, nodes
 
 
-@kernel
+@inner
 def _score_at_once(pos: Position, frame: Frame, solver: Solver, values: NDArray[np.int16], ply: int) -> int:
     """Score a node that is decided or at the horizon. Otherwise leave its forced moves, if any, in the frame."""
     frame.length = 0
@@ -118,7 +118,7 @@ def _score_at_once(pos: Position, frame: Frame, solver: Solver, values: NDArray[
     return _OPEN
 
 
-@kernel
+@inner
 def _open(pos: Position, frame: Frame, table: NDArray[np.void], values: NDArray[np.int16], width: int) -> int:
     """Return the table's score if it settles the node; otherwise list the moves."""
     entry = table[pos.hash & len(table) - 1]
@@ -141,7 +141,7 @@ def _open(pos: Position, frame: Frame, table: NDArray[np.void], values: NDArray[
     return _OPEN
 
 
-@kernel
+@inner
 def _back_up(pos: Position, frame: Frame, child: Frame, table: NDArray[np.void]) -> int:
     """Take the score of the move just searched. Return the node's own score if that finishes it."""
     score = -child.best

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gomoku.board import Board
-from gomoku.jit import kernel
+from gomoku.jit import inner, kernel
 from gomoku.patterns import EXACTLY_FIVE
 from gomoku.position import CELLS, EMPTY, STEPS, Position, lift, makes_five, move_of, place, play, row_start, undo
 from gomoku.renju import is_legal
@@ -160,7 +160,7 @@ def _simulate(pos: Position, tree: NDArray[np.void], scratch: Scratch, simulatio
         tree[0].visits += 1
 
 
-@kernel
+@inner
 def _select(pos: Position, tree: NDArray[np.void], scratch: Scratch, node: int) -> int:
     """Return a new child while a move is untried, then the one that UCB1 picks; 0 if there is no move or no room."""
     parent = tree[node]
@@ -177,7 +177,7 @@ def _select(pos: Position, tree: NDArray[np.void], scratch: Scratch, node: int) 
     return best
 
 
-@kernel
+@inner
 def _expand(pos: Position, tree: NDArray[np.void], scratch: Scratch, node: int) -> int:
     parent = tree[node]
     child = parent.child
@@ -211,7 +211,7 @@ def _most_visited(tree: NDArray[np.void], node: int) -> int:
     return int(best)
 
 
-@kernel
+@inner
 def _completes_row(pos: Position, cell: int, side: int) -> bool:
     for line in range(4):
         step, length = STEPS[line], 1
@@ -225,7 +225,7 @@ def _completes_row(pos: Position, cell: int, side: int) -> bool:
     return False
 
 
-@kernel
+@inner
 def _random_below(scratch: Scratch, bound: int) -> int:
     """Draw from the high half of a 64-bit linear congruential sequence, with Knuth's constants."""
     scratch.random = scratch.random * 6364136223846793005 + 1442695040888963407

@@ -26,6 +26,7 @@ _TREE_MB, _MAX_TREE_MB = 64, 4096
 _ANALYSED_LINES = 5
 _SCORE_SCALE = 600  # The evaluation that stands for a value of tanh(1).
 _REPORT_SECONDS, _SLICE_SECONDS = 0.05, 0.002
+_MARGIN_SECONDS = 0.03  # Kept back for writing the last report.
 
 
 class AlphaBetaPlayer(Player):
@@ -120,7 +121,7 @@ class PerfectPlayer(Player):
 
 def _run(search: Minimax | RolloutSearch, start: float, time: float | None, nodes: int | None) -> Iterator[None]:
     """Advance a search in short slices until a bound is reached. Yield when a report is due, and at the end."""
-    deadline = math.inf if time is None else start + time
+    deadline = math.inf if time is None else start + time - min(time / 10, _MARGIN_SECONDS)
     step, reported = 16, start
     while True:
         before = monotonic()
@@ -186,10 +187,8 @@ def _seconds(value: float | None) -> float | None:
 
 @cache
 def _compile_alphabeta() -> None:
-    board = Board.from_stones(["a1", "b1", "c1"], ["a2", "b2", "c2"], size=5)
-    Minimax(board, 1, 1024).advance(1)
-    board.push(board.legal_moves()[0])
-    board.pop()
+    for stones in (["a1"], ["b1", "c1", "d1"]):  # One position to search, and one that fours decide.
+        Minimax(Board.from_stones(stones, size=7, turn="black"), 1, 1024).advance(1)
 
 
 @cache

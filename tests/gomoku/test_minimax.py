@@ -104,15 +104,12 @@ def test_a_win_by_threes_is_found_and_kept_to():
     assert board.outcome == "black"
 
 
-def test_positions_that_are_known_to_be_won_are_never_called_lost(reference_data):
-    proved = 0
+def test_known_wins_within_the_depth_are_proved_and_none_is_called_lost(reference_data):
     for row in map(json.loads, (reference_data / "tactics.jsonl").read_text().splitlines()):
         board = Board(row["size"], row["rule"])
         for move in row["moves"]:
             board.push(tuple(move))
-        best = searched(board, 6, memory=1 << 20).lines[0]
-        assert best.plies >= 0
+        best = searched(board, 7, memory=1 << 20).lines[0]
+        assert best.plies > 0 if row["win_in_plies"] <= 7 else best.plies >= 0
         if best.plies and row["complete"]:
             assert list(best.moves[0]) in row["winning"]
-        proved += best.plies > 0
-    assert proved >= 80

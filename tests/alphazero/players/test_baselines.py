@@ -140,7 +140,7 @@ def test_a_spent_limit_still_gives_a_move(spec, limit):
 @pytest.mark.parametrize("kind", ["alphabeta", "mcts"])
 def test_a_timed_search_reports_regularly_and_ends_on_time(kind, ticking):
     reports = list(make_player(f"{kind}:time=1").think(Board.from_stones(["h8"])))
-    assert 0.99 <= ticking() <= 1.01
+    assert 0.9 <= ticking() <= 1
     assert 18 <= len(reports) <= 21
 
 
