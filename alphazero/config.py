@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from alphazero.cluster.config import ClusterConfig
 from alphazero.models import Architecture
 from alphazero.players.spec import parse_player
 from gomoku.errors import require, require_range
@@ -297,3 +298,4 @@ class Config:
     gating: GatingConfig = field(default_factory=GatingConfig)
     teacher: TeacherConfig = field(default_factory=TeacherConfig)
     rating: RatingConfig = field(default_factory=RatingConfig)
+    cluster: ClusterConfig = field(default_factory=ClusterConfig)

@@ -8,12 +8,14 @@ import numpy as np
 
 from gomoku import position, renju, tactics
 from gomoku.errors import GomokuError, IllegalMoveError, unknown
+from gomoku.jit import kernel
 from gomoku.patterns import FOUR_FOUR, REACH, THREE_THREE, TOO_LONG
-from gomoku.position import BLACK, EMPTY, STRIDE
+from gomoku.position import BLACK, EMPTY, STRIDE, Position
 from gomoku.rules import COLOURS, Colour, Outcome, Point, Rule, check_game, format_point, parse_point
 
 Foul = Literal["three-three", "four-four", "overline"]
 _FOULS: dict[int, Foul] = {THREE_THREE: "three-three", FOUR_FOUR: "four-four", TOO_LONG: "overline"}
+_GOES_ON, _WINS, _DRAWS, _REFUSED = range(4)
 
 
 class Board:
@@ -29,6 +31,7 @@ class Board:
         self.rule = cast(Rule, rule)
         self.position = position.new_position(self.size, rule, self.connect)
         """The kernels' state; not public."""
+        self._side = BLACK  # Reading a record's field from Python is slow.
         self._moves: list[Point] = []
         self._setup: dict[Point, Colour] = {}
         self._outcome: Outcome | None = None
@@ -56,16 +59,17 @@ class Board:
             raise unknown("colour", turn, COLOURS)
         if turn == "white" or (turn is None and len(stones[0]) > len(stones[1])):
             position.pass_turn(board.position)
+            board._side ^= 1
         winners = {colour for point, colour in board._setup.items() if board._row_through(point)}
         if len(winners) > 1:
             raise GomokuError("both sides have a winning row")
-        board._settle(winners.pop() if winners else None)
+        board._outcome = winners.pop() if winners else None if renju.can_move(board.position) else "draw"
         return board
 
     @property
     def turn(self) -> Colour:
         """The side to move."""
-        return COLOURS[self.position.turn]
+        return COLOURS[self._side]
 
     @property
     def outcome(self) -> Outcome | None:
@@ -85,16 +89,15 @@ class Board:
     def push(self, point: Point | str) -> None:
         """Play a move, or raise `IllegalMoveError` and change nothing."""
         point = self._checked(point)
-        cell, pos = _cell(point), self.position
         if self._outcome:
             raise IllegalMoveError(f"{format_point(point, self.size)} comes after the end of the game")
-        if not renju.is_legal(pos, cell, pos.turn):
+        effect = _push(self.position, _cell(point))
+        if effect == _REFUSED:
             reason = "occupied" if self.stone(point) else f"forbidden ({self.foul(point)})"
             raise IllegalMoveError(f"{format_point(point, self.size)} is {reason}")
-        winner = self.turn if position.makes_five(pos, cell) else None
-        position.play(pos, cell)
+        self._outcome = self.turn if effect == _WINS else "draw" if effect == _DRAWS else None
+        self._side ^= 1
         self._moves.append(point)
-        self._settle(winner)
 
     def pop(self) -> Point:
         """Take back the last move and return it."""
@@ -102,6 +105,7 @@ class Board:
             raise IndexError("there is no move to take back")
         position.undo(self.position, _cell(self._moves[-1]))
         self._outcome = None
+        self._side ^= 1
         return self._moves.pop()
 
     def is_legal(self, point: Point | str) -> bool:
@@ -110,7 +114,7 @@ class Board:
             cell = _cell(self._checked(point))
         except IllegalMoveError:
             return False
-        return not self._outcome and renju.is_legal(self.position, cell, self.position.turn)
+        return not self._outcome and renju.is_legal(self.position, cell, self._side)
 
     def legal_moves(self) -> list[Point]:
         """Return the legal moves in row-major order; none once the game is over."""
@@ -171,9 +175,6 @@ class Board:
         moves = "".join(format_point(point, self.size) for point in self._moves)
         return f"<Board {self.rule} {self.size}x{self.size} {moves}>"
 
-    def _settle(self, winner: Colour | None) -> None:
-        self._outcome = winner or (None if renju.can_move(self.position) else "draw")
-
     def _checked(self, point: Point | str) -> Point:
         if isinstance(point, str):
             return parse_point(point, self.size)
@@ -202,3 +203,12 @@ class Board:
 
 def _cell(point: Point) -> int:
     return (point[1] + REACH) * STRIDE + point[0] + REACH
+
+
+@kernel
+def _push(pos: Position, cell: int) -> int:
+    if not renju.is_legal(pos, cell, pos.turn):
+        return _REFUSED
+    wins = position.makes_five(pos, cell)
+    position.play(pos, cell)
+    return _WINS if wins else _GOES_ON if renju.can_move(pos) else _DRAWS

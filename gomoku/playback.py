@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from gomoku.features import PLANES, Features, encode
 from gomoku.jit import kernel
-from gomoku.position import POSITION, cell_of, new_position, play
+from gomoku.position import POSITION, cell_of, memory_of, new_position, play
 from gomoku.symmetry import move_maps
 
 
@@ -23,8 +23,7 @@ def encode_games(
     A sample holds an index into `rules`, which lists `(rule, connect)`; the start and the length of its legal moves
     in `moves`; and a symmetry.
     """
-    empty = b"".join(bytes(memoryview(new_position(size, *rule))) for rule in rules)  # type: ignore[arg-type]
-    empties = np.frombuffer(empty, np.int64).reshape(len(rules), -1)
+    empties = np.stack([memory_of(new_position(size, *rule)) for rule in rules]).view(np.int64)
     planes = np.empty((len(samples), PLANES[features], size, size), np.uint8)
     scratch = np.zeros(1, POSITION)
     _encode_games(

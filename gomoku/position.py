@@ -82,7 +82,12 @@ def new_position(size: int, rule: str, connect: int) -> Position:
 
 def copy_position(pos: Position) -> Position:
     """Return a position that shares no memory with `pos`."""
-    return cast(Position, np.frombuffer(bytearray(cast(np.record, pos).tobytes()), POSITION)[0])
+    return cast(Position, memory_of(pos).copy().view(POSITION)[0])
+
+
+def memory_of(pos: Position) -> NDArray[np.uint8]:
+    """Return a position's bytes, not copied."""
+    return np.frombuffer(cast(bytes, pos), np.uint8)
 
 
 @kernel

@@ -40,9 +40,8 @@ class Result:
 def read_result(forest: Forest, game: int) -> Result:
     """Summarise a game's search, finished or not."""
     rows = np.empty(len(forest.cells), ROW)
-    count, best, value, proven, simulations = _summarise(forest, game, rows)
-    leaf_value = value if math.isnan(value) else _follow(forest, game, best)[1]
-    return Result(rows[:count], best, value, leaf_value, proven, simulations)
+    count, *findings = _summarise(forest, game, rows)
+    return Result(rows[:count], *findings)
 
 
 def main_line(forest: Forest, game: int, row: int) -> list[int]:
@@ -52,7 +51,7 @@ def main_line(forest: Forest, game: int, row: int) -> list[int]:
 
 
 @kernel
-def _summarise(forest: Forest, game: int, rows: NDArray[np.void]) -> tuple[int, int, float, bool, int]:
+def _summarise(forest: Forest, game: int, rows: NDArray[np.void]) -> tuple[int, int, float, float, bool, int]:
     tree = tree_of(forest, game)
     root = tree.nodes[0]
     edges, proven = tree.edges[root.first : root.first + root.count], root.state == PROVEN
@@ -88,7 +87,8 @@ def _summarise(forest: Forest, game: int, rows: NDArray[np.void]) -> tuple[int, 
     for offset in range(root.count):
         rows[offset]["policy"] /= total
     value = root.value if proven else weighted / weight if weight else root.guess if root.guessed else math.nan
-    return root.count, best, value, proven, tree.head.simulations
+    leaf_value = value if math.isnan(value) else _follow(forest, game, np.int64(best))[1]
+    return root.count, best, value, leaf_value, proven, tree.head.simulations
 
 
 @kernel

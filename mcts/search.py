@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from gomoku import Board, GomokuError
 from gomoku.features import PLANES, Features
 from gomoku.jit import is_compiled
+from gomoku.position import memory_of
 from mcts import simulate
 from mcts.config import SearchConfig
 from mcts.evaluator import Evaluator
@@ -70,30 +71,24 @@ class Search:
         """Begin a search, keeping what the game's tree knows of the position. With `rng`, the search explores."""
         if board.outcome or board.size != self.size or self._waiting:
             raise ValueError("a search needs an unfinished game of its own size, and no leaves outstanding")
-        forest, config, area = self._forest, self.config, self.size**2
-        self._position_bytes[game] = np.frombuffer(board.position, np.uint8)  # type: ignore[call-overload]
-        rule = board.rule, board.connect
-        keep_subtree(forest, game, self._rules[game] == rule)
+        self._position_bytes[game] = memory_of(board.position)
+        rule, area = (board.rule, board.connect), self.size**2
+        crowded = keep_subtree(self._forest, game, self._rules[game] == rule)
         self._rules[game] = rule
-        head = forest.heads[game]
-        crowded = 4 * head["edges"] > 3 * forest.edges.shape[2] or 4 * head["nodes"] > 3 * forest.nodes.shape[2]
         if crowded and not self._grow():
-            keep_subtree(forest, game, False)
-        forest = self._forest
+            keep_subtree(self._forest, game, False)
         if rng is None:
-            forest.noise[game] = 0
+            self._forest.noise[game] = 0
         else:
             self._rng = rng
-            forest.noise[game] = rng.gumbel(size=area) if config.root == "gumbel" else self._gammas(area)
-        simulate.begin(forest, game, simulations, rng is not None)
-        root = forest.nodes[game, head["half"], 0]
-        if root["count"] == 1 and not search_only_move:
+            self._forest.noise[game] = rng.gumbel(size=area) if self.config.root == "gumbel" else self._gammas(area)
+        if simulate.begin(self._forest, game, simulations, rng is not None) == 1 and not search_only_move:
             self._status[game] = DONE
 
     def select(self) -> NDArray[np.uint8]:
         """Return the planes `[B, C, H, W]` of the leaves of all games, valid until the next call. B may be 0."""
-        if self._status.max() >= FULL and (full := self._status == FULL).any():
-            self._status[full] = RUNNING if self._grow() else DONE
+        if FULL in self._status.tolist():
+            self._status[self._status == FULL] = RUNNING if self._grow() else DONE
         self._waiting = simulate.select(self._forest, self._batch, self.leaves)
         return self._planes[: self._waiting]
 
@@ -102,12 +97,11 @@ class Search:
         area = self.size**2
         if logits.shape != (self._waiting, area) or values.shape != (self._waiting,):
             raise ValueError(f"{self._waiting} leaves got logits {logits.shape} and values {values.shape}")
-        if not np.isfinite(values.sum() + logits.max(initial=0)):
-            raise GomokuError("the network gives values that are not numbers; it has diverged in training")
         noisy = self.config.noise == "everywhere" and self._rng is not None
         gammas = self._gammas((self._waiting, area)) if noisy else np.empty((0, area), np.float32)
         logits, values = (np.ascontiguousarray(each, np.float32) for each in (logits, values))
-        simulate.expand(self._forest, self._batch, logits, values, gammas)
+        if not simulate.expand(self._forest, self._batch, logits, values, gammas):
+            raise GomokuError("the network gives values that are not numbers; it has diverged in training")
         self._waiting = 0
 
     def step(self, evaluator: Evaluator) -> int:
@@ -125,7 +119,7 @@ class Search:
     @property
     def running(self) -> bool:
         """Whether any search is unfinished."""
-        return bool(((self._status >= NEW) & (self._status < DONE)).any())
+        return not {NEW, RUNNING, FULL}.isdisjoint(self._status.tolist())
 
     @property
     def idle(self) -> bool:
@@ -134,9 +128,10 @@ class Search:
 
     def take_finished(self) -> list[int]:
         """Return the games whose searches have ended since the last call."""
-        games = np.flatnonzero(self._status == DONE)
-        self._status[games] = IDLE
-        return [int(game) for game in games]
+        games = [game for game, status in enumerate(self._status.tolist()) if status == DONE]
+        for game in games:
+            self._status[game] = IDLE
+        return games
 
     def result(self, game: int) -> Result:
         """Return what a game's search has found so far."""

@@ -34,8 +34,8 @@ class Batch(NamedTuple):
 
 
 @kernel
-def begin(forest: Forest, game: int, budget: int, explore: bool) -> None:
-    """Start a search of the game's position, once `keep_subtree` has run."""
+def begin(forest: Forest, game: int, budget: int, explore: bool) -> int:
+    """Start a search of the game's position, once `keep_subtree` has run. Return the number of root moves."""
     tree = tree_of(forest, game)
     head = tree.head
     head.status, head.budget, head.simulations, head.explore = NEW, budget, 0, explore
@@ -47,6 +47,7 @@ def begin(forest: Forest, game: int, budget: int, explore: bool) -> None:
         if plies and not (root.state == PROVEN and root.value > 0 and root.plies <= plies):
             tree.cells[0] = tree.solver.line[0]
             prove(tree, root, plies)
+    return int(root.count)
 
 
 @kernel
@@ -80,15 +81,21 @@ def select(forest: Forest, batch: Batch, leaves: int) -> int:
 @kernel
 def expand(
     forest: Forest, batch: Batch, logits: NDArray[np.float32], values: NDArray[np.float32], gammas: NDArray[np.float32]
-) -> None:
-    """Give the leaves of the last `select` their answers. `gammas` is noise for their priors, or empty."""
+) -> bool:
+    """Give the leaves of the last `select` their answers; return False if one is not a number.
+
+    `gammas` is noise for their priors, or empty.
+    """
     for leaf in range(len(values)):
         tree, path, depth = tree_of(forest, batch.games[leaf]), batch.paths[leaf], batch.depths[leaf]
         node = tree.nodes[path[depth, 0]]
         open_node(tree, node, logits[leaf], values[leaf])
+        if np.isnan(values[leaf] + logits[leaf, 0]):
+            return False
         if len(gammas) and tree.head.explore:
             add_noise(tree, node, gammas[leaf], tree.settings.leaf_noise)
         _back_up(tree, path, depth)
+    return True
 
 
 @inner

@@ -191,8 +191,11 @@ def reindex(forest: Forest, game: int) -> None:
 
 
 @kernel
-def keep_subtree(forest: Forest, game: int, reuse: bool) -> None:
-    """Make the node of the game's position the root and drop what it cannot reach; empty the tree if there is none."""
+def keep_subtree(forest: Forest, game: int, reuse: bool) -> bool:
+    """Make the node of the game's position the root and drop what it cannot reach; empty the tree if there is none.
+
+    Return whether what is kept leaves little room.
+    """
     old = tree_of(forest, game)
     head, nodes, edges = old.head, forest.nodes[game, old.head.half ^ 1], forest.edges[game, old.head.half ^ 1]
     root = old.table[slot_of(old.table, old.nodes, old.pos.hash)] if reuse else NONE
@@ -217,3 +220,4 @@ def keep_subtree(forest: Forest, game: int, reuse: bool) -> None:
                 edge.child = child.copy
         index += 1
     reindex(forest, game)
+    return 4 * head.nodes > 3 * len(nodes) or 4 * head.edges > 3 * len(edges)

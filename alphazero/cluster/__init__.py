@@ -1,0 +1,1 @@
+"""Training on many ranks, over MPI."""
