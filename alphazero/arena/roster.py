@@ -2,30 +2,32 @@
 
 import os
 from collections.abc import Sequence
-from hashlib import file_digest
+from hashlib import sha256
 from pathlib import Path
 
+from alphazero.models import checkpoints, load_model, model_path
 from alphazero.players.spec import KINDS, PlayerSpec, parse_player
 from gomoku.errors import GomokuError
 
 MAX_PLAYERS = 100
+NETWORKS = ("net", "policy")
 
 
-def read_roster(entries: Sequence[str | Path], checkpoints: int) -> dict[str, PlayerSpec]:
-    """Return the players by name, in the order given.
+def read_roster(entries: Sequence[str | Path], each_run: int) -> dict[str, PlayerSpec]:
+    """Return the players by name, in the order given, with each network's `model` option loaded.
 
-    A run folder stands for up to `checkpoints` of its checkpoints, evenly spread, newest first. Like a model file,
+    A run folder stands for up to `each_run` of its checkpoints, evenly spread, newest first. Like a model file,
     it may be followed by the options of `net`: `runs/quick,sims=100`.
     """
-    specs = [spec for entry in entries for spec in _expand(str(entry), checkpoints)]
+    specs = [spec for entry in entries for spec in _expand(str(entry), each_run)]
     if not 2 <= len(specs) <= MAX_PLAYERS:
         raise GomokuError(f"a match takes from 2 to {MAX_PLAYERS} players, got {len(specs)}")
     roster: dict[str, PlayerSpec] = {}
     for spec in specs:
         name = next(name for name in (spec.name, *(f"{spec.name} #{n}" for n in range(2, 202))) if name not in roster)
         options = {**spec.options, "name": name}
-        if os.path.isdir(options.get("model", "")):  # A run that is still training must not change in mid-match.
-            options["model"] = str(_checkpoints(options["model"])[-1])
+        if spec.kind in NETWORKS:  # Read once: a run that is still training replaces and prunes its files.
+            options["model"] = load_model(options.get("model"))
         roster[name] = PlayerSpec(spec.kind, options, spec.text)
     return roster
 
@@ -34,8 +36,11 @@ def identify(spec: PlayerSpec) -> dict[str, object]:
     """Return what must stay the same for a match to resume with this player. A model counts by its contents."""
     identity = {"kind": spec.kind, **spec.options}
     if "model" in identity:
-        with open(identity["model"], "rb") as file:
-            identity["model"] = "sha256:" + file_digest(file, "sha256").hexdigest()[:16]
+        model = spec.options["model"]
+        digest = sha256(repr(sorted(model.search.items())).encode())
+        for name in sorted(model.weights):
+            digest.update(model.weights[name].tobytes())
+        identity["model"] = "sha256:" + digest.hexdigest()[:16]
     return identity
 
 
@@ -53,19 +58,10 @@ def _expand(entry: str, count: int) -> list[PlayerSpec]:
     label, path = options.get("name", path), os.path.expanduser(path)
     if not os.path.isdir(path):
         return [PlayerSpec("net", {**options, "model": path, "name": options.get("name", entry)}, entry)]
-    files = _checkpoints(path)[::-1]
+    files = checkpoints(Path(path))[::-1] or [model_path(path)]
     count = min(count, len(files))
     chosen = [files[round(index * (len(files) - 1) / max(count - 1, 1))] for index in range(count)]
     return [
         PlayerSpec("net", {**options, "model": str(file), "name": f"{Path(label).name or label}/{file.stem}"}, entry)
         for file in chosen
     ]
-
-
-def _checkpoints(folder: str) -> list[Path]:
-    from alphazero.models import checkpoints
-
-    files = checkpoints(Path(folder))
-    if not files:
-        raise GomokuError(f"{folder} is not a run folder: it holds no checkpoint")
-    return files

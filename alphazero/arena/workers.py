@@ -8,6 +8,7 @@ from threading import Event, Lock, Thread
 
 from alphazero.arena.games import Fixture, PlayedGame
 from alphazero.arena.play import Game, advance
+from alphazero.arena.roster import NETWORKS
 from alphazero.gomocup.process import EngineError
 from alphazero.players.base import Player
 from alphazero.players.spec import PlayerSpec, make_player
@@ -17,7 +18,6 @@ from gomoku.rules import Colour
 
 Pairing = frozenset[str]
 
-_NETWORKS = ("net", "policy")
 _MOST_ENGINES = 4  # Each game has an engine's process to itself, and they can be large.
 _SMALLEST_BATCH = 4
 
@@ -149,7 +149,7 @@ class _Worker(Thread):
                     slots[slot] = None
 
     def _width(self, specs: Sequence[PlayerSpec]) -> int:
-        networks = [spec for spec in specs if spec.kind in _NETWORKS]
+        networks = [spec for spec in specs if spec.kind in NETWORKS]
         if not networks or any(spec.kind == "net" and "time" in spec.options for spec in networks):
             return 1
         return min(self._shared.batch, _MOST_ENGINES) if any(s.kind == "engine" for s in specs) else self._shared.batch
@@ -160,8 +160,8 @@ class _Worker(Thread):
         players = []
         for colour, name in names.items():
             spec = self._shared.players[name]
-            seat = (name, 0 if spec.kind in _NETWORKS else slot)
-            fresh = seat not in self._seats or spec.kind not in (*_NETWORKS, "engine")
+            seat = (name, 0 if spec.kind in NETWORKS else slot)
+            fresh = seat not in self._seats or spec.kind not in (*NETWORKS, "engine")
             if fresh:
                 if seat in self._seats:
                     self._seats.pop(seat).close()
