@@ -73,7 +73,8 @@ def analysis_limit(spec: PlayerSpec, outer: Limit | None = None) -> Limit:
         nodes=min(filter(None, [outer.nodes, own.get("nodes"), own.get("sims")]), default=None),
         depth=min(filter(None, [outer.depth, own.get("depth")]), default=None),
     )
-    if limit == Limit():
+    # A tree search has no depth, so that alone would not end it.
+    if limit == Limit() or (spec.kind in ("net", "mcts") and not (limit.time or limit.nodes)):
         limit = _DEFAULTS.get(spec.kind, Limit(time=1.0))
     return replace(limit, analyse=True)
 

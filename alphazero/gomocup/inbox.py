@@ -17,6 +17,7 @@ _LINE_END = re.compile(rb"[\r\n]")
 # Seconds that a search may go on after each of these has arrived. `END` allows about one second to exit.
 _GRACE = {"yxstop": 0.1, "stop": 0.1, "end": 0.4}
 _GRACE_AFTER_INPUT = 30.0
+"""An endless analysis must not outlive the window that asked for it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,9 +63,9 @@ class Inbox:
         """Whether no line is waiting."""
         return self._lines.empty()
 
-    def deadline(self, asked: float) -> float:
-        """Return the time by which a move that was `asked` for must be given, because of what has come since."""
-        return min(self._stops[0] if self._stops else math.inf, max(self._closed, asked) + _GRACE_AFTER_INPUT)
+    def deadline(self, begun: float) -> float:
+        """Return when a search must end because of what has come since; `begun` is infinite until it has begun."""
+        return min(self._stops[0] if self._stops else math.inf, max(self._closed, begun) + _GRACE_AFTER_INPUT)
 
     def _read(self, descriptor: int) -> None:
         rest = b""

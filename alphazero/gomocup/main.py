@@ -50,6 +50,7 @@ def _checked_player(text: str) -> PlayerSpec:
     spec = parse_player(text)
     if spec.kind == "human":
         raise GomokuError("a human can play only in `gomoku-zero play`")
-    if not os.path.exists(spec.options.get("model", os.curdir)):
-        raise GomokuError(f"no model at {spec.options['model']}")
+    # Loading would notice too, but only once a game has begun.
+    if (model := spec.options.get("model", "net")) != "net" and not os.path.exists(model):
+        raise GomokuError(f"{model}: no such model file or run folder")
     return spec

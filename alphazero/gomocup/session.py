@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import random
 import traceback
 from collections.abc import Callable
@@ -122,7 +123,8 @@ class Session:
         reported, shown = asked, None
         try:
             while not search.done.done():
-                deadline = min(asked + (budget.answer if search.begun else budget.load), self._inbox.deadline(asked))
+                allowed = budget.load if search.begun == math.inf else budget.answer
+                deadline = min(asked + allowed, self._inbox.deadline(search.begun))
                 if (now := monotonic()) >= deadline:
                     return search.latest
                 if (latest := search.latest) and settings.yixin:

@@ -42,7 +42,7 @@ class Search:
     nodes: int | None = None
     depth: int | None = None
     analyse: bool = False
-    begun: bool = False
+    begun: float = math.inf
     latest: Analysis | None = None
     cancelled: bool = False
     done: Future[None] = field(init=False)
@@ -115,7 +115,7 @@ class Thinker:
 
         player = self._load(setup)
         board = search.stones.board(setup.rule)
-        search.begun = True
+        search.begun = monotonic()
         seconds = None if search.until == math.inf else max(search.until - monotonic(), 0.001)
         limit = Limit(time=seconds, nodes=search.nodes, depth=search.depth)
         with closing(player.think(board, analysis_limit(self.spec, limit) if search.analyse else limit)) as analyses:

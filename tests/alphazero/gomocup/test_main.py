@@ -1,0 +1,53 @@
+"""The engine as a process."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+
+ENGINE = [sys.executable, "-m", "alphazero.gomocup"]
+
+
+def run(player, data, *flags):
+    return subprocess.run([*ENGINE, "--player", player, *flags], input=data, capture_output=True, timeout=600)
+
+
+def replies(done):
+    return [line for line in done.stdout.decode("ascii").splitlines() if not line.startswith("MESSAGE ")]
+
+
+def test_a_network_finishes_its_move_at_the_end_of_the_input(model_file):
+    four = b"7,7,2\r6,7,1\n8,7,2\n0,0,1\n9,7,2\n14,0,1\n10,7,2\n"
+    data = b"\xef\xbb\xbfstart 15\r\n\r\n\xff\xfe\0rubbish\n" + b"x" * 10**6 + b"\nBOARD\n" + four + b"DONE"
+    done = run(f"net:model={model_file},sims=16", data, "--preload")
+    assert [line.split()[0] for line in replies(done)] == ["OK", "UNKNOWN", "UNKNOWN", "11,7"]
+    assert b"without a search" not in done.stdout
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_end_does_not_wait_for_the_input_to_close():
+    with subprocess.Popen(ENGINE, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as engine:
+        engine.stdin.write(b"ABOUT\nEND\nABOUT\n")
+        engine.stdin.flush()
+        assert engine.wait(120) == 0
+        assert re.fullmatch(rb"name=.*\n", engine.stdout.read())
+
+
+def test_nothing_heavy_is_imported_at_launch():
+    code = "import sys, alphazero.gomocup.main; print({'numba', 'numpy', 'torch', 'typer'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("player", ["net:model=typo", "nett", "human"])
+def test_a_bad_player_is_refused_at_launch(player):
+    done = run(player, b"START 15\nBEGIN\n")
+    assert (done.returncode, done.stdout) == (1, b"")
+    assert re.fullmatch(rb"error: .*\r?\n", done.stderr)
+
+
+def test_a_damaged_model_never_plays(tmp_path):
+    (model := tmp_path / "model.safetensors").write_text("not a model")
+    done = run(f"net:model={model}", b"START 15\nBEGIN\n")
+    assert [line.split()[0] for line in replies(done)] == ["OK", "ERROR"]
+    assert (done.returncode, done.stderr) == (1, b"")
