@@ -13,7 +13,7 @@ from gomoku.rules import Point, format_point
 _SEPARATORS = r"""[\s,;:.)(\[\]"'|/>、。\-\u2013]"""
 _TOKEN = re.compile(rf"([a-z])([0-9]{{1,2}})(?![0-9])|([0-9]{{1,6}})(?![0-9])|{_SEPARATORS}++|(\S{{1,30}})")
 _SPACED = re.compile(rf"[0-9]{_SEPARATORS}")
-_OFFSETS = re.compile(r"""[\s"']*+[-+]?[0-9][-+0-9\s,;"']*+""")
+_OFFSETS = re.compile(r"""[\s"']*+(?:[-+]?[0-9]{1,6}(?:[\s,;"']++|$))++""")
 _INTEGER = re.compile(r"[-+]?[0-9]{1,6}")
 _LINE = re.compile(r"\S.*")
 _NO_MOVES = "-"
@@ -44,10 +44,10 @@ def read(text: str, source: Source, *, openings: bool = False) -> list[Draft]:
     rows = []
     for line, content in numbered_lines(text):
         source.check_count(line, len(content), _MAX_LINE, "characters on one line")
-        if content := _plain(content):
+        if content := _plain(content).strip(",; \t"):  # A spreadsheet pads its rows with separators.
             rows.append((line, content))
             source.check_count(line, len(rows), MAX_GAMES, "games")
-    if rows and all(_OFFSETS.fullmatch(content) for _, content in rows):
+    if rows and _OFFSETS.fullmatch(rows[0][1]):
         # Pairs such as `7,7 8,8` are more likely points of some other notation than distances from the centre.
         if not (openings or any("-" in content or content.startswith("0,0") for _, content in rows)):
             raise source.error(rows[0][0], "these numbers are not moves; write moves like h8 i9 j10")
@@ -101,6 +101,7 @@ def _read_strings(rows: list[tuple[int, str]], source: Source, openings: bool) -
             scanned.append(_scan(content, source.size or 15, source.top_down))
         except GomokuError as error:
             raise source.error(line, error) from None
+        source.check_count(line, len(scanned[-1].moves), MAX_MOVES, "moves in one game")
         if not scanned[-1].moves and content != _NO_MOVES:
             raise source.error(line, f"{quote(content)} holds no move; write moves like h8 i9 j10")
     drafts: list[Draft] = []
@@ -126,6 +127,8 @@ def _continues(row: _Row, content: str, played: set[Point]) -> bool:
 
 
 def _read_offsets(line: int, content: str, source: Source) -> Draft:
+    if not _OFFSETS.fullmatch(content):
+        raise source.error(line, f"{quote(content)} is not a list of offsets such as 0,0, 1,-1")
     numbers = [int(number) for number in _INTEGER.findall(content)]
     if len(numbers) % 2:
         raise source.error(line, f"offsets come in pairs, but there are {len(numbers)} numbers")

@@ -10,10 +10,10 @@ from gomoku.records.moves import numbered_lines
 from gomoku.records.record import GameRecord
 from gomoku.rules import Rule, check_game
 
-_HEADER = re.compile(r"piskvorky\s*([0-9]{1,6})\s*x\s*([0-9]{1,6})", re.IGNORECASE)
-_MOVE = re.compile(r"(-?[0-9]{1,6})\s*[,;\s]\s*+(-?[0-9]{1,6})(\s*[,;\s]\s*+-?[0-9]++)?[\s,;]*+")
+_HEADER = re.compile(r"piskvorky\s*+([0-9]{1,6})\s*+x\s*+([0-9]{1,6})", re.IGNORECASE)
+_MOVE = re.compile(r"(-?[0-9]{1,6})(?:\s*+[,;]\s*+|\s++)(-?[0-9]{1,6})([\s,;]++-?[0-9]++)?[\s,;]*+")
 _END_CODE = re.compile(r"-?[0-9]++[\s,;]*+")
-_LEAGUE = re.compile(r"[012]\s*[,;\t]\s*([a-z]+)", re.IGNORECASE)
+_LEAGUE = re.compile(r"[012] *+[,;\t]\s*+([a-z]+)", re.IGNORECASE)
 _LEAGUES: dict[str, Rule] = {
     "freestyle": "freestyle",
     "fastgame": "freestyle",

@@ -3,7 +3,7 @@
 import re
 
 from gomoku.errors import GomokuError
-from gomoku.records.draft import CARO, Draft, Source, one_line, quote
+from gomoku.records.draft import CARO, MAX_MOVES, Draft, Source, one_line, quote
 from gomoku.records.record import GameRecord, other
 from gomoku.records.sgf_tree import Property, main_lines
 from gomoku.rules import Colour, Outcome, Point, Rule, check_game
@@ -89,6 +89,7 @@ def _read_game(line: int, properties: list[Property], source: Source) -> Draft:
     game = draft.game
     _read_details(header, game)
     turn: Colour | None = None
+    touched = 0
     for item in properties:
         if item.name in _SETUP:
             if game.moves:
@@ -97,7 +98,8 @@ def _read_game(line: int, properties: list[Property], source: Source) -> Draft:
                 game.setup |= {move: colours[ply % 2] for ply, move in enumerate(game.moves)}
                 game.moves.clear()
                 draft.lines.clear()
-            _set_up(item, game, source)
+            touched += _set_up(item, game, source)
+            source.check_count(item.line, touched, MAX_MOVES, "moves and stones in one game")
         elif item.name == "PL" and not game.moves:
             turn = "white" if item.value[:1] in ("W", "w", "2") else "black"
         elif item.name in _MOVES:
@@ -162,10 +164,10 @@ def _rule(text: str) -> Rule | None:
     return next((rule for rule, words in _RULES.items() if words.search(text)), None)
 
 
-def _set_up(item: Property, game: GameRecord, source: Source) -> None:
-    """Place or remove one stone, or a rectangle of them such as `aa:cc`."""
+def _set_up(item: Property, game: GameRecord, source: Source) -> int:
+    """Place or remove one stone, or a rectangle of them such as `aa:cc`, and return how many."""
     if not item.value:
-        return
+        return 0
     corners = item.value.lower().split(":", 1)
     if not all(_POINT.fullmatch(corner) and max(_point(corner)) < game.size for corner in corners):
         raise source.error(item.line, f"the set-up stone {quote(item.value)} is off the {game.size}x{game.size} board")
@@ -177,3 +179,4 @@ def _set_up(item: Property, game: GameRecord, source: Source) -> None:
                 game.setup[x, y] = colour
             else:
                 game.setup.pop((x, y), None)
+    return (right - left + 1) * (bottom - top + 1)

@@ -81,6 +81,7 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
     [
         (lambda: "(;" * (MAX_NESTING + 1), "levels of variations"),
         (lambda: "(;" + ";B[aa]" * (MAX_MOVES + 1) + ")", "moves and stones"),
+        (lambda: "(;AB" + "[aa:oo]" * 100 + ")", "moves and stones"),
         (lambda: "(;)" * (MAX_GAMES + 1), "games"),
         (lambda: "h8\n" * (MAX_GAMES + 1), "games"),
         (lambda: "h8" * 10**6, "characters on one line"),

@@ -73,7 +73,7 @@ def test_a_game_is_read_up_to_its_illegal_move(text, kept, result, fault):
     ("text", "size", "expected"),
     [
         ("0,0, 1,-1\r\n-7,7\r\n", 15, [[(7, 7), (8, 6)], [(0, 14)]]),
-        ("1,1,2,3", 20, [[(11, 11), (12, 13)]]),
+        ("1,1,2,3,,\n,,,,,\n", 20, [[(11, 11), (12, 13)]]),
         ("h8\ni9\n", 15, [[(7, 7)], [(8, 6)]]),
         ("(;SZ[15];B[hh];W[ig])", 15, [[(7, 7), (8, 6)]]),
     ],
@@ -88,6 +88,7 @@ def test_openings(tmp_path, text, size, expected):
     [
         ("0,0\n9,-9", "line 2: move 1 of the opening is off the 15x15 board"),
         ("0,0, 1", "line 1: offsets come in pairs"),
+        ("0,0\n1,1-", "line 2: .* not a list of offsets"),
         ("h8h8", "occupied"),
         ("a1b1a2b2a3b3a4b4a5", "finished game"),
         ("(;SZ[20];B[hh])", "for 20x20, not 15x15"),
