@@ -20,10 +20,7 @@ class Budget:
     """When the search should end."""
 
     answer: float
-    """When the answer goes out, even if the search has not ended."""
-
-    load: float
-    """When to stop waiting for a player that is still loading."""
+    """When the answer goes out, even if the search has not ended or begun."""
 
 
 @dataclass(slots=True)
@@ -46,15 +43,13 @@ class Clock:
     def budget(self, moves_left: int) -> Budget:
         """Plan a move, when at most `moves_left` of our own can still be played."""
         if self.turn == math.inf:
-            search = answer = load = math.inf
+            search = answer = math.inf
         elif self.turn == 0:
-            search, answer, load = 0, _PATIENCE, _PATIENCE
+            search, answer = 0, _PATIENCE
         else:
             answer = self.turn - min(0.3 * self.turn, 0.03 + 0.03 * self.turn)
             search = answer - min(0.1 * answer, 0.2)
-            # Loading a library keeps the GIL for a while, which delays the answer.
-            load = min(answer, self.turn - min(0.45 * self.turn, 0.3))
         spare = max(self.left - _SECONDS_PER_REPLY * (moves_left + 10), 0)
         share = spare / min(_EXPECTED_MOVES, moves_left + 3) + 0.8 * self.increment
         most = max(self.left / 3, 2 * _FASTEST)
-        return Budget(max(min(search, share, 0.9 * most), _FASTEST), min(answer, most), min(load, most))
+        return Budget(max(min(search, share, 0.9 * most), _FASTEST), min(answer, most))

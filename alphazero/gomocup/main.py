@@ -1,6 +1,6 @@
 """The `pbrain-gomoku-zero` program.
 
-Nothing that it imports at launch may load NumPy or Numba: a manager waits only briefly for the handshake.
+This process never loads NumPy or Numba, so it can always answer in time. The player lives in another: see `worker`.
 """
 
 import argparse
@@ -28,22 +28,21 @@ def main() -> NoReturn:
     except GomokuError as error:
         sys.exit(f"error: {error}")
 
-    # From here on, whatever a library prints goes to standard error.
-    output = open(os.dup(1), "w", encoding="ascii", errors="backslashreplace", buffering=1)  # noqa: SIM115
-    os.dup2(2, 1)
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its pool costs memory and launch time, and is never used.
     inbox = Inbox()
     inbox.listen(0)
     try:
-        Protocol(inbox, lambda line: print(line, file=output), thinker, arguments.preload).run()
+        Protocol(inbox, _send, thinker, arguments.preload).run()
         status = int(thinker.failed)
     except KeyboardInterrupt:
         status = 130
     except BrokenPipeError:
         status = 141
     thinker.close()
-    sys.stderr.flush()
-    os._exit(status)  # A normal exit would wait for a compilation, which cannot be interrupted.
+    sys.exit(status)
+
+
+def _send(line: str) -> None:
+    os.write(1, f"{line}\n".encode("ascii", "backslashreplace"))
 
 
 def _checked_player(text: str) -> PlayerSpec:

@@ -1,26 +1,18 @@
 """The engine's game: its position, and the choice of moves against the clock."""
 
-from __future__ import annotations
-
-import math
 import random
-import traceback
 from collections.abc import Callable
-from concurrent.futures import wait
 from time import monotonic
-from typing import TYPE_CHECKING
 
 from alphazero.gomocup.clock import Budget
 from alphazero.gomocup.inbox import Inbox
 from alphazero.gomocup.reflex import reflex_move
 from alphazero.gomocup.settings import Settings
 from alphazero.gomocup.stones import Stones
-from alphazero.gomocup.thinker import Search, Setup, Thinker
+from alphazero.gomocup.thinker import Thinker
+from alphazero.gomocup.worker import Opinion, Question, Setup
 from gomoku.errors import GomokuError
 from gomoku.rules import MAX_SIZE, Point, format_point
-
-if TYPE_CHECKING:
-    from alphazero.players.base import Analysis
 
 _MIN_SIZE = 5
 _POLL_SECONDS = 0.02
@@ -59,7 +51,8 @@ class Session:
 
     def prepare(self, *, block: bool = False) -> None:
         """Begin loading the player for the present settings."""
-        self._thinker.prepare(self._setup(), block=block)
+        self._thinker.prepare(self._setup())
+        self._thinker.wait(None if block else 0)
 
     def move(self, asked: float, lines: int | None = None) -> Point:
         """Choose a move and play it. With `lines`, analyse that many best moves."""
@@ -71,11 +64,11 @@ class Session:
         if not self.stones.colours:
             return self._offer_opening(asked)
         self.stones.check_unfinished(self.settings.rule())
-        analysis = self._search(self.stones, asked, self._budget())
-        if analysis and (analysis.best.value or 0) < 0:
+        opinion = self._search(self.stones, asked, self._budget())
+        if opinion and (opinion.value or 0) < 0:
             self.settings.clock.charge(monotonic() - asked)
             return []
-        return [self._play(analysis, asked, 1)]
+        return [self._play(opinion, asked, 1)]
 
     def _setup(self) -> Setup:
         return Setup(self.stones.size, self.settings.rule(), self.settings.tree_megabytes(), self.settings.threads)
@@ -83,10 +76,10 @@ class Session:
     def _budget(self) -> Budget:
         return self.settings.clock.budget((self.stones.size**2 - len(self.stones.colours) + 1) // 2)
 
-    def _play(self, analysis: Analysis | None, asked: float, lines: int) -> Point:
-        if analysis:
-            self._report(analysis, lines)
-            move = analysis.best.move
+    def _play(self, opinion: Opinion | None, asked: float, lines: int) -> Point:
+        if opinion:
+            self._show(opinion, lines)
+            move = opinion.move
         else:
             self._message("the player was not ready in time, so this move is made without a search")
             move = reflex_move(self.stones, self.settings.rule())
@@ -107,47 +100,39 @@ class Session:
             if tried and spent >= budget.search:
                 break
             until = spent + (budget.search - spent) / (_SWAP2_TRIES + 1 - number)
-            analysis = self._search(stones, asked, Budget(until, budget.answer, budget.load))
-            tried.append((abs(analysis.best.value or 0) if analysis else 1, stones))
-            if analysis is None:
+            opinion = self._search(stones, asked, Budget(until, budget.answer))
+            tried.append((abs(opinion.value or 0) if opinion else 1, stones))
+            if opinion is None:
                 break
         self._stones = min(tried, key=lambda item: item[0])[1]
         self.settings.clock.charge(monotonic() - asked)
         return list(self._stones.colours)
 
-    def _search(self, stones: Stones, asked: float, budget: Budget, lines: int | None = None) -> Analysis | None:
+    def _search(self, stones: Stones, asked: float, budget: Budget, lines: int | None = None) -> Opinion | None:
         """Return the player's last word by the deadline, or None if it has said nothing."""
-        settings = self.settings
-        search = Search(stones.copy(), asked + budget.search, settings.nodes, settings.depth, analyse=bool(lines))
-        self._thinker.start(self._setup(), search)
-        reported, shown = asked, None
-        try:
-            while not search.done.done():
-                allowed = budget.load if search.begun == math.inf else budget.answer
-                deadline = min(asked + allowed, self._inbox.deadline(search.begun))
-                if (now := monotonic()) >= deadline:
-                    return search.latest
-                if (latest := search.latest) and settings.yixin:
-                    if settings.show_detail and latest.best.move != shown:
-                        shown = latest.best.move
-                        self._message(f"REALTIME BEST {shown[0]},{shown[1]}")
-                    if now - reported >= _REPORT_SECONDS:
-                        self._report(latest, lines or 1)
-                        reported = now
-                wait([search.done], min(_POLL_SECONDS, deadline - now))
-        finally:
-            search.cancelled = True
-        if error := search.done.exception():
-            if not isinstance(error, GomokuError | OSError | MemoryError):
-                traceback.print_exception(error)
-            raise GomokuError(f"{self._thinker.spec.name} cannot play: {error or type(error).__name__}")
-        return search.latest
+        settings, setup = self.settings, self._setup()
+        question = Question(stones.copy(), asked + budget.search, settings.nodes, settings.depth, analyse=bool(lines))
+        self._thinker.start(setup, question)
+        reported, shown, pause = asked, None, 0.0
+        while not (report := self._thinker.wait(pause)).done:
+            pause = min(_POLL_SECONDS, min(asked + budget.answer, self._inbox.deadline(report.begun)) - monotonic())
+            if pause <= 0:
+                self._thinker.start(setup, None)
+                break
+            if report.opinion and settings.yixin:
+                if settings.show_detail and report.opinion.move != shown:
+                    shown = report.opinion.move
+                    self._message(f"REALTIME BEST {shown[0]},{shown[1]}")
+                if monotonic() - reported >= _REPORT_SECONDS:
+                    self._show(report.opinion, lines or 1)
+                    reported = monotonic()
+        if report.error:
+            raise GomokuError(f"{self._thinker.spec.name} cannot play: {report.error}")
+        return report.opinion
 
-    def _report(self, analysis: Analysis, lines: int) -> None:
-        from alphazero.review import describe_value
-
-        for rank, candidate in enumerate(analysis.candidates[:lines], 1):
-            moves = (candidate.pv or (candidate.move,))[:_PV_LENGTH]
+    def _show(self, opinion: Opinion, lines: int) -> None:
+        for rank, (value, moves) in enumerate(opinion.lines[:lines], 1):
             # Yixin-Board sends the row first. A mirrored game plays the same, so only the names need turning back.
-            pv = " ".join(format_point((y, x) if self.settings.yixin else (x, y), self.stones.size) for x, y in moves)
-            self._message(f"({rank}) {describe_value(candidate)} | {analysis.nodes} nodes | {pv}")
+            points = [(y, x) if self.settings.yixin else (x, y) for x, y in moves[:_PV_LENGTH]]
+            pv = " ".join(format_point(point, self.stones.size) for point in points)
+            self._message(f"({rank}) {value} | {opinion.nodes} nodes | {pv}")

@@ -1,123 +1,92 @@
-"""The player, loaded and run on a thread of its own so that the engine can always answer."""
+"""The engine's handle on the process that holds the player. Only `wait` and `close` ever block."""
 
-from __future__ import annotations
+import os
+import subprocess
+import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+from threading import Condition, Thread
+from typing import IO
 
-import math
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import closing, suppress
-from dataclasses import dataclass, field, replace
-from time import monotonic
-from typing import TYPE_CHECKING
+from alphazero.gomocup.worker import Question, Report, Setup, Task, receive, send
+from alphazero.players.spec import PlayerSpec
 
-import gomoku
-from alphazero.gomocup.stones import Stones
-from alphazero.hardware import cores
-from alphazero.players.spec import PlayerSpec, make_player
-from gomoku.rules import Rule
-
-if TYPE_CHECKING:
-    from alphazero.players.base import Analysis, Player
-
-_CLOSING_SECONDS = 0.2
-
-
-@dataclass(frozen=True, slots=True)
-class Setup:
-    """What the player is made ready for."""
-
-    size: int
-    rule: Rule
-    megabytes: int | None
-    threads: int | None
-
-
-@dataclass(slots=True)
-class Search:
-    """One request for a move. The thinker fills in `begun` and `latest`; the asker sets `cancelled`."""
-
-    stones: Stones
-    until: float
-    """A `monotonic` time, or infinity."""
-
-    nodes: int | None = None
-    depth: int | None = None
-    analyse: bool = False
-    begun: float = math.inf
-    latest: Analysis | None = None
-    cancelled: bool = False
-    done: Future[None] = field(init=False)
+# The manager chooses the working directory, so the search path is handed over.
+_LAUNCH = "import sys; sys.path[:] = sys.argv[1:]; from alphazero.gomocup.worker import main; main()"
+_CLOSING_SECONDS = 0.3
 
 
 class Thinker:
-    """Keeps one player from move to move, and with it the player's tree."""
+    """Gives the player one task at a time. Its process starts with the first task, and again after a crash."""
 
     def __init__(self, spec: PlayerSpec) -> None:
         self.spec = spec
         self.failed = False
-        """Whether the last attempt to load the player failed."""
-        self._thread = ThreadPoolExecutor(1, "thinker")
-        self._player: Player | None = None
-        self._wanted: Setup | None = None
-        self._ready: Setup | None = None
-        self._resources: dict[str, int] = {}
+        """Whether the last task that ended did so with an error."""
+        self._report = Report(0, done=True)
+        self._setup: Setup | None = None
+        self._changed = Condition()
+        self._writer = ThreadPoolExecutor(1, "tasks")  # The pipe may fill while the player loads.
+        self._tasks: IO[bytes] | None = None
+        self._process: subprocess.Popen[bytes] | None = None
 
-    def prepare(self, setup: Setup, *, block: bool = False) -> None:
-        """Begin loading. A failure shows at the next search."""
-        if setup != self._wanted:
-            self._wanted = setup
-            loading = self._thread.submit(lambda: setup == self._wanted and self._load(setup))
-            wait([loading] if block else [])
+    def prepare(self, setup: Setup) -> None:
+        """Begin loading, unless that has been done. A failure shows at the next question."""
+        if setup != self._setup:
+            self.start(setup, None)
 
-    def start(self, setup: Setup, search: Search) -> None:
-        """Begin a search, once the player is loaded."""
-        self._wanted = setup
-        search.done = self._thread.submit(self._think, setup, search)
+    def start(self, setup: Setup, question: Question | None) -> None:
+        """Drop the present task for a new one."""
+        with self._changed:
+            self._setup, self._report = setup, Report(self._report.number + 1)
+            self._tasks = self._tasks or self._connect()
+            self._writer.submit(send, self._tasks, Task(self._report.number, self.spec, setup, question))
+
+    def wait(self, seconds: float | None) -> Report:
+        """Return the latest report, once the task is done or the time has passed."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._report.done, seconds)
+            return self._report
 
     def close(self) -> None:
-        """Release the player, if it lets go in a moment."""
-        self._wanted = None
-        with suppress(TimeoutError):
-            self._thread.submit(self._drop).result(_CLOSING_SECONDS)
-        self._thread.shutdown(wait=False)
+        """End the player's process."""
+        if tasks := self._tasks:
+            self._writer.submit(tasks.close)
+        self._writer.shutdown(wait=False)
+        if self._process:
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(_CLOSING_SECONDS)
+            self._process.kill()
+            self._process.wait()
 
-    def _drop(self) -> None:
-        player, self._player, self._ready = self._player, None, None
-        if player:
-            player.close()
+    def _launch(self) -> tuple[IO[bytes], IO[bytes], Callable[[], object]]:
+        """Return the pipes for tasks and for reports, and a function that waits for the exit status."""
+        # OpenBLAS's threads cost memory and launch time, and are never used.
+        environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ}
+        command = [sys.executable, "-c", _LAUNCH, *sys.path]
+        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
+        assert self._process.stdin
+        assert self._process.stdout
+        return self._process.stdin, self._process.stdout, self._process.wait
 
-    def _load(self, setup: Setup) -> Player:
-        resources = {}
-        if setup.megabytes:
-            resources["memory"] = min(setup.megabytes, self.spec.options.get("memory", setup.megabytes))
-        if setup.threads:
-            resources["threads"] = self.spec.options.get("threads", min(setup.threads, cores()))
-        if resources != self._resources:
-            self._drop()
-        try:
-            if self._player is None:
-                self._player = make_player(replace(self.spec, options={**self.spec.options, **resources}))
-                self._resources = resources
-            if setup != self._ready:
-                self._ready = None
-                board = gomoku.Board(setup.size, setup.rule)
-                board.copy().push((0, 0))  # Loads the board's kernels now, off the clock.
-                self._player.prepare(board)
-                self._ready = setup
-        finally:
-            self.failed = self._ready is None
-        return self._player
+    def _connect(self) -> IO[bytes]:
+        tasks, reports, status = self._launch()
+        Thread(target=self._listen, args=(reports, status), name="reports", daemon=True).start()
+        return tasks
 
-    def _think(self, setup: Setup, search: Search) -> None:
-        if search.cancelled:
-            return
-        from alphazero.players.base import Limit
-        from alphazero.review import analysis_limit
-
-        player = self._load(setup)
-        board = search.stones.board(setup.rule)
-        search.begun = monotonic()
-        seconds = None if search.until == math.inf else max(search.until - monotonic(), 0.001)
-        limit = Limit(time=seconds, nodes=search.nodes, depth=search.depth)
-        with closing(player.think(board, analysis_limit(self.spec, limit) if search.analyse else limit)) as analyses:
-            while not search.cancelled and (analysis := next(analyses, None)):
-                search.latest = analysis
+    def _listen(self, reports: IO[bytes], status: Callable[[], object]) -> None:
+        with reports:
+            for report in receive(reports):
+                with self._changed:
+                    if report.done:
+                        self.failed = bool(report.error)
+                    if report.number == self._report.number:
+                        self._report = report
+                        self._changed.notify()
+        error = f"its process ended with status {status()}"
+        with self._changed:
+            self._tasks = self._setup = None
+            self._report = replace(self._report, done=True, error=error)
+            self._changed.notify()

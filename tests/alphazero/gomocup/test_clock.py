@@ -12,7 +12,6 @@ from alphazero.gomocup.settings import Settings
 def test_a_move_fits_both_limits(turn, left, increment, moves_left):
     budget = Clock(turn=turn, left=left, increment=increment).budget(moves_left)
     assert 0 < budget.search <= budget.answer < min(turn, left)
-    assert budget.load <= budget.answer
 
 
 @pytest.mark.parametrize("turn", [0.3, math.inf])

@@ -34,6 +34,17 @@ def test_end_does_not_wait_for_the_input_to_close():
         assert re.fullmatch(rb"name=.*\n", engine.stdout.read())
 
 
+def test_a_killed_engine_leaves_no_process():
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen([*ENGINE, "--player", "random", "--preload"], **pipes) as engine:
+        engine.stdin.write(b"START 15\n")
+        engine.stdin.flush()
+        assert engine.stdout.readline() == b"OK\n"
+        engine.kill()
+        # The player's process shares standard error, which therefore ends only when both have.
+        assert engine.communicate(timeout=120) == (b"", b"")
+
+
 def test_nothing_heavy_is_imported_at_launch():
     code = "import sys, alphazero.gomocup.main; print({'numba', 'numpy', 'torch', 'typer'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

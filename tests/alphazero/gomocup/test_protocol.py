@@ -1,12 +1,13 @@
 """The engine in this process, with players that the tests control."""
 
+import os
 import re
 import threading
 from queue import Queue
 
 import pytest
 
-from alphazero.gomocup import thinker as thinker_module
+from alphazero.gomocup import worker
 from alphazero.gomocup.inbox import Inbox
 from alphazero.gomocup.protocol import Protocol
 from alphazero.gomocup.thinker import Thinker
@@ -45,10 +46,24 @@ class Scripted(Player):
             threading.Event().wait(0.01)
 
 
+class LocalThinker(Thinker):
+    """Runs the worker on a thread, where a test can reach its player."""
+
+    def _launch(self):
+        (their_tasks, tasks), (reports, their_reports) = os.pipe(), os.pipe()
+
+        def serve():
+            with open(their_tasks, "rb") as reader, open(their_reports, "wb") as writer:
+                worker.serve(reader, writer)
+
+        threading.Thread(target=serve, daemon=True).start()
+        return open(tasks, "wb"), open(reports, "rb"), lambda: 0
+
+
 class Engine:
-    def __init__(self, player):
+    def __init__(self, player, thinker=LocalThinker):
         self.inbox, self.output, self.messages = Inbox(), Queue(), []
-        self.thinker = Thinker(parse_player(player))
+        self.thinker = thinker(parse_player(player))
         self.thread = threading.Thread(target=Protocol(self.inbox, self.output.put, self.thinker).run, daemon=True)
         self.thread.start()
 
@@ -72,7 +87,7 @@ class Engine:
 @pytest.fixture
 def player(monkeypatch):
     player = Scripted()
-    monkeypatch.setattr(thinker_module, "make_player", lambda spec: player.specs.append(spec) or player)
+    monkeypatch.setattr(worker, "make_player", lambda spec: player.specs.append(spec) or player)
     yield player
     player.loaded.set()
 
@@ -231,6 +246,20 @@ def test_yixin_board(engine, player):
     assert engine.messages[-2:] == ["MESSAGE (1) 75% | 0 nodes | a14", "MESSAGE (2) 75% | 0 nodes | a13"]
     assert player.limits[-1].analyse
     assert engine.ask("yxshowforbid") == "FORBID .", "white is to move"
+
+
+def test_the_players_process_is_started_again_after_a_crash():
+    engine = Engine("random", Thinker)
+    assert engine.ask("START 5") == "OK"
+    assert engine.ask("BEGIN").count(",") == 1
+    (first := engine.thinker._process).kill()
+    first.wait()
+    # Whether this request still meets the dead process is a matter of timing.
+    assert re.fullmatch(r"\d,\d|ERROR random cannot play: its process ended .*", engine.ask("BOARD", "DONE"))
+    assert re.fullmatch(r"\d,\d", engine.ask("BOARD", "DONE"))
+    engine.close()
+    assert engine.thinker._process is not first
+    assert engine.thinker._process.returncode is not None
 
 
 def test_a_real_player_finishes_a_game_against_itself():

@@ -28,7 +28,10 @@ def test_rec_counts_from_zero_on_twenty():
     ]
 
 
-@pytest.mark.parametrize("line", ["8,8,5", "4,0,0", "-1,0,21\n1,1,0", "oops\n1,1,0", "3,x,0", pytest.param("3," + " " * 10**6 + "x", id="padded")])
+@pytest.mark.parametrize(
+    "line",
+    ["8,8,5", "4,0,0", "-1,0,21\n1,1,0", "oops\n1,1,0", "3,x,0", pytest.param("3," + " " * 10**6 + "x", id="padded")],
+)
 def test_a_bad_line_ends_the_game_with_a_warning(line):
     with pytest.warns(RecordWarning, match="line 4: "):
         assert parse_games(f"{HEAD}{line}\n-1\n")[0].moves == MOVES
