@@ -11,17 +11,12 @@ from gomoku import Board, GameRecord, Point, format_point
 
 _PV_LENGTH = 15
 
+_Review = Iterable[ReviewedMove]
 
-def json_line(
-    source: str,
-    game: GameRecord,
-    board: Board,
-    analysis: Analysis | None,
-    top: int,
-    review: Iterable[ReviewedMove] | None,
-) -> str:
+
+def json_line(source: str, game: GameRecord, analysis: Analysis | None, top: int, review: _Review | None) -> str:
     """Return one game's line. A finished game has no analysis."""
-    best = analysis.best if analysis else None
+    board, best = game.board(), analysis.best if analysis else None
     fields: dict[str, Any] = {
         "file": source or None,
         "size": game.size,
@@ -54,15 +49,9 @@ def json_line(
     return json.dumps(fields)
 
 
-def text_lines(
-    source: str,
-    game: GameRecord,
-    board: Board,
-    analysis: Analysis | None,
-    top: int,
-    review: Iterable[ReviewedMove] | None,
-) -> Iterator[str]:
+def text_lines(source: str, game: GameRecord, analysis: Analysis | None, top: int, review: _Review | None) -> Iterator[str]:
     """Yield one game's report; the lines of a review come as its searches end."""
+    board = game.board()
     names = f"{game.black or '?'} (X) against {game.white or '?'} (O)" if game.black or game.white else ""
     row = f", {game.connect} in a row" if game.connect != 5 else ""
     last = f", the last {_names(game.moves[-1:], game.size)}" if game.moves else ""
@@ -100,7 +89,7 @@ def _position_lines(board: Board, analysis: Analysis, top: int) -> Iterator[str]
         yield f"{move:<4}  {describe_value(candidate):>10}  {candidate.visits or '-':>7}  {line}"
 
 
-def _review_lines(review: Iterable[ReviewedMove], size: int) -> Iterator[str]:
+def _review_lines(review: _Review, size: int) -> Iterator[str]:
     yield f"\n{'ply':>3}  {'move':<9}  black's win chance"
     mistakes = []
     for ply, item in enumerate(review, 1):

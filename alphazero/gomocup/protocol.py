@@ -57,7 +57,7 @@ class Protocol:
         while self._running and (text := self._next_line()):
             word, rest = _split(text)
             settings = self._session.settings
-            settings.yixin |= word.startswith("yx")
+            settings.yixin |= word.startswith("yx") and word != "yxstop"  # c-gomoku-cli sends that one too.
             try:
                 if word in self._commands:
                     self._commands[word](rest)

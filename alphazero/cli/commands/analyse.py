@@ -44,9 +44,9 @@ def command(
             wanted = bool(game.result and not json) if review is None else review
             moves = review_game(analyst, game, limit) if wanted else None
             if json:
-                print(output.json_line(source, game, board, analysis, top, moves), flush=True)
+                print(output.json_line(source, game, analysis, top, moves), flush=True)
                 continue
             if number:
                 print()
-            for line in output.text_lines(source, game, board, analysis, top, moves):
+            for line in output.text_lines(source, game, analysis, top, moves):
                 print(line, flush=True)
