@@ -205,7 +205,7 @@ def test_a_player_that_is_still_loading_does_not_cost_the_game(engine, player):
     assert "without a search" in engine.messages[-1]
     player.loaded.set()
     assert engine.ask("INFO timeout_turn 100000", "TURN 15,15") == "0,0"
-    assert len(player.boards) == 1
+    assert player.boards[-1].moves[-2:] == [(7, 3), (15, 15)]
 
 
 @pytest.mark.parametrize("stop", ["yxstop", "END"])
