@@ -4,6 +4,7 @@ import locale
 import os
 import sys
 import time
+from itertools import zip_longest
 from pathlib import Path
 
 import pygame
@@ -89,7 +90,10 @@ class App:
 
     def tick(self) -> None:
         """Take the waiting input, move the session on, and draw if that changed anything."""
-        for event in pygame.event.get():
+        events = pygame.event.get()
+        for event, following in zip_longest(events, events[1:]):
+            if following and event.type == following.type == pygame.MOUSEMOTION:
+                continue  # A mouse can report far more often than frames are drawn.
             try:
                 self._handle(event)
             except GomokuError as error:  # A refusal, such as an occupied point: it fades, where a failure stays.

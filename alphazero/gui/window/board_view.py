@@ -162,19 +162,19 @@ def _draw_history(canvas: Canvas, grid: Grid, position: Position, stones: dict[P
 
 def _draw_line(canvas: Canvas, grid: Grid, colour: Colour, line: tuple[Point, ...]) -> None:
     for number, move in enumerate(line, 1):
-        canvas.put(sprites.stone(colour, grid.diameter(0.88), 205), grid.centre(move))
-        _label(canvas, grid, move, str(number), 0.42, theme.BLUE if colour == "black" else theme.DEEP_BLUE)
+        canvas.put(sprites.stone(colour, grid.diameter(0.86), 225), grid.centre(move))
+        _label(canvas, grid, move, str(number), 0.42, theme.PALE_BLUE if colour == "black" else theme.DEEP_BLUE)
         colour = other(colour)
 
 
 def _draw_policy(canvas: Canvas, grid: Grid, policy: Mapping[Point, float]) -> None:
-    top = max(policy.values())
+    top = max(0.2, *policy.values())  # A policy with no favourite stays pale.
     for point, share in policy.items():
         if share >= 0.002:
             heat = math.sqrt(share / top)
-            _square(canvas, grid, point, 0.94, (*theme.PURPLE, 30 + 14 * round(15 * heat)))
+            _square(canvas, grid, point, 0.94, (*theme.PURPLE, 15 + 15 * round(15 * heat)))
             if share >= 0.01:
-                _label(canvas, grid, point, f"{share * 100:.0f}", 0.34, theme.WHITE if heat > 0.45 else theme.BLACK)
+                _label(canvas, grid, point, f"{share * 100:.0f}", 0.34, theme.WHITE if heat > 0.5 else theme.BLACK)
 
 
 def _draw_candidates(canvas: Canvas, grid: Grid, candidates: "tuple[Candidate, ...]") -> None:

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 _DESIGN = (1000, 680)
 """The window in which a unit is one pixel."""
 
-_SIDEBAR, _MARGIN, _FOOTER = 340, 12, 20
+_SIDEBAR, _WIDE_SIDEBAR, _MARGIN, _FOOTER = 340, 460, 12, 20
 _PICTURE = 1200
 
 
@@ -52,6 +52,7 @@ def draw_frame(surface: Surface, library: Library, view: View, act: Callable[[st
     surface.fill(theme.BACKGROUND)
     margin, bar, foot = canvas.px(_MARGIN), canvas.px(_SIDEBAR), canvas.px(_FOOTER)
     side = max(100, min(width - bar - 3 * margin, height - foot - 2 * margin))
+    bar = max(bar, min(canvas.px(_WIDE_SIDEBAR), width - side - 3 * margin))
     whole = Rect(0, 0, side + margin + bar, max(side + foot, canvas.px(_DESIGN[1] - 2 * _MARGIN)))
     whole.center = width // 2, height // 2
     grid = Grid(whole.x, whole.y + (whole.h - foot - side) // 2, side, session.game.start.size)
