@@ -1,6 +1,7 @@
 """Games on their way in and out of a session: files, and move strings."""
 
 import os
+import re
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -13,7 +14,7 @@ from alphazero.gui.session import Session
 from alphazero.gui.worker import Job
 from gomoku.errors import GomokuError
 from gomoku.records import GameRecord, RecordWarning, format_games, format_moves, parse_games, read_games, write_games
-from gomoku.rules import Colour, Rule
+from gomoku.rules import MAX_SIZE, Colour, Rule
 
 T = TypeVar("T")
 
@@ -52,9 +53,7 @@ class Library:
         """Show the game in a text. A move string is by default for the size and rule of the game on show."""
         if not text.strip():
             raise GomokuError("There are no moves to paste")
-        start = self.session.game.start
-        bare = "(;" not in "".join(text[:1000].split()) and "piskvorky" not in text[:1000].lower()
-        given = assume or (Assume(size=start.size, rule=start.rule, connect=start.connect) if bare else Assume())
+        given = assume or self._like_this_game(text[:10_000].lower())
         self._read(lambda: parse_games(text, given.rule, given.size, connect=given.connect), given, None)
 
     def turn_page(self, step: int) -> None:
@@ -97,6 +96,15 @@ class Library:
             self.session.say(f"Saved {path}{warning}")
 
         self.session.chores.add(f"save {path}", self.session.disk.submit(work), done, failure="Not saved")
+
+    def _like_this_game(self, text: str) -> Assume:
+        """Return the size and rule on show for a move string; a larger usual size if its moves need one."""
+        if ";" in text or "piskvorky" in text:
+            return Assume()
+        start = self.session.game.start
+        reach = [max(ord(column) - ord("a") + 1, int(row)) for column, row in re.findall(r"([a-v])(\d\d?)", text)]
+        size = next((size for size in (start.size, 15, 20) if size >= max(reach, default=0)), MAX_SIZE)
+        return Assume(size=size, rule=start.rule, connect=start.connect if size == start.size else None)
 
     def _read(self, reader: Callable[[], list[GameRecord]], assume: Assume, path: Path | None) -> None:
         def work(job: Job[tuple[list[GameRecord], str]]) -> tuple[list[GameRecord], str]:

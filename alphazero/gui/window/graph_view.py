@@ -34,6 +34,7 @@ def draw_graph(canvas: Canvas, rect: Rect, session: Session) -> None:
     canvas.surface.blit(_curve(known, span, plot.size, canvas.unit), plot)
     if len(known) < 2 and not session.study.live:
         canvas.text("Analyse (A) fills this in", plot.move(0, -plot.h // 4), 11.5, theme.FAINT, "centre")
+        return
     cursor = min(game.cursor, len(chances) - 1)
     canvas.surface.fill(theme.MUTED, (place(cursor)[0], plot.y, max(1, canvas.px(1)), plot.h))
     if chances[cursor] is not None:

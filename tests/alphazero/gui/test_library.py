@@ -56,6 +56,13 @@ def test_copied_moves_paste_onto_the_same_kind_of_board(rig, library):
     assert (rig.moves, library.session.game.start.size, library.session.game.start.rule) == ("d4 e5", 8, "renju")
 
 
+@pytest.mark.parametrize(("moves", "size"), [("h8 i9", 15), ("h8 a16", 20), ("h8 v1", 22)])
+def test_pasted_moves_get_a_board_that_holds_them(rig, library, moves, size):
+    library.paste(moves)
+    rig.settle()
+    assert (rig.moves, library.session.game.start.size) == (moves, size)
+
+
 def test_set_up_stones_survive_copying(rig, library):
     library.paste("(;SZ[9]AB[aa][bb]AW[cc]PL[W];W[dd])")
     rig.settle()

@@ -116,6 +116,9 @@ def test_analysis_its_main_line_and_the_policy(rig, user):
 
 def test_the_graph_the_move_list_and_the_wheel_go_to_a_move(rig, user):
     rig.play("a1 c1 e1 g1 i1")
+    user.press("a")
+    rig.settle()
+    user.press("a")
     user.click("graph")
     assert rig.session.game.cursor == 5
     user.click("move 2")
