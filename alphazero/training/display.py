@@ -15,14 +15,15 @@ _FIGURES = (
     {"games": "{:,} games", "positions": "{:,} positions", "steps": "{:,} steps"},
     {"simulations_per_second": "{:,.0f} sims/s", "game_length": "length {:.0f}", "black_share": "black {:.0%}"},
     {"policy_loss": "policy loss {:.2f}", "value_loss": "value loss {:.3f}", "elo": "Elo {:+.0f}"},
+    {"waiting_share": "ranks wait {:.0%}", "weights_age_steps": "weights {:,} steps old"},
 )
 
 
 class Display:
-    """Use it as a context."""
+    """Use it as a context. `terminal` overrules what standard output seems to be."""
 
-    def __init__(self) -> None:
-        self._console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+    def __init__(self, terminal: bool | None = None) -> None:
+        self._console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, force_terminal=terminal)
         self._live = Live(console=self._console, transient=True) if self._console.is_interactive else None
         self._figures: Report = {}
         self._status = ""

@@ -1,87 +1,79 @@
 """Setting a run up, or picking it up again."""
 
-import shlex
-import signal
-import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 
 import torch
 
+from alphazero.cluster.environment import find_launch, find_supervisor
+from alphazero.cluster.placement import search_threads as search_threads
+from alphazero.cluster.placement import take_seat
 from alphazero.config import Config
 from alphazero.hardware import cores
 from alphazero.models import Model
-from alphazero.nn.backend import pick_device
+from alphazero.training.crew import Crew
 from alphazero.training.display import Display
 from alphazero.training.folder import RunFolder
+from alphazero.training.hints import closing_lines
 from alphazero.training.ladder import check_players
 from alphazero.training.loop import Trainer
 from alphazero.training.metrics import MetricsLog
 from alphazero.training.monitor import Monitor
+from alphazero.training.signals import stop_signals
 from alphazero.training.starts import Starts
 from alphazero.training.state import RunState
 from alphazero.training.teacher import teacher_episodes
 from alphazero.warmup import compile_search
 
-_GPU_THREADS = 4
 
+def train(
+    config: Config, path: Path, parent: Model | None = None, started: float | None = None, crew: Crew | None = None
+) -> None:
+    """Train in the run folder at `path`, alone or with a `crew` of other ranks.
 
-def train(config: Config, path: Path, parent: Model | None = None, started: float | None = None) -> None:
-    """Train in the run folder at `path`. A new run starts from `parent`; `started` is when the call began."""
+    A new run starts from `parent`; `started` is when the call began.
+    """
     started = time.monotonic() if started is None else started
-    device = pick_device(config.run.device)
-    threads = search_threads(config, device)
-    torch.set_num_threads(threads)
+    seat = crew.seat if crew else take_seat(config, 0, cores())
+    torch.set_num_threads(seat.threads)
     folder = RunFolder(path)
     with ExitStack() as stack:
         folder.lock()
         stack.callback(folder.unlock)
         changes = folder.check_config(config)
-        display = stack.enter_context(Display())
-        started += compile_search(display.say)
-        state = _open_state(config, folder, parent, device, display)
+        display = stack.enter_context(Display(_is_terminal()))
+        # Whatever a setting names is tried before anything is written.
+        Starts(config)
+        started += compile_search(display.say) + _compile_players(config)
+        state = _open_state(config, folder, parent, seat.device, display)
         for change in changes:
             display.say(f"changed: this run had {change}")
-        stopped = stack.enter_context(stop_signals())
-        monitor = Monitor(state, MetricsLog(path, state.totals.reports), display, started)
+        crew = crew or Crew(seat, stack.enter_context(stop_signals()))
+        monitor = Monitor(state, MetricsLog(path, state.totals.reports), display, started, crew.figures)
         games = ", ".join(f"{size}x{size} {rule}" for size, rule, _ in config.game.variants)
         shape = f"{config.network.blocks} blocks of {config.network.channels}"
-        display.say(f"{path}: {games}; {shape}; {device}, {threads} thread{'s' * (threads > 1)}")
-        Trainer(state, folder, monitor, display, device, threads, stopped).run()
-        _say_goodbye(config, path, display)
+        display.say(f"{path}: {games}; {shape}; {seat.device}, {seat.threads} thread{'s' * (seat.threads > 1)}")
+        crew.start(state, display)
+        Trainer(state, folder, monitor, display, crew).run()
+        for line in closing_lines(config, path):
+            display.say(line)
 
 
-def search_threads(config: Config, device: str) -> int:
-    """Return how many threads search."""
-    return config.run.threads or (cores() if device == "cpu" else min(cores(), _GPU_THREADS))
+def _is_terminal() -> bool | None:
+    """A rank cannot tell for itself: MPICH gives it a pipe and Open MPI a terminal, wherever the output goes."""
+    if supervisor := find_supervisor():
+        return supervisor.terminal
+    return False if find_launch() else None
 
 
-@contextmanager
-def stop_signals() -> Iterator[Callable[[], bool]]:
-    """Turn Ctrl-C, SIGTERM and SIGUSR1 into a request to stop. Only a second Ctrl-C stops at once."""
-    received: list[int] = []
-
-    def handle(number: int, _: object) -> None:
-        if number == signal.SIGINT and number in received:
-            raise KeyboardInterrupt
-        received.append(number)
-
-    names = ("SIGINT", "SIGTERM", "SIGUSR1") if threading.current_thread() is threading.main_thread() else ()
-    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
-    before = [signal.signal(number, handle) for number in numbers]
-    try:
-        yield lambda: bool(received)
-    finally:
-        for number, handler in zip(numbers, before, strict=True):
-            signal.signal(number, handler)
+def _compile_players(config: Config) -> float:
+    started = time.monotonic()
+    check_players(config)
+    return time.monotonic() - started
 
 
 def _open_state(config: Config, folder: RunFolder, parent: Model | None, device: str, display: Display) -> RunState:
-    # Whatever a setting names is tried before anything is written.
-    Starts(config)
-    check_players(config)
     state = RunState(config, device)
     if checkpoint := folder.load(display.warn):
         state.restore(folder, checkpoint, display.warn)
@@ -90,14 +82,3 @@ def _open_state(config: Config, folder: RunFolder, parent: Model | None, device:
         state.begin(parent, teacher_episodes(config.teacher, config.game.variants[0], display.warn))
     folder.write_config(config)
     return state
-
-
-def _say_goodbye(config: Config, path: Path, display: Display) -> None:
-    size, rule, connect = config.game.variants[0]
-    game = f"--size {size} --rule {rule}" + (f" --connect {connect}" if connect != min(size, 5) else "")
-    player = shlex.quote(f"net:model={path}")
-    if config.rating.share:
-        display.say(f"Ratings are at {config.rating.simulations} simulations a move; {config.rating.anchors[0]} is 0.")
-    display.say(f"Saved in {path}; the same command goes on from here.")
-    display.say(f"Play it:  gomoku-zero play --white {player} {game}")
-    display.say(f"Test it:  gomoku-zero match {player} alphabeta:depth=8 {game}")

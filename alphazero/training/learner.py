@@ -37,6 +37,11 @@ class Learner:
         self._scaler = torch.amp.GradScaler(self._device.type, enabled=not brain)
         self.steps = self.inherited_steps = 0
         self.multiplier = 1.0
+        self.join(self.network, 1.0)
+
+    def join(self, forward: torch.nn.Module, weight: float) -> None:
+        """Step through a wrapper of the network, which averages its gradient, times `weight`, with other learners'."""
+        self._forward, self._weight = forward, weight
 
     def inherit(self, weights: Arrays, steps: int) -> None:
         """Start from weights that have had `steps` steps elsewhere."""
@@ -48,7 +53,7 @@ class Learner:
         """Take a step on each batch, and return the mean losses and what the update did to a few of the positions."""
         losses = []
         for batch in batches:
-            tensors = [torch.from_numpy(array).to(self._device, non_blocking=True) for array in batch]
+            tensors = self._tensors(batch)
             if not losses:
                 probe, targets = tensors[0][:_PROBE], tensors[3][:_PROBE]
                 old_policy, old_values = self._probe(probe)
@@ -75,6 +80,10 @@ class Learner:
         if self._config.schedule == "kl":
             self.multiplier = adapted_multiplier(self.multiplier, kl, self._config.kl_target)
         return metrics
+
+    def step(self, batch: Batch) -> None:
+        """Take one step, and measure nothing."""
+        self._step(*self._tensors(batch))
 
     def state(self) -> tuple[dict[str, Any], Arrays]:
         """Return all that `restore` needs."""
@@ -103,13 +112,16 @@ class Learner:
                     # Fused kernels need the weight's own memory layout.
                     optimiser.state[weight][key] = torch.empty_like(weight).copy_(saved) if saved.ndim else saved
 
+    def _tensors(self, batch: Batch) -> list[Tensor]:
+        return [torch.from_numpy(array).to(self._device, non_blocking=True) for array in batch]
+
     def _step(self, planes: Tensor, moves: Tensor, policy: Tensor, values: Tensor) -> Tensor:
         with self._autocast:
-            logits, scores = self.network(planes)
+            logits, scores = self._forward(planes)
         policy_loss = -(_log_policy(logits, planes).gather(1, moves) * policy).sum(1).mean()
         value_loss = functional.binary_cross_entropy_with_logits(2 * scores, (1 + values) / 2)
         self.network.zero_grad()
-        self._scaler.scale(policy_loss + self._config.value_weight * value_loss).backward()
+        self._scaler.scale(self._weight * (policy_loss + self._config.value_weight * value_loss)).backward()
         rate = learning_rate(self._config, self.steps, self.inherited_steps, self.multiplier)
         for optimiser in self._optimisers:
             self._scaler.unscale_(optimiser)

@@ -1,54 +1,52 @@
 """The training loop: learn what is owed, play a round, and now and then rate and save."""
 
 import time
-from collections.abc import Callable
 from contextlib import closing
 
+import numpy as np
+from numpy.typing import NDArray
+
 from alphazero.nn.backend import open_backend
+from alphazero.training.actor import Harvest
+from alphazero.training.crew import Crew
 from alphazero.training.display import Display
 from alphazero.training.folder import RunFolder
 from alphazero.training.ladder import Referee
 from alphazero.training.monitor import Monitor
 from alphazero.training.selfplay import SelfPlay
 from alphazero.training.state import RunState
+from mcts.evaluator import Evaluation
 
 _FIRST_RATING_SECONDS = 20.0
 
 
 class Trainer:
-    """Runs until a budget is spent or `stopped` says so, and leaves a checkpoint.
+    """Runs until a budget is spent or the crew is stopped, and leaves a checkpoint.
 
-    The state changes only by whole rounds and whole updates, each seeded by its number. So with one thread the
-    result does not depend on where a run was stopped.
+    The state changes only by whole rounds and whole updates, each seeded by its number. So alone, with one thread,
+    the result does not depend on where a run was stopped.
     """
 
-    def __init__(
-        self,
-        state: RunState,
-        folder: RunFolder,
-        monitor: Monitor,
-        display: Display,
-        device: str,
-        threads: int,
-        stopped: Callable[[], bool],
-    ) -> None:
+    def __init__(self, state: RunState, folder: RunFolder, monitor: Monitor, display: Display, crew: Crew) -> None:
+        device, threads = crew.seat.device, crew.seat.threads
         self._state, self._config = state, state.config
-        self._folder, self._monitor, self._display, self._stopped = folder, monitor, display, stopped
+        self._folder, self._monitor, self._display, self._crew = folder, monitor, display, crew
         self._backend, self._loaded = open_backend(state.playing, device), state.playing
-        self._selfplay = SelfPlay(state.config, self._backend, threads, state.unfinished)
-        self._referee = Referee(state.config, device, threads, stopped)
+        self._selfplay = SelfPlay(state.config, self._evaluate, threads, state.unfinished)
+        self._referee = Referee(state.config, device, threads, self._stop_match)
         self._saved = time.monotonic()
 
     def run(self) -> None:
         """Train."""
-        state, config = self._state, self._config
+        state, config, crew = self._state, self._config, self._crew
         with closing(self._selfplay):
             while not self._should_stop():
+                self._exchange()
                 if config.gating.games and state.learner.steps - state.totals.gated_steps >= config.gating.interval:
                     self._gate()
                 elif state.owed_steps:
                     self._learn()
-                elif 0 < config.run.games <= state.totals.games or 0 < config.run.steps <= state.learner.steps:
+                elif not state.wants_games:
                     break
                 else:
                     self._play()
@@ -56,18 +54,38 @@ class Trainer:
                     self._rate()
                 if time.monotonic() - self._saved >= config.run.save_seconds:
                     self._save()
+        self._exchange()
         self._save()
-        if config.rating.share and not self._stopped() and state.standing.steps != state.playing.trained["steps"]:
-            self._rate()
-        self._monitor.tick("stopped" if self._stopped() else "done")
+        if config.rating.share and not crew.stopped() and state.standing.steps != state.playing.trained["steps"]:
+            self._rate()  # The other ranks play on meanwhile, for the next call to learn from.
+        crew.dismiss()
+        self._exchange()
+        self._monitor.tick("stopped" if crew.stopped() else "done")
         self._monitor.report()
         self._save()
 
     def _should_stop(self) -> bool:
-        return self._stopped() or self._monitor.seconds_left <= self._state.standing.last_seconds
+        return self._crew.stopped() or self._monitor.seconds_left <= self._state.standing.last_seconds
+
+    def _stop_match(self) -> bool:
+        self._crew.pulse()
+        return self._crew.stopped()
+
+    def _exchange(self) -> None:
+        self._crew.pulse()
+        self._crew.exchange(self._absorb)
+
+    def _absorb(self, harvest: Harvest) -> None:
+        self._state.absorb(harvest)
+        self._monitor.see_harvest(harvest)
+
+    def _evaluate(self, planes: NDArray[np.uint8]) -> Evaluation:
+        self._crew.pulse()
+        return self._backend(planes)
 
     def _play(self) -> None:
         def stop() -> bool:
+            self._crew.exchange(self._absorb)
             self._monitor.tick("playing")
             return self._should_stop()
 
@@ -78,14 +96,15 @@ class Trainer:
         if not stop() and (harvest := self._selfplay.play([self._config.run.seed, 1, state.totals.rounds], stop)):
             state.totals.rounds += 1
             state.unfinished = self._selfplay.unfinished
-            state.absorb(harvest)
-            self._monitor.see_harvest(harvest)
+            self._crew.played(harvest)
+            self._absorb(harvest)
 
     def _learn(self) -> None:
         state = self._state
         self._monitor.tick("learning")
         first, count = state.learner.steps, min(state.owed_steps, self._config.learner.update_steps)
-        self._monitor.see_update(state.learner.update(map(state.batch, range(first, first + count))))
+        batches = self._crew.deal(map(state.batch, range(first, first + count)))
+        self._monitor.see_update(state.learner.update(batches))
         if not self._config.gating.games:
             state.playing = state.newest_model()
 

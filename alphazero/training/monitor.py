@@ -3,6 +3,7 @@
 import math
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from statistics import fmean
 
 from alphazero.training.actor import Harvest
@@ -14,11 +15,16 @@ from gomoku.errors import require
 
 
 class Monitor:
-    """Gathers what happens between two reports. `started` is this call's start on the monotonic clock."""
+    """Gathers what happens between two reports. `started` is this call's start on the monotonic clock.
 
-    def __init__(self, state: RunState, log: MetricsLog, display: Display, started: float) -> None:
+    `figures` is asked for more at each report.
+    """
+
+    def __init__(
+        self, state: RunState, log: MetricsLog, display: Display, started: float, figures: Callable[[], Report] = dict
+    ) -> None:
         self._state, self._log, self._display, self._started = state, log, display, started
-        self._run = state.config.run
+        self._run, self._figures = state.config.run, figures
         self._health = Health(state.config)
         self._before = self._counts()
         self._last_report = self._last_game = time.monotonic()
@@ -89,6 +95,7 @@ class Monitor:
         report |= (
             self._health.game_metrics() | {name: fmean(each) for name, each in self._updates.items()} | self._extra
         )
+        report |= self._figures()
         warnings = self._health.warnings(state.learner.steps)
         if new := [message for kind, message in warnings.items() if kind not in self._sick]:
             report["warnings"] = new

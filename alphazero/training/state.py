@@ -33,6 +33,7 @@ class Totals:
     taught_positions: int = 0
     gated_steps: int = 0
     reports: int = 0
+    refused_games: int = 0
 
 
 class RunState:
@@ -84,6 +85,13 @@ class RunState:
             due += int(totals.positions * config.learner.reuse / config.learner.batch)
         due = min(due, config.run.steps or due)
         return max(0, due - self.learner.steps) if len(self.replay) else 0
+
+    @property
+    def wants_games(self) -> bool:
+        """False while a teacher's games are being learned, and once the budget of games or of steps is spent."""
+        run, steps = self.config.run, self.learner.steps
+        teaching = self.totals.taught_positions > 0 and steps < self.config.teacher.steps and self.owed_steps > 0
+        return not (teaching or 0 < run.games <= self.totals.games or 0 < run.steps <= steps)
 
     def batch(self, step: int) -> Batch:
         """Return the batch of a step, which depends on nothing but the seed and the buffer."""

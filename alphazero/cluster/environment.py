@@ -1,0 +1,51 @@
+"""What a launcher, or `--ranks`, tells a process through its environment. Reading it needs no MPI."""
+
+import json
+import os
+from typing import NamedTuple
+
+SUPERVISOR = "GOMOKU_ZERO_SUPERVISOR"
+
+REFUSED = 1
+"""The exit status of a mistake that a restart would only repeat."""
+
+FAULT = 70
+"""The exit status of a rank that raised, died or froze."""
+
+# Slurm comes late: an mpiexec inside an allocation starts its own daemons with srun, and ranks inherit their variables.
+_VARIABLES = (
+    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+    ("PMI_RANK", "PMI_SIZE"),
+    ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
+)
+
+
+class Launch(NamedTuple):
+    """This process's place in a job, as the launcher sees it."""
+
+    rank: int
+    size: int | None
+    """None from a launcher that does not say."""
+
+
+class Supervisor(NamedTuple):
+    """What ranks cannot see of the `--ranks` command that started them."""
+
+    commands: dict[str, str]
+    """How its user would type `play` and `match`."""
+
+    terminal: bool
+
+
+def find_launch() -> Launch | None:
+    """Return None for a process that is alone, even if a launcher started it."""
+    for rank, size in ([os.environ.get(name, "") for name in names] for names in _VARIABLES):
+        if rank.isdecimal() and size.isdecimal():
+            return Launch(int(rank), int(size)) if int(size) > 1 else None
+    rank = os.environ.get("PMIX_RANK") or os.environ.get("PMI_RANK", "")
+    return Launch(int(rank), None) if rank.isdecimal() else None
+
+
+def find_supervisor() -> Supervisor | None:
+    """Return None unless `--ranks` started this process."""
+    return Supervisor(*json.loads(os.environ[SUPERVISOR])) if SUPERVISOR in os.environ else None

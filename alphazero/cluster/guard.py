@@ -1,0 +1,62 @@
+"""A rank's guard: a parent process that names the rank if it is killed or crashes, which not every launcher does."""
+
+import os
+import signal
+import socket
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NoReturn
+
+from alphazero.cluster.environment import FAULT, find_supervisor
+
+
+def guard_rank(rank: int) -> Callable[[], bool]:
+    """Go on in a guarded child process, and return whether it has been asked to stop. Call it before MPI starts."""
+    asked: list[object] = []
+    if hasattr(os, "fork"):
+        numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1)
+        for number in numbers:
+            signal.signal(number, lambda number, _: asked.append(number))
+        lifeline, held = os.pipe()
+        if child := os.fork():
+
+            def forward(*_: object) -> None:
+                with suppress(ProcessLookupError):
+                    os.kill(child, signal.SIGUSR1)
+
+            for number in numbers:
+                signal.signal(number, forward)
+            if asked:
+                forward()
+            _outlive(child, rank)
+        os.close(held)
+        _when_closed(lifeline, lambda: _die(rank, "lost its parent process"))
+    if rank == 0 and find_supervisor():
+        _when_closed(0, lambda: asked.append("input"))
+    return lambda: bool(asked)
+
+
+def _outlive(child: int, rank: int) -> NoReturn:
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    if status < 0:
+        hint = "; was the host out of memory?" if -status == signal.SIGKILL else ""
+        _die(rank, f"died of signal {-status} ({signal.strsignal(-status)}){hint}")
+    os._exit(status)
+
+
+def _die(rank: int, how: str) -> NoReturn:
+    with suppress(OSError):
+        print(f"error: rank {rank} on {socket.gethostname()} {how}", file=sys.stderr, flush=True)
+    os._exit(FAULT)
+
+
+def _when_closed(descriptor: int, act: Callable[[], object]) -> None:
+    def wait() -> None:
+        with suppress(OSError):
+            while os.read(descriptor, 1024):
+                pass
+        act()
+
+    threading.Thread(target=wait, name="guard", daemon=True).start()

@@ -1,0 +1,164 @@
+"""One rank's life: joining the job, agreeing on a plan, and leaving together."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from alphazero.cluster.environment import Launch
+from alphazero.cluster.hub import Hub
+from alphazero.cluster.link import Link
+from alphazero.cluster.placement import Cores, own_cores, share_cores, take_seat
+from alphazero.cluster.watchdog import PROGRESS
+from alphazero.cluster.world import World, describe, refuse
+from alphazero.config import Config
+from alphazero.config_file import flatten, format_value, load_config
+from alphazero.training.ladder import check_players
+from alphazero.training.plan import Plan, plan_run
+from alphazero.training.starts import Starts
+from alphazero.warmup import compile_search
+from gomoku.errors import GomokuError, require
+
+Decision = TypeVar("Decision")
+
+
+class Request(NamedTuple):
+    """The arguments of `plan_run`."""
+
+    source: str | None
+    path: Path | None
+    settings: list[str]
+    init: str | None
+
+
+class _Hello(NamedTuple):
+    words: str
+    settings: dict[str, Any] | None
+    """None if this rank cannot read the config file."""
+
+    cores: Cores
+
+
+class _Objection(NamedTuple):
+    message: str
+
+
+class _RefusedError(Exception):
+    """All ranks have heard of an objection."""
+
+
+class Job:
+    """What every rank knows once they have agreed. Only rank 0 needs to see any file."""
+
+    plan: Plan
+    """On rank 0 only."""
+
+    def __init__(self, world: World, signalled: Callable[[], bool]) -> None:
+        self.world, self.signalled = world, signalled
+        self.post = Link(world, signalled) if world.rank else Hub(world)
+        self.running = False
+        """Whether the last meeting is over."""
+
+        self._stalled = f"{world.name(world.rank)} has made no progress"
+
+    def agree(self, request: Request) -> None:
+        """Take rank 0's config, unless this rank was asked for another, and find a seat."""
+        world, openings = self.world, b""
+        if world.rank == 0:
+            self.plan = plan_run(*request)
+            if name := self.plan.config.selfplay.opening_file:
+                Starts(self.plan.config)
+                openings = Path(name).expanduser().read_bytes()
+
+        def decide(hellos: list[_Hello]) -> tuple[Config, bytes, list[int]]:
+            for rank, hello in enumerate(hellos):
+                _compare(hello, hellos[0], world.name(rank))
+            return self.plan.config, openings, share_cores(world.hosts, [hello.cores for hello in hellos])
+
+        self.config, self.openings, shares = self.meet(_hello(request), decide)
+        world.watchdog.timeout = self.config.cluster.timeout_seconds
+        self.learners = min(self.config.cluster.learners, world.size)
+        self.local_rank = world.hosts[: world.rank].count(world.hosts[world.rank])
+        self.seat = take_seat(self.config, self.local_rank, shares[world.rank])
+
+    def warm_up(self) -> float:
+        """Compile or load the kernels of self-play. Return the seconds until every host had compiled them."""
+        started = time.monotonic()
+        # Processes that write Numba's cache at once can corrupt it: one a host compiles, and the others then read.
+        if self.local_rank == 0:
+            self._compile()
+        self.meet(None)
+        seconds = time.monotonic() - started
+        if self.local_rank:
+            self._compile()
+        return seconds
+
+    def meet(self, offer: object, decide: Callable[[list[Any]], Decision] | None = None) -> Decision:
+        """Wait for all ranks, and return what rank 0's `decide` makes of their offers."""
+
+        def chair(offers: list[Any]) -> object:
+            try:
+                objections = [each for each in offers if isinstance(each, _Objection)]
+                return objections[0] if objections else decide and decide(offers)
+            except (GomokuError, OSError) as error:
+                return _Objection(describe(error))
+
+        decision: Decision = self.post.meet(offer, chair) if isinstance(self.post, Hub) else self.post.meet(offer)
+        if isinstance(decision, _Objection):
+            raise _RefusedError(decision.message)
+        return decision
+
+    def pulse(self) -> None:
+        """Show that work goes on. From the first call, a rank that stops calling ends the job."""
+        self.world.watchdog.expect("pulse", PROGRESS, self._stalled)
+
+    def leave(self) -> None:
+        """Wait until all ranks have finished. On rank 0 this tells them to."""
+        self.world.watchdog.drop("pulse")
+        self.post.close()
+
+    def _compile(self) -> None:
+        compile_search(lambda line: None if self.world.rank else print(line, flush=True))
+        check_players(replace(self.config, rating=replace(self.config.rating, share=0)))
+
+
+@contextmanager
+def join_job(launch: Launch, request: Request, signalled: Callable[[], bool]) -> Iterator[Job]:
+    """Be a rank. A mistake before the start ends all ranks with one line; any later error aborts the job."""
+    world = World(launch)
+    job, refusal = Job(world, signalled), None
+    try:
+        try:
+            job.agree(request)
+            yield job
+        except (GomokuError, OSError) as error:
+            if job.running:
+                raise
+            job.meet(_Objection(f"{world.name(world.rank)}: " * bool(world.rank) + describe(error)))
+    except _RefusedError as error:
+        refusal = str(error)
+    except BaseException as error:
+        world.crash(error)
+    job.leave()
+    world.watchdog.close()
+    if refusal is not None:
+        refuse(world.rank, refusal)
+
+
+def _hello(request: Request) -> _Hello:
+    settings = None
+    with suppress(GomokuError, OSError):
+        settings = flatten(load_config(request.source or "quick", request.settings))
+    return _Hello(" ".join([request.source or "quick", *request.settings]), settings, own_cores())
+
+
+def _compare(theirs: _Hello, ours: _Hello, name: str) -> None:
+    advice = "give every rank the same command, and the same config file or none"
+    if theirs.settings is None or ours.settings is None:
+        require(theirs.words == ours.words, f"{name} was given {theirs.words!r}, rank 0 {ours.words!r}; {advice}")
+        return
+    for key, value in ours.settings.items():
+        if (other := theirs.settings[key]) != value:
+            raise GomokuError(f"{name} has {key} = {format_value(other)}, rank 0 {format_value(value)}; {advice}")

@@ -1,0 +1,62 @@
+"""What ranks say to each other.
+
+Only a worker starts an exchange, and it has at most one open with each peer. So two ranks never block in sending to
+each other. A `Report` goes to rank 0, which answers with `Orders`. A `Fetch` goes to the first rank on the worker's
+host, or from there to rank 0, and is answered with `Weights`.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from alphazero.training.actor import Harvest
+
+
+@dataclass(slots=True)
+class Status:
+    """A worker's own account of this job so far."""
+
+    waiting_seconds: float = 0.0
+    cpu_seconds: float = 0.0
+    weights_steps: int | None = None
+    """The learning steps behind the weights that it plays with."""
+
+
+@dataclass(slots=True)
+class Report:
+    """All that a worker has to say since its last report. An empty one shows that it is alive."""
+
+    status: Status = field(default_factory=Status)
+    harvest: Harvest = field(default_factory=Harvest)
+    positions: int = 0
+    offers: list[Any] = field(default_factory=list)
+    """Its part in a meeting, if it has come to one."""
+
+    stop: bool = False
+    """It has had a signal."""
+
+    goodbye: bool = False
+
+
+class Orders(NamedTuple):
+    """Rank 0's answer."""
+
+    version: int = 0
+    """Of the newest weights; 0 before the first."""
+
+    hold: bool = True
+    stop: bool = False
+    decisions: tuple[Any, ...] = ()
+    """The outcome of a meeting, once all have come to it."""
+
+
+class Fetch(NamedTuple):
+    """Asks for weights that are newer than `version`."""
+
+    version: int
+
+
+class Weights(NamedTuple):
+    """A pickled `Model`, which a relay passes on unopened. It is empty if there is nothing newer."""
+
+    version: int = 0
+    data: bytes = b""

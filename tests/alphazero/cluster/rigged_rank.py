@@ -1,0 +1,180 @@
+"""`rigged_rank.py RIG,RIG ARGUMENTS...` is `train ARGUMENTS...`, with faults or spies built in."""
+
+import hashlib
+import json
+import os
+import signal
+import sys
+import time
+from dataclasses import replace
+
+from alphazero.cli.main import main
+from alphazero.cluster import environment
+
+RANK = environment.find_launch().rank
+
+
+def note(name, value):
+    with open(f"{name}.{RANK}", "a") as file:
+        print(json.dumps(value), file=file)
+
+
+def before(owner, name, spy):
+    original = getattr(owner, name)
+
+    def spied(*arguments):
+        spy(*arguments)
+        return original(*arguments)
+
+    setattr(owner, name, spied)
+
+
+def digest(*arrays):
+    return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()
+
+
+def audit():
+    """Note every game that a worker sends, the first of them spoilt; whom it asks for weights; and what it imported."""
+    from alphazero.cluster import job, link, messages, world
+
+    spoilt = []
+
+    def deliver(_, harvest):
+        for episode in harvest.episodes:
+            note("sent", digest(episode.moves, episode.policy))
+        if harvest.episodes and not spoilt:
+            spoilt.append(replace(harvest.episodes[0], moves=harvest.episodes[0].moves * 0))
+            harvest.episodes += spoilt
+
+    before(link.Link, "deliver", deliver)
+    before(world.World, "send", lambda _, rank, message: isinstance(message, messages.Fetch) and note("asked", rank))
+    before(job.Job, "leave", lambda _: note("torch", "torch" in sys.modules))
+
+
+def idle_leader():
+    """Rank 0 plays no game of its own."""
+    from alphazero.training.selfplay import SelfPlay
+
+    if RANK == 0:
+        SelfPlay.play = lambda *_: time.sleep(0.05)
+
+
+def no_trainer():
+    """Rank 0 takes the workers' games and learns nothing, which spares it the seconds that torch takes to load."""
+    import numpy as np
+
+    from alphazero.cluster import rank, worker
+    from alphazero.models import Model
+    from mcts.evaluator import constant_evaluator
+
+    def be_rank(launch, request, signalled, started):
+        with rank.join_job(launch, request, signalled) as job:
+            if RANK:
+                worker.Worker(job, lambda *_: constant_evaluator(0.01)).run()
+                return
+            job.meet(None, lambda _: worker.Start([[index] for index in range(job.world.size)], None))
+            job.running, job.post.room = True, 1
+            job.post.publish(Model(job.config.network, {"large": np.zeros(1 << 20)}, trained={"steps": 0}))
+            while not signalled():
+                job.pulse()
+                time.sleep(0.1)
+                if all(status.waiting_seconds > 2 for status in job.post.statuses.values()):
+                    note("queued", [sum(each.positions for each in part.episodes) for _, part in job.post.take()])
+                    return
+
+    rank.train_rank = be_rank
+
+
+def _fault(act):
+    from alphazero.cluster.worker import Worker
+
+    def strike(*_):
+        note("struck", time.time())
+        act()
+
+    if RANK == 1:
+        before(Worker, "_evaluate", strike)
+
+
+def raises():
+    _fault(lambda: 1 / 0)
+
+
+def dies():
+    _fault(lambda: os.kill(os.getpid(), signal.SIGKILL))
+
+
+def freezes():
+    _fault(lambda: os.kill(os.getpid(), signal.SIGSTOP))
+
+
+def hangs():
+    """As on a stuck device: the rank still talks, but an evaluation never returns."""
+    from mcts import evaluator
+
+    if RANK == 1:
+        evaluator.constant_evaluator = lambda _: lambda _: note("struck", time.time()) or time.sleep(3600)
+
+
+def leader_freezes():
+    from alphazero.cluster.hub import Hub
+
+    before(Hub, "publish", lambda *_: note("struck", time.time()) or os.kill(os.getpid(), signal.SIGSTOP))
+
+
+def other_version():
+    from alphazero.cluster import world
+
+    if RANK == 1:
+        world.code_version = lambda: ("0.0.1", "00000000")
+
+
+def other_config():
+    if RANK == 1:
+        sys.argv += ["--set", "selfplay.simulations=9"]
+
+
+def learners():
+    """Hold BatchNorm fixed, and note each learner's last weights and how the first step compares with a lone one's."""
+    import numpy as np
+
+    from alphazero.cluster import team
+    from alphazero.config_file import load_config
+    from alphazero.training.learner import Learner
+
+    deal = team.Team.deal
+
+    def compared(self, batches):
+        for batch in batches:
+            if self._learner.steps:
+                yield batch
+                continue
+            lone = Learner(load_config("run/config.toml"), "cpu")
+            lone.network.eval()
+            start = lone.network.arrays()
+            lone.step(batch)
+            yield batch
+            alone, together = lone.network.arrays(), self._learner.network.arrays()
+            moved = max(float(np.abs(alone[name] - start[name]).max()) for name in start)
+            note("step", {"moved": moved, "apart": max(float(np.abs(alone[n] - together[n]).max()) for n in start)})
+
+    before(team.Team, "__init__", lambda _, learner, *rest: learner.network.eval())
+    before(
+        team.Team,
+        "_disband",
+        lambda self: note("weights", [self._learner.steps, digest(*self._learner.network.arrays().values())]),
+    )
+    team.Team.deal = lambda self, batches: deal(self, compared(self, batches))
+
+
+def blind():
+    """Note whether this rank can see the run folder."""
+    from alphazero.cluster.job import Job
+
+    before(Job, "leave", lambda _: note("sees", os.path.exists("private/run/config.toml")))
+
+
+if __name__ == "__main__":
+    for rig in filter(None, sys.argv[1].split(",")):
+        globals()[rig]()
+    sys.exit(main(["train", *sys.argv[2:]]))

@@ -1,0 +1,11 @@
+from alphazero.cluster.bench import measure_scaling
+from alphazero.config_file import load_config
+
+
+def test_scaling_is_measured_on_real_jobs(jobs):
+    figures = measure_scaling(load_config("smoke", ["game.size=3", "game.connect=3"]), 2, 4)
+    assert figures["speedup"] == figures["games_per_second"] / figures["one_worker_games_per_second"]
+    assert figures["efficiency"] == figures["speedup"] / 2
+    assert 5 <= figures["game_length"] <= 9
+    assert min(figures[f"cpu_seconds_per_{name}"] for name in ("game", "weight_update")) >= 0
+    assert 0 <= figures["waiting_core_share"] < 1

@@ -1,0 +1,80 @@
+import pytest
+
+from alphazero.cluster import placement
+from alphazero.cluster.environment import Launch, find_launch
+from alphazero.cluster.placement import Cores, Seat, share_cores, take_seat
+from alphazero.cluster.team import open_venue
+from alphazero.config_file import load_config
+from gomoku.errors import GomokuError
+
+
+def cores(first, end, quota=None):
+    return Cores(frozenset(range(first, end)), quota or end - first)
+
+
+@pytest.mark.parametrize(
+    ("hosts", "claims", "expected"),
+    [
+        pytest.param("aaa", [cores(0, 8)] * 3, [3, 3, 2], id="unbound ranks split the host"),
+        pytest.param("aa", [cores(0, 4), cores(4, 8)], [4, 4], id="bound ranks keep their cores"),
+        pytest.param("aab", [cores(0, 8)] * 3, [4, 4, 8], id="hosts are apart"),
+        pytest.param("aa", [cores(0, 64, quota=4)] * 2, [2, 2], id="a quota is split"),
+        pytest.param("aaa", [cores(0, 2)] * 3, [1, 1, 1], id="too many ranks get one each"),
+    ],
+)
+def test_cores_are_shared(hosts, claims, expected):
+    assert share_cores(hosts, claims) == expected
+
+
+def test_ranks_take_the_gpus_in_turn(monkeypatch):
+    monkeypatch.setattr("alphazero.nn.backend.count_gpus", lambda: 2)
+    monkeypatch.setattr(placement, "count_gpus", lambda: 2)
+    seats = [take_seat(load_config("smoke"), rank, 16)[:2] for rank in range(3)]
+    assert seats == [("cuda:0", 4), ("cuda:1", 4), ("cuda:0", 4)]
+    assert take_seat(load_config("smoke", ["run.device=cuda:1"]), 0, 2)[:2] == ("cuda:1", 2)
+    assert take_seat(load_config("smoke", ["run.device=cpu"]), 1, 16)[:2] == ("cpu", 16)
+
+
+@pytest.mark.parametrize(
+    ("devices", "nccl"),
+    [
+        pytest.param([("cuda:0", ""), ("cuda:1", "")], True, id="a GPU each"),
+        pytest.param([("cuda:0", "2"), ("cuda:0", "3")], True, id="a GPU each, from a scheduler"),
+        pytest.param([("cuda:0", ""), ("cuda:0", "")], False, id="one GPU for both"),
+        pytest.param([("cpu", ""), ("cpu", "")], False, id="CPUs"),
+    ],
+)
+def test_learners_on_one_host_meet_on_loopback_and_use_nccl_where_it_works(monkeypatch, devices, nccl):
+    monkeypatch.setattr("torch.distributed.is_nccl_available", lambda: True)
+    venue, listener = open_venue(load_config("smoke"), "aa", [Seat(name, 1, 0, seen) for name, seen in devices])
+    with listener:
+        assert (listener.getsockname()[0], venue.nccl) == ("127.0.0.1", nccl)
+
+
+@pytest.mark.parametrize(
+    ("hosts", "devices", "message"),
+    [("ab", ["cpu"] * 2, "set MASTER_ADDR"), ("aa", ["cpu", "cuda:0"], "have none"), ("a" * 17, ["cpu"] * 17, "batch")],
+)
+def test_learners_that_cannot_work_together_are_refused(monkeypatch, hosts, devices, message):
+    monkeypatch.setenv("MASTER_ADDR", "127.0.1.1")
+    with pytest.raises(GomokuError, match=message):
+        open_venue(load_config("smoke"), hosts, [Seat(device, 1, 0, "") for device in devices])
+
+
+@pytest.mark.parametrize(
+    ("variables", "expected"),
+    [
+        pytest.param({"SLURM_PROCID": "0", "SLURM_NTASKS": "8"}, None, id="a batch script itself"),
+        pytest.param({"PMI_RANK": "0", "PMI_SIZE": "1"}, None, id="one rank"),
+        pytest.param({"SLURM_PROCID": "3", "SLURM_STEP_NUM_TASKS": "8"}, Launch(3, 8), id="srun"),
+        pytest.param(
+            {"SLURM_PROCID": "1", "SLURM_STEP_NUM_TASKS": "2", "PMI_RANK": "5", "PMI_SIZE": "8"},
+            Launch(5, 8),
+            id="mpiexec in an allocation",
+        ),
+        pytest.param({"PMIX_RANK": "2"}, Launch(2, None), id="a launcher that gives no size"),
+    ],
+)
+def test_the_launcher_is_recognised(monkeypatch, variables, expected):
+    monkeypatch.setattr("os.environ", variables)
+    assert find_launch() == expected

@@ -1,0 +1,93 @@
+"""Whole runs on several ranks."""
+
+import hashlib
+import os
+import signal
+from collections import Counter
+
+from alphazero.cluster.environment import FAULT
+from alphazero.training.folder import RunFolder, stored_episodes
+from alphazero.training.metrics import read_metrics
+
+ENDLESS = ("--set", "run.games=0", "--set", "run.report_seconds=0.3", "--set", "run.save_seconds=0.5")
+
+
+def saved_totals(run):
+    warnings = []
+    checkpoint = RunFolder(run).load(warnings.append)
+    assert not warnings
+    return checkpoint.header["totals"]
+
+
+def test_every_game_arrives_once_and_a_malformed_one_is_refused(jobs):
+    settings = ("replay.window_share=1", "run.games=150", "cluster.weights_seconds=0", "cluster.backlog_rounds=1")
+    job = jobs.ranks(3, "audit,idle_leader", "smoke", "--run", "run", *(f"--set={each}" for each in settings))
+    assert job.finish() == 0, job.output
+    sent, report = jobs.notes("sent"), read_metrics(jobs.folder / "run")[-1]
+    games = stored_episodes(jobs.folder / "run", print)
+    stored = [hashlib.sha256(game.moves.tobytes() + game.policy.tobytes()).hexdigest() for game in games]
+    assert Counter(stored) == Counter(sent[1] + sent[2])
+    assert set(sent[1]).isdisjoint(sent[2])
+    assert report["games"] == len(stored) >= 150
+    assert [rank["games"] for rank in report["ranks"]] == [0, len(sent[1]), len(sent[2])]
+    assert report["refused_games"] == 2
+    assert "refused a game from rank 2 on " in job.output
+    assert all(rank["weights_age_steps"] < report["steps"] for rank in report["ranks"])
+    assert jobs.notes("torch") == {0: [True], 1: [False], 2: [False]}
+    assert all(job.pids(rank) for rank in range(3))
+
+
+def test_two_learners_stay_equal_and_step_as_one_on_the_joined_batch(jobs):
+    # Plain SGD, since the others would hide a gradient of the wrong size; an odd batch, so that the shares differ.
+    learner = ("optimiser=sgd", "rate=0.05", "warmup_steps=1", "batch=33", "schedule=kl", "update_steps=2")
+    settings = ("cluster.learners=2", "network.batch_norm=true", *(f"learner.{each}" for each in learner))
+    job = jobs.ranks(2, "learners", "smoke", "--run", "run", *(f"--set={each}" for each in settings))
+    assert job.finish() == 0, job.output
+    weights, (step,) = jobs.notes("weights"), jobs.notes("step")[0]
+    assert weights[0] == weights[1]
+    assert weights[0][0][0] == read_metrics(jobs.folder / "run")[-1]["steps"] > 10
+    assert step["moved"] > 1e-3
+    assert step["apart"] < step["moved"] * 1e-4
+
+
+def test_ranks_restarts_after_a_death_stops_on_ctrl_c_and_resumes_alone(jobs):
+    run = jobs.folder / "run"
+    job = jobs.train("smoke", "--run", "run", "--ranks", 2, "--restarts", 1, *ENDLESS)
+    job.until(lambda: (run / "model.safetensors").exists())
+    os.kill(job.pids(1)[0], signal.SIGKILL)
+    job.until(lambda: len(job.pids(1)) == 2)
+    lines = len(read_metrics(run))
+    job.until(lambda: any(report["ranks"][1]["games"] for report in read_metrics(run)[lines:]))
+    os.killpg(job.process.pid, signal.SIGINT)
+    assert job.finish() == 0, job.output
+    for words in ("error: rank 1 on ", "Restart 1 of 1", "resuming at ", "| stopped", " -m alphazero play --white "):
+        assert words in job.output
+    games = saved_totals(run)["games"]
+    assert games == read_metrics(run)[-1]["games"]
+
+    alone = jobs.train("--run", "run", "--set", f"run.games={games + 5}", MPI4PY_LIBMPI="/no/such/library")
+    assert alone.finish() == 0, alone.output
+    assert f"resuming at {games:,} games" in alone.output
+    assert saved_totals(run)["games"] >= games + 5
+
+
+def test_a_signal_to_one_worker_saves_and_stops_all(jobs):
+    job = jobs.ranks(2, "", "smoke", "--run", "run", *ENDLESS)
+    job.until(lambda: read_metrics(jobs.folder / "run"))
+    os.kill(job.pids(1)[0], signal.SIGTERM)
+    assert job.finish() == 0, job.output
+    assert "| stopped" in job.output
+    assert saved_totals(jobs.folder / "run")["games"] == read_metrics(jobs.folder / "run")[-1]["games"]
+
+
+def test_restarts_are_bounded_and_a_refusal_is_not_restarted(jobs):
+    launcher = jobs.folder / "launcher"
+    launcher.write_text('#!/bin/sh\n[ "$1" = --version ] && exit 0\necho "$@" >> calls\nexit "$STATUS"\n')
+    launcher.chmod(0o755)
+    for status, expected, calls in ((9, FAULT, 3), (1, 1, 4)):
+        variables = {"GOMOKU_ZERO_MPIEXEC": str(launcher), "STATUS": str(status)}
+        assert jobs.train("smoke", "--ranks", 2, "--restarts", 2, "--minutes", 60, **variables).finish() == expected
+        lines = (jobs.folder / "calls").read_text().splitlines()
+        assert len(lines) == calls
+    minutes = [float(line.partition("--minutes=")[2].split()[0]) for line in lines]
+    assert 60 == minutes[0] > minutes[1] > minutes[2]
