@@ -75,21 +75,23 @@ class Job:
         def decide(hellos: list[_Hello]) -> tuple[Config, bytes, list[int]]:
             for rank, hello in enumerate(hellos):
                 _compare(hello, hellos[0], world.name(rank))
-            return self.plan.config, openings, share_cores(world.hosts, [hello.cores for hello in hellos])
+            return self.plan.config, openings, share_cores(world.firsts, [hello.cores for hello in hellos])
 
         self.config, self.openings, shares = self.meet(_hello(request), decide)
         world.watchdog.timeout = self.config.cluster.timeout_seconds
         self.learners = min(self.config.cluster.learners, world.size)
-        self.local_rank = world.hosts[: world.rank].count(world.hosts[world.rank])
+        self.local_rank = world.firsts[: world.rank].count(world.firsts[world.rank])
         self.seat = take_seat(self.config, self.local_rank, shares[world.rank])
 
     def warm_up(self) -> float:
         """Compile or load the kernels of self-play. Return the seconds until every host had compiled them."""
         started = time.monotonic()
-        # Processes that write Numba's cache at once can corrupt it: one a host compiles, and the others then read.
-        if self.local_rank == 0:
-            self._compile()
-        self.meet(None)
+        # Processes that write Numba's cache at once can corrupt it. Hosts may share a cache, so rank 0 goes first;
+        # they may not, so the first rank on each goes next. The others only read.
+        for turn in (self.world.rank == 0, self.world.rank > 0 and self.local_rank == 0):
+            if turn:
+                self._compile()
+            self.meet(None)
         seconds = time.monotonic() - started
         if self.local_rank:
             self._compile()

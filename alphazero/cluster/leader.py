@@ -40,7 +40,7 @@ class Leader(Crew):
         def decide(seats: list[Seat]) -> Start:
             self._seats, venue = seats, None
             if job.learners > 1:
-                venue, self._listener = open_venue(config, job.world.hosts[: job.learners], seats[: job.learners])
+                venue, self._listener = open_venue(config, job.world.firsts[: job.learners], seats[: job.learners])
             return Start([self.seed(rank) for rank in range(job.world.size)], venue and (*venue,))
 
         start = job.meet(job.seat, decide)

@@ -1,7 +1,7 @@
 """Each rank's device and share of its host's cores."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from alphazero.config import Config
@@ -33,9 +33,9 @@ def own_cores() -> Cores:
     return Cores(frozenset(os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(cores())), cores())
 
 
-def share_cores(hosts: Sequence[str], claims: Sequence[Cores]) -> list[int]:
+def share_cores(hosts: Sequence[Hashable], claims: Sequence[Cores]) -> list[int]:
     """Return each rank's number of cores. Ranks whose cores overlap split them, and the lowest get the remainder."""
-    by_host: dict[str, list[int]] = {}
+    by_host: dict[Hashable, list[int]] = {}
     for rank, host in enumerate(hosts):
         by_host.setdefault(host, []).append(rank)
     shares = []

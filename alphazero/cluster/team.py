@@ -5,7 +5,7 @@ import os
 import socket
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from datetime import timedelta
 from typing import Any, NamedTuple
 
@@ -36,7 +36,7 @@ class Venue(NamedTuple):
     nccl: bool
 
 
-def open_venue(config: Config, hosts: Sequence[str], seats: Sequence[Seat]) -> tuple[Venue, socket.socket]:
+def open_venue(config: Config, hosts: Sequence[Hashable], seats: Sequence[Seat]) -> tuple[Venue, socket.socket]:
     """On rank 0, open a port for the learners on these hosts and seats, on one interface only."""
     count, gpus = len(seats), [seat.device != "cpu" for seat in seats]
     require(config.learner.batch >= 2 * count, f"{count} learners need a learner.batch of at least {2 * count}")

@@ -38,7 +38,7 @@ class World:
         node.Free()
         self.hosts: list[str] = [host for host, _, _ in facts]
         self.firsts: list[int] = [first for _, first, _ in facts]
-        """For each rank, the lowest rank on its host."""
+        """For each rank, the lowest rank on its host. This tells hosts apart, since containers may share a name."""
 
         for rank, (_, _, version) in enumerate(facts):
             if version[1] != facts[0][2][1]:

@@ -50,8 +50,9 @@ def command(
     if ranks and several:
         from alphazero.cluster.supervisor import supervise
 
-        words = [f"--run={plan.path}", *(f"--set={setting}" for setting in settings)]
-        words += [f"--init={init}"] * (init is not None) + ["--", config or ""] * (config is not None)
+        options = [("run", run), ("init", init), *(("set", setting) for setting in settings)]
+        words = [f"--{name}={value}" for name, value in options if value is not None]
+        words += [] if config is None else ["--", config]
         raise Exit(supervise(words, ranks, restarts, plan.config.run.minutes))
 
     from alphazero.training.launch import train

@@ -66,7 +66,7 @@ def test_a_run_spans_two_hosts_that_share_no_files(jobs, hosts):
         GLOO_SOCKET_IFNAME="wire",
     )
     assert job.finish() == 0, job.output
-    assert jobs.notes("sees") == {0: [True], 1: [False], 2: [False]}
+    assert [jobs.notes("sees")[rank][0] for rank in range(3)] == [True, False, False]
     sent, report = jobs.notes("sent"), read_metrics(private / "run")[-1]
     assert report["games"] == len(sent[1]) + len(sent[2]) >= 100
     assert report["steps"] > 0

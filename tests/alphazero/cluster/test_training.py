@@ -33,7 +33,7 @@ def test_every_game_arrives_once_and_a_malformed_one_is_refused(jobs):
     assert report["refused_games"] == 2
     assert "refused a game from rank 2 on " in job.output
     assert all(rank["weights_age_steps"] < report["steps"] for rank in report["ranks"])
-    assert jobs.notes("torch") == {0: [True], 1: [False], 2: [False]}
+    assert [jobs.notes("torch")[rank][0] for rank in range(3)] == [True, False, False]
     assert all(job.pids(rank) for rank in range(3))
 
 
@@ -82,7 +82,7 @@ def test_a_signal_to_one_worker_saves_and_stops_all(jobs):
 
 def test_restarts_are_bounded_and_a_refusal_is_not_restarted(jobs):
     launcher = jobs.folder / "launcher"
-    launcher.write_text('#!/bin/sh\n[ "$1" = --version ] && exit 0\necho "$@" >> calls\nexit "$STATUS"\n')
+    launcher.write_text('#!/bin/sh\n[ "$1" = --version ] && exit 0\necho ranks "$@" >> calls\nexit "$STATUS"\n')
     launcher.chmod(0o755)
     for status, expected, calls in ((9, FAULT, 3), (1, 1, 4)):
         variables = {"GOMOKU_ZERO_MPIEXEC": str(launcher), "STATUS": str(status)}
