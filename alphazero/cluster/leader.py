@@ -82,7 +82,8 @@ class Leader(Crew):
             yield batch
 
     def figures(self) -> Report:
-        now, state, ranks = time.monotonic(), self._state, []
+        now, state = time.monotonic(), self._state
+        ranks: list[Report] = []
         elapsed, self._reported = max(now - self._reported, 1e-9), now
         for rank, counts in enumerate(self._counts):
             status, new = self._hub.statuses.get(rank), counts - self._before[rank]

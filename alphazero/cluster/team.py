@@ -57,7 +57,7 @@ class Team:
         self._learner, self._size = learner, venue.size
         if venue.address == _LOOPBACK:
             os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
-        store = distributed.TCPStore(
+        store = distributed.TCPStore(  # type: ignore[attr-defined]
             venue.address,
             venue.port,
             venue.size,

@@ -51,7 +51,7 @@ class Learner:
 
     def update(self, batches: Iterable[Batch]) -> dict[str, float]:
         """Take a step on each batch, and return the mean losses and what the update did to a few of the positions."""
-        losses = []
+        losses: list[Tensor] = []
         for batch in batches:
             tensors = self._tensors(batch)
             if not losses:
@@ -88,7 +88,7 @@ class Learner:
     def state(self) -> tuple[dict[str, Any], Arrays]:
         """Return all that `restore` needs."""
         arrays = with_prefix("network", self.network.arrays()) | with_prefix("average", self.average.arrays())
-        names = {weight: name for name, weight in self.network.named_parameters()}
+        names: dict[Tensor, str] = {weight: name for name, weight in self.network.named_parameters()}
         for optimiser in self._optimisers:
             for weight, state in optimiser.state.items():
                 parts = {key: value.cpu().numpy() for key, value in state.items() if value is not None}
@@ -104,7 +104,7 @@ class Learner:
             self._scaler.load_state_dict(numbers["scaler"])
         self.network.load_arrays(under_prefix("network", arrays))
         self.average.load_arrays(under_prefix("average", arrays))
-        names = {weight: name for name, weight in self.network.named_parameters()}
+        names: dict[Tensor, str] = {weight: name for name, weight in self.network.named_parameters()}
         for optimiser in self._optimisers:
             for weight in optimiser.param_groups[0]["params"]:
                 for key, array in under_prefix(f"optimiser/{names[weight]}", arrays).items():
