@@ -1,0 +1,57 @@
+import json
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from alphazero.cli.main import main
+
+ROOT = Path(__file__).parents[3]
+
+
+def test_openings_then_match(tmp_path, capsys):
+    file = str(tmp_path / "openings.txt")
+    assert main(["openings", "--count", "3", "--size", "7", "--stones", "4", "--out", file]) == 0
+    assert main(["match", "random:name=[b]a", "random", "--size", "7x7", "--openings", file, "--json"]) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert (result["games"], result["openings"]) == (20, 3)
+    assert [player["name"] for player in result["players"]] == ["[b]a", "random"]
+    assert result["players"][0].keys() >= {"wins", "draws", "losses", "forfeits", "score", "elo", "elo_low", "elo_high"}
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("match random random --size 8x6", "square"),
+        ("match random random --rule renjo", "did you mean 'renju'"),
+        ("match random randon", "did you mean 'random'"),
+        ("match random random --sprt 5", "two Elo bounds"),
+        ("match random random --openings missing.txt", "missing.txt"),
+        ("openings --stones many", "range such as"),
+        ("openings --out .", "is a folder"),
+    ],
+)
+def test_bad_input_is_one_line(line, message, capsys):
+    assert main(line.split()) != 0
+    out, err = capsys.readouterr()
+    assert (out, err.count("\n")) == ("", 1)
+    assert message in err
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_the_match_in_order(engines, tmp_path, number):
+    (tmp_path / "book").write_text("h8\n")
+    words = ["match", engines.player("hang"), "random", "--openings", tmp_path / "book", "--json"]
+    command = [sys.executable, "-m", "alphazero", *words, "--out", tmp_path / "m"]
+    with subprocess.Popen(
+        command, cwd=ROOT, stdout=subprocess.PIPE, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)
+    ) as match:
+        while match.poll() is None and not any("DONE" in log for log in engines.logs()):
+            time.sleep(0.05)
+        match.send_signal(number)
+        result = json.loads(match.stdout.read())
+    assert match.returncode == 128 + number
+    assert (result["finished"], result["forfeits"]) == (False, [])
