@@ -105,10 +105,10 @@ class Hub:
 
     def _newer_weights(self, fetch: Fetch) -> Weights:
         version, model = self._newest
-        if version <= fetch.version:
+        if model is None or version <= fetch.version:
             return Weights()
         if self._weights.version != version:  # Pickled once, and only if somebody asks.
-            self._weights = Weights(version, pickle.dumps(model))
+            self._weights = Weights(version, model.trained["steps"], pickle.dumps(model))
         self.weights_sent += 1
         return self._weights
 

@@ -53,12 +53,19 @@ class Link:
 
     def new_model(self) -> Model | None:
         """Return the newest weights that have arrived, unless the last call did."""
-        version, data = self._weights
+        version, steps, data = self._weights
         if version == self._opened:
             return None
         model: Model = pickle.loads(data)  # Rank 0 pickled it a moment ago; it is never a file.
-        self._opened, self.status.weights_steps = version, model.trained["steps"]
+        self._opened, self.status.weights_steps = version, steps
         return model
+
+    def pause(self, seconds: float) -> None:
+        """Sleep, and count the time as waiting."""
+        started = time.monotonic()
+        time.sleep(seconds)
+        self.status.waiting_seconds += time.monotonic() - started
+        self.status.weights_steps = self._weights.steps
 
     def close(self) -> None:
         """Send what is left with a goodbye, and wait until every rank has."""

@@ -18,7 +18,7 @@ class Status:
     waiting_seconds: float = 0.0
     cpu_seconds: float = 0.0
     weights_steps: int | None = None
-    """The learning steps behind the weights that it plays with."""
+    """The learning steps behind the weights that it plays with, or if it is paused will go on with."""
 
 
 @dataclass(slots=True)
@@ -59,4 +59,5 @@ class Weights(NamedTuple):
     """A pickled `Model`, which a relay passes on unopened. It is empty if there is nothing newer."""
 
     version: int = 0
+    steps: int | None = None
     data: bytes = b""

@@ -2,7 +2,6 @@
 
 import itertools
 import threading
-import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -111,9 +110,7 @@ class Worker:
     def _wait(self) -> None:
         self._not_learning.wait()
         self._job.pulse()
-        started = time.monotonic()
-        time.sleep(_WAIT_SECONDS)
-        self._link.status.waiting_seconds += time.monotonic() - started
+        self._link.pause(_WAIT_SECONDS)
 
     def _evaluate(self, planes: NDArray[np.uint8]) -> Evaluation:
         assert self._backend

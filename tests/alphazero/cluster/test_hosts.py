@@ -13,6 +13,7 @@ FIRST, SECOND = "192.0.2.1", "192.0.2.2"
 # What mpiexec takes for ssh. In a mount namespace of its own, an empty file system hides the folder `private`.
 REMOTE_SHELL = """#!/bin/sh
 while [ "${{1#-}}" != "$1" ]; do shift; done
+export PMIX_HOSTNAME=$1  # Open MPI needs the hosts' names to differ.
 shift
 exec nsenter --net=/proc/{pid}/ns/net unshare --mount sh -c "mount -t tmpfs none '{private}' && $*"
 """
@@ -52,11 +53,11 @@ def test_a_run_spans_two_hosts_that_share_no_files(jobs, hosts):
     shutil.copy(os.path.join(os.path.dirname(__file__), "../../../configs/smoke.toml"), private / "mine.toml")
     if "--oversubscribe" in jobs.launcher:
         options = ["--mca", "plm_rsh_agent", shell, "--mca", "btl", "tcp,self", "--host", f"{FIRST}:1,{SECOND}:2"]
-        options += ["-x", "PYTHONPATH", "-x", "MPI4PY_LIBMPI", "--mca", "orte_keep_fqdn_hostnames", "1"]
+        options += ["-x", "PYTHONPATH", "-x", "MPI4PY_LIBMPI"]
     else:
         options = ["-launcher", "ssh", "-launcher-exec", shell, "-iface", "wire", "-hosts", f"{FIRST}:1,{SECOND}:2"]
     settings = ["selfplay.openings=file", "selfplay.opening_file=private/openings.txt", "run.games=100"]
-    settings += ["cluster.learners=2", "cluster.weights_seconds=0", "cluster.backlog_rounds=1"]
+    settings += ["cluster.learners=2", "cluster.weights_seconds=0", "cluster.backlog_rounds=1", "run.threads=1"]
     job = jobs.start(
         *("nsenter", f"--net=/proc/{hosts[0].pid}/ns/net", *jobs.launcher, *options, "-n", 3, *jobs.rank),
         *("audit,blind,idle_leader", "private/mine.toml", "--run=private/run", *(f"--set={each}" for each in settings)),
