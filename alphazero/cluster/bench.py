@@ -34,11 +34,16 @@ _SLEEP_SECONDS = 0.03
 
 _TICK_SECONDS = 0.1
 _IDLE_SECONDS = 3.0
+_PATIENCE = 3
+"""Workers that take this many times as long as the one did are rated on what they have delivered."""
+
 _NEVER = 10**9
 
 
 def measure_scaling(config: Config, workers: int, seconds: float) -> dict[str, float]:
-    """Run a job of one worker and then one of `workers`, each for `seconds`. `config` gives the game and the network.
+    """Run one worker for `seconds`, and then time `workers` of them until each has delivered as many games.
+
+    `config` gives the game and the network.
 
     The keys are `one_worker_games_per_second`, `games_per_second`, their ratio `speedup`, and `efficiency`, which is
     that over `workers`; rank 0's `cpu_seconds_per_game`, for games of `game_length` moves, and its
@@ -46,7 +51,9 @@ def measure_scaling(config: Config, workers: int, seconds: float) -> dict[str, f
     """
     require(1 <= workers < 1024, f"the workers must number from 1 to 1,023, got {workers}")
     require(0 < seconds <= 86_400, f"the seconds must be above 0 and at most 86,400, got {seconds}")
-    one, many = (_launch(_lightened(config), count, seconds) for count in (1, workers))
+    one = _launch(_lightened(config), 1, seconds, _NEVER)
+    many = _launch(_lightened(config), workers, _PATIENCE * seconds, int(one["games"]))
+    del many["games"]
     speedup = many["games_per_second"] / one["games_per_second"]
     return {
         "one_worker_games_per_second": one["games_per_second"],
@@ -68,15 +75,16 @@ def _lightened(config: Config) -> Config:
     )
 
 
-def _launch(config: Config, workers: int, seconds: float) -> dict[str, float]:
+def _launch(config: Config, workers: int, seconds: float, games: int) -> dict[str, float]:
     command, environment = mpi_command(workers + 1, "alphazero.cluster.bench")
     with TemporaryDirectory() as folder:
         path = Path(folder, "bench.toml")
         path.write_text(format_config(config), encoding="utf-8")
-        command += [str(path), str(seconds)]
+        command += [str(path), str(seconds), str(games)]
         job = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True)
-        errors = [line.removeprefix("error: ") for line in job.stderr.splitlines() if line.strip("- ")] or [""]
-        require(job.returncode == 0, f"the job of {workers + 1} ranks failed: {errors[-1]}")
+        lines = job.stderr.splitlines()
+        reason = next((line for line in lines if "error: " in line.lower()), f"status {job.returncode}")
+        require(job.returncode == 0, f"the job of {workers + 1} ranks failed: {reason.removeprefix('error: ')}")
         figures: dict[str, float] = json.loads(path.with_suffix(".json").read_text())
     require(figures["games_per_second"] > 0, f"no game ended in {seconds:g} seconds; measure for longer")
     return figures
@@ -94,7 +102,7 @@ class _SleepingBackend:
         return constant_evaluator(_SLEEP_SECONDS)(planes)
 
 
-def _measure(job: Job, seconds: float) -> dict[str, float]:
+def _measure(job: Job, seconds: float, games: int) -> dict[str, float]:
     from alphazero.cluster.leader import Leader
     from alphazero.training.actor import Harvest
     from alphazero.training.display import Display
@@ -113,16 +121,22 @@ def _measure(job: Job, seconds: float) -> dict[str, float]:
     hub, leader, state = job.post, SameGames(job), RunState(job.config, "cpu")
     lengths: list[int] = []
     leader.start(state, Display())
-    end, absorbing = time.monotonic() + seconds, 0.0
-    while time.monotonic() < end and not leader.stopped():
+    started, absorbing = time.monotonic(), 0.0
+    counts, rates = dict.fromkeys(hub.statuses, 0), dict.fromkeys(hub.statuses, 0.0)
+    while time.monotonic() - started < seconds and min(counts.values()) < games and not leader.stopped():
         job.pulse()
         state.playing = replace(state.playing)  # New to the hub, as after an update.
-        before, games = time.thread_time(), len(lengths)
+        before, known = time.thread_time(), len(lengths)
         leader.exchange(absorb)
-        absorbing += (time.thread_time() - before) * (len(lengths) > games)
+        absorbing += (time.thread_time() - before) * (len(lengths) > known)
+        # A rate is taken as a game arrives: one more or less in a fixed window would move it by several per cent.
+        for row in leader.figures()["ranks"][1:]:
+            if counts[row["rank"]] < min(games, row["games"]):
+                counts[row["rank"]], rates[row["rank"]] = row["games"], row["games"] / (time.monotonic() - started)
         time.sleep(_TICK_SECONDS)
     return {
-        "games_per_second": len(lengths) / seconds,
+        "games": min(counts.values()),
+        "games_per_second": sum(rates.values()),
         "game_length": sum(lengths) / max(1, len(lengths)),
         "cpu_seconds_per_game": (absorbing + hub.cpu_seconds[Report]) / max(1, len(lengths)),
         "cpu_seconds_per_weight_update": hub.cpu_seconds[Fetch] / max(1, hub.weights_sent),
@@ -143,7 +157,7 @@ def _waiting_share(hub: Hub) -> float:
     )
 
 
-def _be_rank(path: Path, seconds: float) -> None:
+def _be_rank(path: Path, seconds: float, games: int) -> None:
     launch = find_launch()
     assert launch
     with join_job(launch, Request(str(path), None, [], None), guard_rank(launch.rank)) as job:
@@ -151,8 +165,8 @@ def _be_rank(path: Path, seconds: float) -> None:
         if job.world.rank:
             Worker(job, _SleepingBackend).run()
         else:
-            path.with_suffix(".json").write_text(json.dumps(_measure(job, seconds)))
+            path.with_suffix(".json").write_text(json.dumps(_measure(job, seconds, games)))
 
 
 if __name__ == "__main__":
-    _be_rank(Path(sys.argv[1]), float(sys.argv[2]))
+    _be_rank(Path(sys.argv[1]), float(sys.argv[2]), int(sys.argv[3]))

@@ -12,6 +12,11 @@ REFUSED = 1
 FAULT = 70
 """The exit status of a rank that raised, died or froze."""
 
+WRONG_LAUNCHER = (
+    "Use the library's own mpiexec, or --ranks, or set MPI4PY_LIBMPI to the launcher's libmpi; with srun, pass the "
+    "--mpi that the library was built for"
+)
+
 # Slurm comes late: an mpiexec inside an allocation starts its own daemons with srun, and ranks inherit their variables.
 _VARIABLES = (
     ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),

@@ -1,15 +1,19 @@
 """A rank's guard: a parent process that names the rank if it is killed or crashes, which not every launcher does."""
 
+import mmap
 import os
 import signal
 import socket
 import sys
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import NoReturn
 
-from alphazero.cluster.environment import FAULT, find_supervisor
+from alphazero.cluster.environment import FAULT, REFUSED, WRONG_LAUNCHER, find_supervisor
+
+_STARTING_MPI = mmap.mmap(-1, 1)
+"""A flag that parent and child share."""
 
 
 def guard_rank(rank: int) -> Callable[[], bool]:
@@ -38,18 +42,34 @@ def guard_rank(rank: int) -> Callable[[], bool]:
     return lambda: bool(asked)
 
 
+@contextmanager
+def starting_mpi() -> Iterator[None]:
+    """Have the guard explain an exit in here. MPI ends a process whose launcher it cannot talk to, without raising."""
+    _STARTING_MPI[0] = True
+    try:
+        yield
+    finally:
+        _STARTING_MPI[0] = False
+
+
 def _outlive(child: int, rank: int) -> NoReturn:
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    if _STARTING_MPI[0] and status != -signal.SIGKILL:
+        _die(
+            rank,
+            f"could not start MPI; the launcher and the library may belong to different MPIs. {WRONG_LAUNCHER}",
+            REFUSED,
+        )
     if status < 0:
         hint = "; was the host out of memory?" if -status == signal.SIGKILL else ""
         _die(rank, f"died of signal {-status} ({signal.strsignal(-status)}){hint}")
     os._exit(status)
 
 
-def _die(rank: int, how: str) -> NoReturn:
+def _die(rank: int, how: str, status: int = FAULT) -> NoReturn:
     with suppress(OSError):
         print(f"error: rank {rank} on {socket.gethostname()} {how}", file=sys.stderr, flush=True)
-    os._exit(FAULT)
+    os._exit(status)
 
 
 def _when_closed(descriptor: int, act: Callable[[], object]) -> None:

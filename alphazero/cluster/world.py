@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from alphazero.cluster.config import ClusterConfig
-from alphazero.cluster.environment import FAULT, REFUSED, Launch
+from alphazero.cluster.environment import FAULT, REFUSED, WRONG_LAUNCHER, Launch
+from alphazero.cluster.guard import starting_mpi
 from alphazero.cluster.watchdog import SILENCE, TRANSFER, Watchdog
 from gomoku.errors import GomokuError
 
@@ -31,7 +32,8 @@ class World:
         self.rank: int = self._comm.rank
         self.size: int = self._comm.size
         if launch.size not in (None, self.size) or (launch.size is None and launch.rank != self.rank):
-            refuse(launch.rank, _wrong_launcher(self._mpi.get_vendor()[0], self.size))
+            seen = f"the launcher started several ranks, but {self._mpi.get_vendor()[0]} sees a job of {self.size}"
+            refuse(launch.rank, f"{seen}: they belong to different MPIs. {WRONG_LAUNCHER}")
         node = self._comm.Split_type(self._mpi.COMM_TYPE_SHARED, key=self.rank)
         # Plain types only, which every version can read.
         facts = self._comm.allgather((socket.gethostname(), node.bcast(self.rank), code_version()))
@@ -119,18 +121,11 @@ def code_version() -> tuple[str, str]:
 
 def _load_mpi(launch: Launch) -> Any:
     try:
-        from mpi4py import MPI
+        with starting_mpi():
+            from mpi4py import MPI
     except (ImportError, RuntimeError) as error:
         raise GomokuError(
             f"rank {launch.rank} on {socket.gethostname()} cannot load MPI ({str(error).splitlines()[0]}); run "
             "`pip install mpi4py mpich`, or load your cluster's MPI, or set MPI4PY_LIBMPI to its libmpi"
         ) from None
     return MPI
-
-
-def _wrong_launcher(vendor: str, size: int) -> str:
-    return (
-        f"the launcher started several ranks, but {vendor} sees a job of {size}: they belong to different MPIs. Use "
-        f"{vendor}'s own mpiexec, or --ranks, or set MPI4PY_LIBMPI to the launcher's libmpi; with srun, pass the --mpi "
-        "that the library was built for"
-    )

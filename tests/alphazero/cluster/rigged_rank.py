@@ -122,6 +122,13 @@ def leader_freezes():
     before(Hub, "publish", lambda *_: note("struck", time.time()) or os.kill(os.getpid(), signal.SIGSTOP))
 
 
+def mpi_exits():
+    """As MPICH does under Open MPI's launcher."""
+    import mpi4py
+
+    mpi4py.__getattr__ = lambda name: os._exit(16) if name == "MPI" else None
+
+
 def other_version():
     from alphazero.cluster import world
 

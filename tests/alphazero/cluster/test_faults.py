@@ -34,6 +34,14 @@ def test_a_failing_rank_ends_the_job_and_is_named(jobs, rig, message):
     assert all(int(seconds) <= TIMEOUT for seconds in found.groups()[1:])
 
 
+def test_an_mpi_that_ends_the_process_as_it_starts_is_explained(jobs):
+    job = jobs.start(*jobs.rank, "mpi_exits", "smoke", PMI_RANK="0", PMI_SIZE="2")
+    assert job.finish() == 1, job.output
+    (line,) = errors(job)
+    assert "could not start MPI" in line
+    assert "MPI4PY_LIBMPI" in line
+
+
 def test_workers_pause_when_rank_0_has_no_room(jobs):
     job = jobs.ranks(2, "no_trainer", "smoke")
     assert job.finish() == 0, job.output  # It ends only once the worker has waited.
