@@ -1,8 +1,8 @@
 """The named strengths of the shipped network."""
 
 LEVELS = {
-    "Beginner": "policy:blunder=0.5,name=Beginner",
-    "Casual": "policy:blunder=0.15,name=Casual",
+    "Beginner": "policy:blunder=0.6,name=Beginner",
+    "Casual": "policy:blunder=0.25,name=Casual",
     "Club": "policy:name=Club",
     "Expert": "net:sims=100,name=Expert",
     "Master": "net:sims=1600,name=Master",
