@@ -102,7 +102,7 @@ class SelfPlayConfig:
     parallel: int = 16
     """Games that each thread plays at once, and so the size of its batches."""
 
-    round_moves: int = 512
+    round_moves: int = 384
     """Moves that a thread makes with one set of weights."""
 
     obvious_share: float = 0.15
@@ -119,6 +119,10 @@ class SelfPlayConfig:
 
     opening_file: str = ""
     """The openings for `openings = "file"`, in pos or offset notation."""
+
+    sharp_share: float = 0.6
+    """With `balanced`: the share of games that start from a crowded random position instead. They are short and
+    decisive; without them a young network can settle into long, passive games that teach it nothing."""
 
     empty_share: float = 0.03
     """The share of games that start from the empty board all the same, to learn the first moves."""
@@ -139,7 +143,7 @@ class SelfPlayConfig:
         require_range(self, 1, 1_000_000, "simulations", "fast_simulations", "round_moves")
         require_range(self, 1, 16_384, "parallel")
         require_range(self, 1, 256, "opening_stones", "opening_tries")
-        require_range(self, 0, 1, "obvious_share", "empty_share", "opponent_share")
+        require_range(self, 0, 1, "obvious_share", "sharp_share", "empty_share", "opponent_share")
         require_range(self, 0, 0.95, "fast_share", "restart_share")
         require_range(self, 0, 484, "max_moves")
         require((self.openings == "file") == bool(self.opening_file), 'opening_file and openings = "file" go together')
@@ -157,7 +161,7 @@ class ReplayConfig:
     window_share: float = 0.33
     """Until then, the newest share of all positions is kept, since early games soon go stale."""
 
-    start: int = 1000
+    start: int = 500
     """Positions to wait for before the first step; also the smallest window."""
 
     def __post_init__(self) -> None:
@@ -170,7 +174,7 @@ class ReplayConfig:
 class LearnerConfig:
     """How the network learns."""
 
-    batch: int = 128
+    batch: int = 64
     """Positions in a step."""
 
     reuse: float = 3.0
@@ -179,7 +183,7 @@ class LearnerConfig:
     optimiser: Literal["muon", "adamw", "sgd"] = "muon"
     """Muon orthogonalises each layer's update, and leaves biases and outputs to AdamW. SGD has momentum."""
 
-    rate: float = 0.004
+    rate: float = 0.015
     """The learning rate."""
 
     momentum: float = 0.9
@@ -191,16 +195,16 @@ class LearnerConfig:
     schedule: Literal["constant", "decay", "kl"] = "decay"
     """`decay` divides the rate by `sqrt(1 + steps / decay_steps)`. `kl` adapts it to hold `kl_target`."""
 
-    decay_steps: int = 500
+    decay_steps: int = 1000
     """See `schedule`."""
 
     kl_target: float = 0.02
     """The KL divergence wanted between the policy before and after an update."""
 
-    warmup_steps: int = 20
+    warmup_steps: int = 10
     """Steps over which the rate rises from 0."""
 
-    update_steps: int = 16
+    update_steps: int = 24
     """The most steps in an update, around which KL and explained variance are measured."""
 
     average_steps: int = 500
@@ -212,7 +216,7 @@ class LearnerConfig:
     td_lambda: float = 0.9
     """1 is the game's result, 0 the search's own value."""
 
-    value_weight: float = 1.0
+    value_weight: float = 4.0
     """Of the value's cross-entropy against the policy's."""
 
     def __post_init__(self) -> None:

@@ -78,7 +78,7 @@ def _read(path: Path) -> dict[str, Any]:
         tables = tomllib.loads(decode(path.read_bytes()))
         version = tables.pop("version", VERSION)
         require(version == VERSION, f"config version {version!r} is not known; upgrade gomoku-zero to read it")
-        values = {}
+        values: dict[str, Any] = {}
         for name, table in tables.items():
             if not isinstance(table, dict):
                 raise _unknown_setting(name)

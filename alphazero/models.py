@@ -35,7 +35,7 @@ class Architecture:
     squeeze: bool = False
     """Squeeze-and-excitation in every block."""
 
-    batch_norm: bool = False
+    batch_norm: bool = True
     """Batch normalisation after each convolution."""
 
     features: Literal["raw", "threats"] = "threats"

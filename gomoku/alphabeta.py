@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gomoku.evaluation import evaluate, rank_moves
-from gomoku.jit import inner, kernel
+from gomoku.jit import as_int, inner, kernel
 from gomoku.patterns import MAKES_FIVE, MAKES_FOUR, MAKES_FOUR_THREE, MAKES_WIN
 from gomoku.position import NO_CELL, Position, play, undo
 from gomoku.renju import can_move
@@ -88,9 +88,9 @@ def descend(
                 return 0, used
             ply -= 1
             frame = frames[ply]
-            undo(pos, np.int64(frame.moves[frame.index]))
+            undo(pos, as_int(frame.moves[frame.index]))
             score = _back_up(pos, frame, frames[ply + 1], table)
-        play(pos, np.int64(frame.moves[frame.index]))
+        play(pos, as_int(frame.moves[frame.index]))
         ply += 1
         child = frames[ply]
         child.depth = max(frame.depth - 1, 0)
@@ -110,7 +110,7 @@ def _score_at_once(pos: Position, frame: Frame, solver: Solver, values: NDArray[
         return WIN - ply - plies if plies > 0 else ply - plies - WIN
     threats = pos.counts[pos.turn]
     if threats[MAKES_FOUR] + threats[MAKES_FOUR_THREE] + threats[MAKES_WIN]:
-        plies = solve(pos, solver, np.int64(VCF_NODES), np.bool_(False))
+        plies = solve(pos, solver, as_int(VCF_NODES), False)
         if plies:
             return WIN - ply - plies
     if frame.depth == 0 and not pos.counts[pos.turn ^ 1, MAKES_FIVE]:

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from gomoku import patterns
 from gomoku.board import Board
-from gomoku.jit import kernel
-from gomoku.position import BLACK, EMPTY, Position, pattern_of, row_start
+from gomoku.jit import as_int, kernel
+from gomoku.position import BLACK, EMPTY, Position, row_start
 from gomoku.renju import is_legal
 
 Features = Literal["raw", "threats"]
@@ -29,8 +29,11 @@ _PER_SIDE = 12
 
 PLANES: dict[Features, int] = {"raw": _RAW, "threats": _RAW + 2 * _PER_SIDE}
 
-_LINE_PLANE = np.full(16, -1)
-_LINE_PLANE[[patterns.DEAD, patterns.TWO, patterns.OPEN_TWO, patterns.THREE, patterns.OPEN_THREE]] = range(_PAIR)
+# Counters of four bits, one for each plane up to `_PAIR`, for one line's pattern and for two lines' at once.
+_LINE = np.zeros(16, np.int64)
+_LINE[[patterns.DEAD, patterns.TWO, patterns.OPEN_TWO, patterns.THREE, patterns.OPEN_THREE]] = 16 ** np.arange(_PAIR)
+_LINE[patterns.OPEN_TWO : patterns.OVERLINE] += 16**_PAIR
+_TWO_LINES = (_LINE[:, None] + _LINE).ravel()
 _THREAT_PLANE = np.array([-1, -1, _THREES, _FOUR, _FOUR_THREE, _WIN, _FIVE])
 _ALL_ONES = patterns.ONE * 0x1111
 
@@ -50,34 +53,37 @@ def encode(pos: Position, planes: NDArray[np.uint8]) -> None:
     _fill(planes, area, BOARD, 1)
     _fill(planes, area, SHORTER_ROW, 5 - pos.connect)
     for viewer in range(2):
-        _fill(planes, area, OWN_EXACT + viewer, np.int64(pos.kinds[side ^ viewer] == patterns.EXACTLY_FIVE))
-        _fill(planes, area, OWN_FOULS + viewer, np.int64(pos.renju and side ^ viewer == BLACK))
-    threats = len(planes) > _RAW * area
-    for y in range(pos.width):
-        for x in range(pos.width):
-            cell, move = row_start(y) + x, y * pos.width + x
-            if pos.cells[cell] != EMPTY:
-                planes[(OWN if pos.cells[cell] == side else OPPONENT) * area + move] = 1
+        _fill(planes, area, OWN_EXACT + viewer, as_int(pos.kinds[side ^ viewer] == patterns.EXACTLY_FIVE))
+        _fill(planes, area, OWN_FOULS + viewer, as_int(pos.renju and side ^ viewer == BLACK))
+    width = pos.width
+    for y in range(width):
+        stones = pos.cells[row_start(y) : row_start(y) + width]
+        for x in range(width):
+            if stones[x] != EMPTY:
+                planes[(OWN if stones[x] == side else OPPONENT) * area + y * width + x] = 1
+    for viewer in range(2 if len(planes) > _RAW * area else 0):
+        _encode_threats(pos, side ^ viewer, planes[(_RAW + viewer * _PER_SIDE) * area :])
+
+
+@kernel
+def _encode_threats(pos: Position, side: int, planes: NDArray[np.uint8]) -> None:
+    width, fouls = pos.width, pos.renju and side == BLACK
+    area = np.uint64(width * width)  # Unsigned indices spare the test for a negative one.
+    for y in range(width):
+        for x in range(width):
+            cell, move = np.uint64(row_start(y) + x), np.uint64(y * width + x)
+            code = pos.codes[side, cell]
+            if code == _ALL_ONES or pos.cells[cell] != EMPTY:
                 continue
-            for viewer in range(2 if threats else 0):
-                colour = side ^ viewer
-                code = pos.codes[colour, cell]
-                if code == _ALL_ONES:
-                    continue
-                first = (_RAW + viewer * _PER_SIDE) * area + move
-                strong = 0
-                for line in range(4):
-                    pattern = pattern_of(code, line)
-                    strong += patterns.OPEN_TWO <= pattern < patterns.OVERLINE
-                    if _LINE_PLANE[pattern] >= 0:
-                        planes[first + _LINE_PLANE[pattern] * area] += 1
-                if strong > 1:
-                    planes[first + _PAIR * area] = 1
-                plane = _THREAT_PLANE[pos.threats[colour, cell]]
-                if pos.renju and not is_legal(pos, cell, colour):
-                    plane = _FORBIDDEN
-                if plane >= 0:
-                    planes[first + plane * area] = 1
+            counts = _TWO_LINES[code & 255] + _TWO_LINES[code >> 8]
+            for plane in range(_PAIR):
+                planes[np.uint64(plane) * area + move] = counts >> 4 * plane & 15
+            planes[np.uint64(_PAIR) * area + move] = counts >> 4 * _PAIR > 1
+            marked = _THREAT_PLANE[pos.threats[side, cell]]
+            if fouls and not is_legal(pos, as_int(cell), side):
+                marked = _FORBIDDEN
+            if marked >= 0:
+                planes[np.uint64(marked) * area + move] = 1
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 Kernels release the GIL and run without Numba's runtime, so they cannot allocate, and passing an array costs no
 reference count. A kernel may call itself, but must then be entered through a wrapper that casts every scalar with
-`np.int64`: a cached recursive function with a second signature crashes the next process.
+`as_int`: a cached recursive function with a second signature crashes the next process.
 """
 
 import hashlib
@@ -17,9 +17,13 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from llvmlite import binding
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+as_int = cast(Callable[[Any], int], np.int64)
+"""Inside a kernel, makes a literal or a narrow number the one type that its callees are compiled for."""
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 _UNUSED_DAYS = 14
@@ -40,7 +44,7 @@ def kernel(function: Function) -> Function:
 
 def inner(function: Function) -> Function:
     """Mark a kernel that only kernels call and that does not recurse. With no Python face, it compiles much faster."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
 
 
 def inlined(function: Function) -> Function:

@@ -7,6 +7,8 @@ four bits each, form a *code*; `THREATS[fouls, code]` is what the stone makes in
 The names are those of five in a row. Where three or four win, a "four" is still one stone short of winning.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -35,7 +37,7 @@ def _line_patterns(digits: NDArray[np.int8], connect: int, exact: bool) -> NDArr
     empty = digits == 0
     after = keys + empty * WEIGHTS[:, None]  # [neighbour, key]: the key with one more own stone.
 
-    def leads_to(target: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    def leads_to(target: Any) -> Any:
         return target[after] & empty
 
     run = np.ones(len(keys), np.int8)

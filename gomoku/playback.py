@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gomoku.features import PLANES, Features, encode
-from gomoku.jit import kernel
+from gomoku.jit import as_int, kernel
 from gomoku.position import POSITION, cell_of, memory_of, new_position, play
 from gomoku.symmetry import move_maps
 
@@ -48,5 +48,5 @@ def _encode_games(
         for word in range(len(words)):  # `words` is the memory of `pos`.
             words[word] = empty[word]
         for ply in range(start, start + samples[index, 2]):
-            play(pos, cell_of(pos, np.int64(maps[symmetry, moves[ply]])))
+            play(pos, cell_of(pos, as_int(maps[symmetry, moves[ply]])))
         encode(pos, planes[index])

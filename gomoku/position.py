@@ -10,7 +10,7 @@ from typing import Protocol, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from gomoku.jit import kernel
+from gomoku.jit import as_int, kernel
 from gomoku.patterns import (
     BLOCKED,
     EXACTLY_FIVE,
@@ -133,15 +133,15 @@ def pass_turn(pos: Position) -> None:
 def place(pos: Position, cell: int, side: int) -> None:
     """Put a stone on an empty cell, leaving the turn alone."""
     pos.cells[cell] = side
-    _update(pos, cell, np.int64(side), np.int64(1))
+    _update(pos, cell, as_int(side), as_int(1))
 
 
 @kernel
 def lift(pos: Position, cell: int) -> None:
     """Take off the stone that was placed last."""
-    side = np.int64(pos.cells[cell])
+    side = as_int(pos.cells[cell])
     pos.cells[cell] = EMPTY
-    _update(pos, cell, side, np.int64(-1))
+    _update(pos, cell, side, as_int(-1))
 
 
 @kernel
@@ -188,7 +188,7 @@ def _update(pos: Position, cell: int, side: int, sign: int) -> None:
                 key = pos.keys[neighbour, line, viewer] + sign * WEIGHTS[index] * (OWN if viewer == side else BLOCKED)
                 pos.keys[neighbour, line, viewer] = key
                 old = pos.codes[viewer, neighbour]
-                code = old & ~(15 << 4 * line) | np.int64(PATTERNS[pos.kinds[viewer], np.uint64(key)]) << 4 * line
+                code = old & ~(15 << 4 * line) | as_int(PATTERNS[pos.kinds[viewer], np.uint64(key)]) << 4 * line
                 pos.codes[viewer, neighbour] = code
                 threat = THREATS[pos.renju & (viewer ^ 1), np.uint64(code)]
                 if threat != pos.threats[viewer, neighbour]:

@@ -1,8 +1,6 @@
 """Which moves are legal: renju's forbidden points."""
 
-import numpy as np
-
-from gomoku.jit import kernel
+from gomoku.jit import as_int, kernel
 from gomoku.patterns import FAIR, FOULS, MAKES_FIVE, OPEN_FOUR, OPEN_THREE, SUSPECT, THREE_THREE
 from gomoku.position import BLACK, EMPTY, STEPS, Position, is_full, lift, pattern_of, place, row_start
 
@@ -31,17 +29,17 @@ def can_move(pos: Position) -> bool:
 @kernel
 def foul(pos: Position, cell: int) -> int:
     """Judge black's move on an empty cell in renju: `FAIR`, `THREE_THREE`, `FOUR_FOUR` or `TOO_LONG`."""
-    return _foul(pos, np.int64(cell))
+    return _foul(pos, as_int(cell))
 
 
 @kernel
 def _foul(pos: Position, cell: int) -> int:
     code = pos.codes[BLACK, cell]
-    verdict = np.int64(FOULS[code])
+    verdict = as_int(FOULS[code])
     if verdict != SUSPECT:
         return verdict
     threes = 0
-    place(pos, cell, np.int64(BLACK))
+    place(pos, cell, as_int(BLACK))
     for line in range(4):
         if pattern_of(code, line) != OPEN_THREE:
             continue
@@ -54,7 +52,7 @@ def _foul(pos: Position, cell: int) -> int:
                 pos.cells[gap] == EMPTY
                 and pattern_of(pos.codes[BLACK, gap], line) == OPEN_FOUR
                 and pos.threats[BLACK, gap] != MAKES_FIVE
-                and _foul(pos, np.int64(gap)) == FAIR
+                and _foul(pos, as_int(gap)) == FAIR
             ):
                 threes += 1
                 break

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from gomoku.jit import kernel
+from gomoku.jit import as_int, kernel
 from gomoku.patterns import (
     BLOCKED,
     FAIR,
@@ -147,7 +147,7 @@ def _spoils(pos: Position, cell: int, threat: int) -> bool:
     line = 0 if dy == 0 else 1 if dx == 0 else 2 if dx == dy else 3
     offset = (cell - threat) // STEPS[line]
     key = pos.keys[threat, line, other] + BLOCKED * WEIGHTS[offset - OFFSETS[0] - (offset > 0)]
-    code = pos.codes[other, threat] & ~(15 << 4 * line) | np.int64(PATTERNS[pos.kinds[other], key]) << 4 * line
+    code = pos.codes[other, threat] & ~(15 << 4 * line) | as_int(PATTERNS[pos.kinds[other], key]) << 4 * line
     return bool(THREATS[0, code] < MAKES_WIN)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gomoku.board import Board
-from gomoku.jit import kernel
+from gomoku.jit import as_int, kernel
 from gomoku.patterns import MAKES_FIVE, MAKES_FOUR, MAKES_FOUR_THREE, MAKES_WIN
 from gomoku.position import NO_CELL, STRIDE, Position, find_threat, move_of, play, undo
 from gomoku.renju import can_move, is_legal
@@ -92,7 +92,7 @@ def _solve(pos: Position, solver: Solver, nodes: int, thorough: bool, longest: i
         return 1
     solver.budget, solver.thorough, solver.longest = nodes, thorough, longest
     solver.salt = solver.salt * 6364136223846793005 + 1442695040888963407
-    return _attack(pos, solver, np.int64(0))
+    return _attack(pos, solver, as_int(0))
 
 
 @kernel
@@ -126,7 +126,7 @@ def _attack(pos: Position, solver: Solver, ply: int) -> int:
                 plies = ply + 3 if can_move(pos) else 0
             else:
                 play(pos, reply)
-                plies = _attack(pos, solver, np.int64(ply + 2))
+                plies = _attack(pos, solver, as_int(ply + 2))
                 undo(pos, reply)
             undo(pos, cell)
             if plies:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from gomoku.jit import inner
+from gomoku.jit import as_int, inner
 from gomoku.position import makes_five, move_of, play, undo
 from gomoku.renju import can_move
 from gomoku.tactics import forced_moves, legal_moves, near_moves
@@ -23,11 +23,11 @@ def has_room(tree: Tree) -> bool:
 def link(tree: Tree, edge: Edge) -> None:
     """Find or make the child of an edge that leaves the tree's position."""
     won = makes_five(tree.pos, edge.cell)
-    play(tree.pos, np.int64(edge.cell))
+    play(tree.pos, as_int(edge.cell))
     edge.child = tree.table[slot_of(tree.table, tree.nodes, tree.pos.hash)] if tree.settings.transpositions else NONE
     if edge.child == NONE:
         edge.child = add_node(tree, won)
-    undo(tree.pos, np.int64(edge.cell))
+    undo(tree.pos, as_int(edge.cell))
 
 
 @inner
@@ -41,7 +41,7 @@ def add_node(tree: Tree, lost: bool) -> int:
     node.hash, node.copy, node.state = pos.hash, NONE, FRESH
     node.visits = node.count = node.plies = node.first = 0
     node.value = node.guess = 0.0
-    node.guessed = node.narrow = False
+    node.guessed = node.narrow = node.exhausted = False
     if lost or not can_move(pos):
         node.state, node.value = PROVEN, -1.0 if lost else 0.0
         return index
@@ -81,7 +81,8 @@ def widen(tree: Tree, node: Node) -> None:
     near = near_moves(tree.pos, tree.settings.near, tree.cells, legal)
     for offset in range(near):
         tree.edges[tree.head.edges + offset] = tree.edges[node.first + offset]
-    node.first, node.narrow = tree.head.edges, False
+    node.first, node.value = tree.head.edges, node.guess
+    node.narrow = node.exhausted = False
     tree.head.edges += near
     for offset in range(near, legal):
         _add_edge(tree, node, tree.cells[offset], 1.0 / legal)
@@ -122,7 +123,7 @@ def refresh(tree: Tree, node: Node) -> None:
     """
     if node.state == PROVEN:
         return
-    visits, total = np.int64(node.guessed), node.guess * node.guessed
+    visits, total = as_int(node.guessed), node.guess * node.guessed
     proven, best, plies = 0, -2.0, 0
     for edge in tree.edges[node.first : node.first + node.count]:
         if edge.child == NONE:
@@ -140,7 +141,7 @@ def refresh(tree: Tree, node: Node) -> None:
     if best > 0 or (proven == node.count and not node.narrow):
         node.state, node.value, node.plies = PROVEN, best, plies + 1
     elif proven == node.count:
-        node.value = best
+        node.value, node.exhausted = best, True
     elif visits:
         node.value = total / visits
 

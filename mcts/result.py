@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from gomoku.jit import inner, kernel
+from gomoku.jit import as_int, inner, kernel
 from gomoku.position import move_of
 from mcts.gumbel import completion, improved_logit, pick_gumbel
 from mcts.nodes import has_value, is_refuted
@@ -40,8 +40,8 @@ class Result:
 def read_result(forest: Forest, game: int) -> Result:
     """Summarise a game's search, finished or not."""
     rows = np.empty(len(forest.cells), ROW)
-    count, *findings = _summarise(forest, game, rows)
-    return Result(rows[:count], *findings)
+    findings = _summarise(forest, game, rows)
+    return Result(rows[: findings[0]], *findings[1:])
 
 
 def main_line(forest: Forest, game: int, row: int) -> list[int]:
@@ -87,7 +87,7 @@ def _summarise(forest: Forest, game: int, rows: NDArray[np.void]) -> tuple[int, 
     for offset in range(root.count):
         rows[offset]["policy"] /= total
     value = root.value if proven else weighted / weight if weight else root.guess if root.guessed else math.nan
-    leaf_value = value if math.isnan(value) else _follow(forest, game, np.int64(best))[1]
+    leaf_value = value if math.isnan(value) else _follow(forest, game, as_int(best))[1]
     return root.count, best, value, leaf_value, proven, tree.head.simulations
 
 
@@ -127,4 +127,4 @@ def _merit(tree: Tree, edge: Edge) -> tuple[int, int, float]:
         return 0, 0, edge.prior - 2.0
     child = tree.nodes[edge.child]
     decided = child.state == PROVEN and tree.settings.proofs
-    return int(-child.value * (1000 - child.plies)) if decided else 0, np.int64(edge.visits), -np.float64(child.value)
+    return int(-child.value * (1000 - child.plies)) if decided else 0, as_int(edge.visits), -np.float64(child.value)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gomoku.board import Board
-from gomoku.jit import inner, kernel
+from gomoku.jit import as_int, inner, kernel
 from gomoku.patterns import EXACTLY_FIVE
 from gomoku.position import CELLS, EMPTY, STEPS, Position, lift, makes_five, move_of, place, play, row_start, undo
 from gomoku.renju import is_legal
@@ -113,7 +113,7 @@ def playout(pos: Position, scratch: Scratch) -> int:
     side, played, allowed, result = pos.turn, 0, empty, 0
     while played < allowed:
         index = played + _random_below(scratch, allowed - played)
-        cell = np.int64(cells[index])
+        cell = as_int(cells[index])
         if pos.renju and not is_legal(pos, cell, side):
             allowed -= 1
             cells[index], cells[allowed] = cells[allowed], cell
@@ -129,7 +129,7 @@ def playout(pos: Position, scratch: Scratch) -> int:
         side, played, allowed = side ^ 1, played + 1, empty
     for index in range(played - 1, -1, -1):
         if pos.renju:
-            lift(pos, np.int64(cells[index]))
+            lift(pos, as_int(cells[index]))
         else:
             pos.cells[cells[index]] = EMPTY
     return result
@@ -138,7 +138,7 @@ def playout(pos: Position, scratch: Scratch) -> int:
 @kernel
 def _simulate(pos: Position, tree: NDArray[np.void], scratch: Scratch, simulations: int) -> None:
     for _ in range(simulations):
-        node, ply = np.int64(0), 0
+        node, ply = as_int(0), 0
         while True:  # Leaves `result` as seen by the side that moved to `node`.
             child = 0 if node and not tree[node].visits else _select(pos, tree, scratch, node)
             if not child:
@@ -146,8 +146,8 @@ def _simulate(pos: Position, tree: NDArray[np.void], scratch: Scratch, simulatio
                 break
             node, ply = child, ply + 1
             scratch.path[ply] = node
-            won = makes_five(pos, np.int64(tree[node].cell))
-            play(pos, np.int64(tree[node].cell))
+            won = makes_five(pos, as_int(tree[node].cell))
+            play(pos, as_int(tree[node].cell))
             if won:
                 result = 1
                 break
@@ -156,7 +156,7 @@ def _simulate(pos: Position, tree: NDArray[np.void], scratch: Scratch, simulatio
             visited.visits += 1
             visited.total += result
             result = -result
-            undo(pos, np.int64(visited.cell))
+            undo(pos, as_int(visited.cell))
         tree[0].visits += 1
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gomoku.features import encode
-from gomoku.jit import inner, kernel
+from gomoku.jit import as_int, inner, kernel
 from gomoku.position import pass_turn, play, undo
 from gomoku.vcf import solve, solve_shortest
 from mcts.gumbel import pick_gumbel, scheduled_visits
@@ -40,7 +40,7 @@ def begin(forest: Forest, game: int, budget: int, explore: bool) -> int:
     head = tree.head
     head.status, head.budget, head.simulations, head.explore = NEW, budget, 0, explore
     if not head.nodes:
-        add_node(tree, np.bool_(False))
+        add_node(tree, False)
     root = tree.nodes[0]
     if tree.settings.vcf_nodes and not (root.state == PROVEN and root.value < 0):
         plies = solve_shortest(tree.pos, tree.solver, _ROOT_EFFORT * tree.settings.vcf_nodes)
@@ -142,7 +142,7 @@ def _descend(tree: Tree, path: NDArray[np.int32], planes: NDArray[np.uint8]) -> 
             parent = tree.nodes[path[depth - 1, 0]]
             edge = tree.edges[parent.first + path[depth - 1, 1]]
             if is_refuted(tree, edge):  # That cost no evaluation: step back and try another move.
-                undo(tree.pos, np.int64(edge.cell))
+                undo(tree.pos, as_int(edge.cell))
                 depth -= 1
                 refresh(tree, parent)
                 continue
@@ -155,22 +155,22 @@ def _descend(tree: Tree, path: NDArray[np.int32], planes: NDArray[np.uint8]) -> 
         if not has_room(tree):
             tree.head.status = FULL
             break
+        if node.exhausted:
+            widen(tree, node)
+            continue
         if depth == 0 and tree.settings.gumbel:
             offset = pick_gumbel(tree, scheduled_visits(tree.head.considered, tree.head.budget, tree.head.simulations))
         else:
             offset = pick_puct(tree, node)
         if offset == NONE:
             refresh(tree, node)
-            if node.state != PROVEN:
-                if not (node.narrow and node.value == -1):
-                    break
-                widen(tree, node)
-                node.value = node.guess
-            continue
+            if node.state == PROVEN or node.exhausted:
+                continue
+            break
         edge = tree.edges[node.first + offset]
         if edge.child == NONE:
             link(tree, edge)
-        play(tree.pos, np.int64(edge.cell))
+        play(tree.pos, as_int(edge.cell))
         path[depth, 1] = offset
         depth += 1
         path[depth, 0] = edge.child
@@ -179,7 +179,7 @@ def _descend(tree: Tree, path: NDArray[np.int32], planes: NDArray[np.uint8]) -> 
         node.state = WAITING
     for level in range(depth - 1, -1, -1):
         edge = tree.edges[tree.nodes[path[level, 0]].first + path[level, 1]]
-        undo(tree.pos, np.int64(edge.cell))
+        undo(tree.pos, as_int(edge.cell))
         edge.pending += ending != _BLOCKED
     return ending, depth
 

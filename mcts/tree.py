@@ -40,6 +40,7 @@ class Node(Protocol):
     state: int
     guessed: bool  # A node with one move is passed through, and never sent to the network.
     narrow: bool  # It has legal moves without an edge that are not known to lose.
+    exhausted: bool  # It is narrow, and the moves that it has are all proven.
 
 
 class Edge(Protocol):
@@ -94,6 +95,7 @@ NODE = _record(
     state="u1",
     guessed="?",
     narrow="?",
+    exhausted="?",
 )
 EDGE = _record(prior="f4", child="i4", visits="i4", cell="i2", pending="i2")
 HEAD = _record(**Head.__annotations__)

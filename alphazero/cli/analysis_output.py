@@ -49,7 +49,9 @@ def json_line(source: str, game: GameRecord, analysis: Analysis | None, top: int
     return json.dumps(fields)
 
 
-def text_lines(source: str, game: GameRecord, analysis: Analysis | None, top: int, review: _Review | None) -> Iterator[str]:
+def text_lines(
+    source: str, game: GameRecord, analysis: Analysis | None, top: int, review: _Review | None
+) -> Iterator[str]:
     """Yield one game's report; the lines of a review come as its searches end."""
     board = game.board()
     names = f"{game.black or '?'} (X) against {game.white or '?'} (O)" if game.black or game.white else ""

@@ -23,9 +23,6 @@ class Network(nn.Module):
         self.context = nn.Linear(2 * width, width)
         self.head = _Conv(width, width, 1, norm)
         self.policy = _Conv(width, 1, 1, norm=False)
-        with torch.no_grad():
-            for output in (self.value, self.policy):
-                output.weight.mul_(0.1)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     @classmethod

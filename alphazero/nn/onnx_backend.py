@@ -22,7 +22,7 @@ class OnnxBackend:
 
     def load(self, model: Model) -> None:
         """Take new weights."""
-        graph = build_graph(model).SerializeToString()
+        graph = build_graph(model)
         self._session = onnxruntime.InferenceSession(graph, self._options, providers=["CPUExecutionProvider"])
 
     def __call__(self, planes: NDArray[np.uint8]) -> Evaluation:

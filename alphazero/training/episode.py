@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -133,7 +134,9 @@ def unpack(arrays: Arrays) -> list[Episode]:
     for size, rule, connect, length, *numbers in arrays["games"].tolist():
         plies = slice(ply, ply + length)
         entries = slice(entry, entry + int(arrays["counts"][plies].sum()))
-        parts = {name: arrays[name][entries if name.startswith("policy") else plies] for name in _ARRAYS}
+        parts: dict[str, Any] = {
+            name: arrays[name][entries if name.startswith("policy") else plies] for name in _ARRAYS
+        }
         variant = Variant(size, RULES[rule], connect)
         episodes.append(Episode(variant=variant, **dict(zip(_NUMBERS, numbers, strict=True)), **parts))
         ply, entry = plies.stop, entries.stop

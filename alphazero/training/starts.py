@@ -32,10 +32,12 @@ class Starts:
         elif config.openings == "random":
             openings = [_moves(random_opening(variant, config.opening_stones, rng)) for _ in range(count)]
         else:
-            boards = balanced_openings(
-                variant, count, config.opening_stones, config.opening_tries, evaluator, self._features, rng
-            )
-            openings = [_moves(board) for board in boards]
+            sharp, stones = rng.binomial(count, config.sharp_share), config.opening_stones
+            boards = [random_opening(variant, 3 * stones, rng, least=stones) for _ in range(sharp)]
+            if sharp < count:
+                tries = config.opening_tries
+                boards += balanced_openings(variant, count - sharp, stones, tries, evaluator, self._features, rng)
+            openings = [_moves(boards[index]) for index in rng.permutation(count)]
         return [[] if rng.random() < config.empty_share else opening for opening in openings]
 
 
@@ -54,10 +56,11 @@ def balanced_openings(
     return [boards[group * tries + best] for group, best in enumerate(np.abs(values).reshape(count, tries).argmin(1))]
 
 
-def random_opening(variant: Variant, stones: int, rng: np.random.Generator) -> Board:
-    """Return an unfinished game of 1 to `stones` stones, scattered around a random point."""
+def random_opening(variant: Variant, stones: int, rng: np.random.Generator, least: int = 1) -> Board:
+    """Return an unfinished game of `least` to `stones` stones, scattered around a random point."""
     size = variant.size
-    board, wanted = Board(*variant), rng.integers(min(stones, size * size // 2)) + 1
+    most = min(stones, size * size // 2)
+    board, wanted = Board(*variant), rng.integers(min(least, most), most + 1)
     centre = (size - 1) * (rng.beta(1.5, 1.5, 2))
     points = np.rint(rng.normal(centre, rng.uniform(1.0, 2.5), (20 * wanted, 2))).astype(int)
     for x, y in points[((points >= 0) & (points < size)).all(1)].tolist():

@@ -1,0 +1,48 @@
+# `make train`, `make play` and `make test` each make .venv first if it is missing.
+# To use an environment of your own, name its Python: `make test PY=python3`.
+
+PYTHON ?= python3
+PY ?= .venv/bin/python
+EXTRAS ?= test$(if $(shell command -v mpiexec),,$(comma)mpi)
+ARGS ?=
+
+comma := ,
+READY := $(if $(filter .venv/bin/python,$(PY)),.venv/installed)
+PROGRAM := $(if $(READY),.venv/bin/gomoku-zero,$(PY) -m alphazero)
+
+.PHONY: install train play test lint docs gpu-check
+
+install: $(READY)
+
+.venv/installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=...")'
+	$(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --quiet --constraint constraints.txt --editable '.[$(EXTRAS)]'
+	.venv/bin/gomoku-zero warmup
+	touch $@
+
+train: $(READY)
+	$(PROGRAM) train $(or $(ARGS),quick)
+
+play: $(READY)
+	$(PROGRAM) play $(ARGS)
+
+test: $(READY)
+	$(PY) -m pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+
+lint: $(READY)
+	$(if $(READY),$(PY) -m pip install --quiet --constraint constraints.txt --editable '.[lint]')
+	$(PY) -m ruff check .
+	$(PY) -m ruff format --check .
+	$(PY) -m mypy
+	$(PY) -c 'from importlinter.cli import lint_imports_command; lint_imports_command()'
+
+docs: $(READY)
+	$(PY) docs/make_configuration.py > docs/configuration.md
+
+# Checks, times and trains on a GPU, in under ten minutes.
+gpu-check: $(READY)
+	$(PROGRAM) bench gpu15 --set run.device=cuda
+	$(PROGRAM) train gpu15 --run runs/gpu-check --minutes 4 --set run.device=cuda
+	$(PROGRAM) bench gpu15 --model runs/gpu-check --set run.device=cuda
+	$(PY) -m pytest tests/alphazero/nn

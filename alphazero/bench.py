@@ -1,0 +1,121 @@
+"""How fast self-play is, against the bare network and against the bare search."""
+
+import itertools
+import shlex
+import subprocess
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from alphazero.config import Config
+from alphazero.models import Model
+from alphazero.nn.backend import open_backend, pick_device
+from alphazero.nn.torch_backend import TorchBackend
+from alphazero.training.actor import Harvest
+from alphazero.training.launch import search_threads
+from alphazero.training.selfplay import SelfPlay
+from alphazero.training.state import RunState
+from gomoku.errors import GomokuError
+from mcts.evaluator import Evaluator, constant_evaluator
+
+_TURNS = 4
+"""The measurements take turns, so that a machine whose speed drifts slows them all alike."""
+
+
+def measure(config: Config, model: Model | None, seconds: float) -> dict[str, float]:
+    """Time each part for about `seconds`, with `model` or an untrained network. Rates are per second."""
+    device = pick_device(config.run.device)
+    threads = search_threads(config, device)
+    base = 1 if device == "cpu" else threads  # It takes all threads to keep a GPU busy.
+    torch.set_num_threads(1)
+    state = RunState(config, device)
+    model = model or state.playing
+    backend = open_backend(model, device)
+    bare = replace(config, search=replace(config.search, vcf_nodes=0))
+    with ExitStack() as stack:
+        jobs = {
+            "one": _SelfPlayJob(config, backend, base),
+            "all": _SelfPlayJob(config, backend, threads),
+            "constant": _SelfPlayJob(bare, constant_evaluator(), 1),
+        }
+        for job in jobs.values():
+            stack.callback(job.close)
+        while len(state.replay) < config.selfplay.parallel:
+            state.absorb(jobs["one"].next_round())
+        planes = state.replay.sample(config.selfplay.parallel, np.random.default_rng(0)).planes
+        pool = stack.enter_context(ThreadPoolExecutor(base))
+
+        def evaluate(_: int) -> int:
+            return sum(len(backend(planes)[1]) for _ in range(8))
+
+        def learn() -> Harvest:
+            state.learner.update(map(state.batch, range(4)))
+            return Harvest(evaluations=4 * config.learner.batch)
+
+        work: dict[str, Callable[[], Harvest]] = {name: job.next_round for name, job in jobs.items()}
+        work |= {"backend": lambda: Harvest(evaluations=sum(pool.map(evaluate, range(base)))), "learner": learn}
+        rates = _time(work, seconds)
+    figures = {
+        "threads": threads,
+        "backend_positions": rates["backend"][0],
+        "selfplay_positions": rates["one"][0],
+        "selfplay_simulations_per_cpu_second": rates["one"][2],
+        "constant_simulations": rates["constant"][1],
+        "all_threads_simulations": rates["all"][1],
+        "learner_positions": rates["learner"][0],
+        "selfplay_to_backend": rates["one"][0] / rates["backend"][0],
+        "constant_to_network": rates["constant"][1] / rates["one"][1],
+        "all_threads_to_one": rates["all"][1] / rates["one"][1],
+    }
+    if device != "cpu":
+        del figures["all_threads_to_one"]
+        planes = state.replay.sample(2048, np.random.default_rng(1)).planes
+        figures["half_precision_agreement"] = agreement(backend, TorchBackend(model, device, half=False), planes)
+    return figures
+
+
+def agreement(first: Evaluator, second: Evaluator, planes: np.ndarray) -> float:
+    """Return the share of positions in which two evaluators like the same empty point best."""
+    occupied = planes[:, :2].any(1).reshape(len(planes), -1)
+    best = [np.where(occupied, -np.inf, evaluator(planes)[0]).argmax(1) for evaluator in (first, second)]
+    return float(np.mean(best[0] == best[1]))
+
+
+def outside_rate(command: str) -> float:
+    """Run a command that ends by printing another program's simulations per CPU second."""
+    try:
+        rate = float(subprocess.run(shlex.split(command), capture_output=True, check=True).stdout.split()[-1])
+    except (subprocess.CalledProcessError, ValueError, IndexError):
+        rate = 0.0
+    if not rate > 0:
+        raise GomokuError(f"{command!r} failed, or did not end by printing a positive number")
+    return rate
+
+
+class _SelfPlayJob(SelfPlay):
+    def __init__(self, config: Config, evaluator: Evaluator, threads: int) -> None:
+        super().__init__(config, evaluator, threads)
+        self._rounds = itertools.count()
+
+    def next_round(self) -> Harvest:
+        harvest = self.play([next(self._rounds)])
+        assert harvest is not None
+        return harvest
+
+
+def _time(work: dict[str, Callable[[], Harvest]], seconds: float) -> dict[str, tuple[float, float, float]]:
+    """Return each job's evaluations and simulations a second, and its simulations a CPU second."""
+    sums = {name: np.zeros(4) for name in work}
+    for job in work.values():
+        job()
+    for turn, (name, job) in itertools.product(range(1, _TURNS + 1), work.items()):
+        while sums[name][2] < seconds * turn / _TURNS:
+            wall, cpu = time.perf_counter(), time.process_time()
+            done = job()
+            sums[name] += done.evaluations, done.simulations, time.perf_counter() - wall, time.process_time() - cpu
+    return {name: (evals / wall, sims / wall, sims / cpu) for name, (evals, sims, wall, cpu) in sums.items()}

@@ -1,0 +1,106 @@
+import random
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import onnxruntime
+import pytest
+import torch
+
+from alphazero.bench import agreement
+from alphazero.cli.main import main
+from alphazero.config_file import load_config
+from alphazero.models import Architecture, Model, load_model
+from alphazero.nn.backend import open_backend, pick_device
+from alphazero.nn.network import Network
+from alphazero.nn.torch_backend import TorchBackend, padded_size
+from alphazero.training.launch import train
+from gomoku import GomokuError
+from gomoku.features import encode_board
+from tests import reference
+
+gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+DEVICES = ["cpu", pytest.param("cuda:0", marks=gpu)]
+
+
+def planes_of(count, size=9, features="threats"):
+    rng = random.Random(count)
+    boards = (reference.random_board(rng, size, "renju", rng.randint(2, 20)) for _ in range(count))
+    return np.stack([encode_board(board, features) for board in boards])
+
+
+def random_model(seed=0, **shape):
+    torch.manual_seed(seed)
+    architecture = Architecture(blocks=2, channels=16, **shape)
+    network = Network(architecture)
+    network(torch.from_numpy(planes_of(8, features=architecture.features)))  # Moves BatchNorm's statistics.
+    return Model(architecture, network.arrays())
+
+
+def plain(model, planes):
+    with torch.no_grad():
+        logits, scores = Network.from_model(model).eval()(torch.from_numpy(planes))
+    return logits.numpy(), scores.tanh().numpy()
+
+
+def assert_close(answers, expected, tolerance=1e-4):
+    for answer, each in zip(answers, expected, strict=True):
+        np.testing.assert_allclose(answer, each, atol=tolerance)
+
+
+@pytest.mark.parametrize("shape", [{}, {"squeeze": True, "batch_norm": True, "features": "raw"}])
+@pytest.mark.parametrize("size", [5, 22])
+def test_onnx_runtime_agrees_with_torch(shape, size):
+    model = random_model(**shape)
+    planes = planes_of(3, size, model.architecture.features)
+    assert_close(open_backend(model, "cpu")(planes), plain(model, planes))
+
+
+def test_batches_are_padded_to_a_few_sizes():
+    assert sorted({padded_size(batch) for batch in range(1, 257)}) == [8, 16, 24, 32, 48, 64, 96, 128, 192, 256]
+    assert all(padded_size(batch) >= batch for batch in range(1, 3000))
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_threads_with_padded_batches_get_their_own_answers_and_new_weights(device):
+    batches = [planes_of(count) for count in (1, 7, 8, 9, 3, 30, 2, 17)] * 3
+    backend = TorchBackend(random_model(0, batch_norm=True), device)
+    with ThreadPoolExecutor(3) as pool:
+        for seed in (0, 1):
+            model = random_model(seed, batch_norm=True)
+            backend.load(model)
+            for planes, answers in zip(batches, list(pool.map(backend, batches)), strict=True):
+                assert_close(answers, plain(model, planes), 1e-4 if device == "cpu" else 2e-2)
+
+
+@gpu
+def test_half_precision_picks_the_same_moves():
+    model = load_model()
+    assert agreement(TorchBackend(model, "cuda"), TorchBackend(model, "cuda", half=False), planes_of(500, 15)) >= 0.98
+
+
+@gpu
+def test_a_run_trains_and_resumes_on_the_gpu(tmp_path):
+    for games in (60, 120):
+        train(load_config("smoke", ["run.device=cuda", f"run.games={games}"]), tmp_path)
+        assert load_model(tmp_path).trained["games"] >= games
+
+
+def test_agreement_counts_only_empty_points():
+    planes = planes_of(4)
+    occupied = planes[:, :2].any(1).reshape(4, -1)
+    order = np.tile(np.arange(81.0), (4, 1))
+    assert agreement(lambda _: (order, None), lambda _: (order + 100 * occupied, None), planes) == 1
+    assert agreement(lambda _: (order, None), lambda _: (-order, None), planes) == 0
+
+
+@pytest.mark.parametrize(("device", "message"), [("cuda:99", "is not there"), ("tpu", "must be auto")])
+def test_a_device_that_is_not_there(device, message):
+    with pytest.raises(GomokuError, match=message):
+        pick_device(device)
+
+
+def test_export(model_file, tmp_path):
+    assert main(["export", str(model_file), str(tmp_path / "net.onnx")]) == 0
+    planes = planes_of(2, 11)
+    answers = onnxruntime.InferenceSession(tmp_path / "net.onnx").run(["logits", "value"], {"planes": planes})
+    assert_close(answers, plain(load_model(model_file), planes))

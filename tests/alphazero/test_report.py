@@ -1,0 +1,86 @@
+import json
+import runpy
+from pathlib import Path
+
+import pytest
+
+from alphazero.cli.main import main
+from alphazero.config_file import load_config
+from alphazero.report.ablation import CLASSIC, parse_variants
+
+TABULAR = str(Path(__file__).parents[2] / "examples" / "tabular.py")
+
+
+def test_a_report_compares_runs_and_keeps_text_as_text(tmp_path):
+    runs = [tmp_path / "<b>$x^$", tmp_path / "plain"]
+    for run, setting in zip(runs, ("learner.rate=0.001", "rating.share=0"), strict=True):
+        main(["train", "smoke", "--run", str(run), "--set", setting, "--set", "run.threads=1"])
+    with (runs[1] / "metrics.jsonl").open("a") as file:
+        totals = {"seconds": 60, "games": 1234, "positions": 1, "steps": 1}
+        file.write(json.dumps({**totals, "warnings": ["<script>"]}) + '\n{"cut short')
+    assert main(["report", *map(str, runs), "--out", str(tmp_path / "r.html"), "--png", str(tmp_path / "png")]) == 0
+    page = (tmp_path / "r.html").read_text()
+    assert all(text in page for text in ("&lt;b&gt;$x^$", "at 1.0 min: &lt;script&gt;", "1,234", "learner.rate"))
+    assert not any(text in page for text in ("<b>", "<script>", "http"))
+    assert page.count("data:image/png") == len(list(tmp_path.glob("png/*.png"))) == 6
+
+
+def test_a_report_needs_a_run(tmp_path, capsys):
+    assert main(["report", str(tmp_path), "--out", str(tmp_path / "r.html")]) == 1
+    assert "not a run folder" in capsys.readouterr().err
+
+
+def test_an_ablation_trains_rates_and_resumes(tmp_path, capsys):
+    command = [
+        "ablate",
+        "smoke",
+        "--variant",
+        "leaf: learner.value_target=td_leaf",
+        "--minutes",
+        "0.02",
+        "--games",
+        "4",
+    ]
+    command += ["--sims", "2", "--set", "run.games=0", "--out", str(tmp_path)]
+    assert main(command) == 0
+    table = capsys.readouterr().out
+    assert "| leaf | 4 |" in table
+    assert load_config(tmp_path / "runs/leaf/config.toml").learner.value_target == "td_leaf"
+    assert (tmp_path / "ablation.png").read_bytes().startswith(b"\x89PNG")
+    assert main(command) == 0
+    assert capsys.readouterr() == (table, f"playing 4 games\nThe plot is {tmp_path / 'ablation.png'}.\n")
+    assert main([*command, "--set", "learner.rate=0.1"]) == 1
+    assert "has other settings" in capsys.readouterr().err
+
+
+def test_each_classic_variant_changes_the_preset():
+    configs = [load_config("freestyle11", settings) for settings in parse_variants(CLASSIC).values()]
+    assert len(set(configs)) == len(CLASSIC) + 1
+
+
+@pytest.mark.parametrize("variant", ["search.root=puct", "../up: run.seed=1", "base: run.seed=1", "a: search.rot=puct"])
+def test_a_bad_variant_is_refused_before_any_training(tmp_path, variant):
+    assert main(["ablate", "smoke", "--variant", variant, "--out", str(tmp_path / "out")]) == 1
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_tabular_updates():
+    example = runpy.run_path(TABULAR)
+    example["AFTER"].update({"a": {1: "b"}, "b": {2: 1, 3: 0}})
+    monte_carlo, q, menace = (example[name]("epsilon") for name in ("MonteCarlo", "QLearning", "Menace"))
+    for learner in (monte_carlo, q, menace):
+        learner.learn([("a", 1), ("b", 2)], 1)
+        learner.learn([("a", 1), ("b", 3)], 0)
+    worths = [
+        (learner.worth["a", 1], learner.worth["b", 2], learner.worth["b", 3]) for learner in (monte_carlo, q, menace)
+    ]
+    assert worths == [(-0.5, 1, 0), (-0.375, 0.5, 0), (0, 3, 1)]
+    assert example["ucb1"](0.5, 2, 100) == pytest.approx(2.646, abs=1e-3)
+
+
+def test_the_tabular_example_runs(tmp_path, capsys):
+    example = runpy.run_path(TABULAR)
+    example["main"](300, tmp_path / "plot.png")
+    assert len(example["BEST"]) == 4520
+    assert len(capsys.readouterr().out.splitlines()) == 6
+    assert (tmp_path / "plot.png").exists()

@@ -1,0 +1,152 @@
+"""The arithmetic of targets, replay and the learner, on cases worked out by hand."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from alphazero.config import LearnerConfig, Variant
+from alphazero.config_file import load_config
+from alphazero.training.episode import POLICY_MOVES, EpisodeWriter, pack, unpack
+from alphazero.training.health import Health
+from alphazero.training.learner import Learner, explained_variance
+from alphazero.training.optimisers import Muon, adapted_multiplier, build_optimisers, learning_rate
+from alphazero.training.replay import Replay
+from alphazero.training.targets import value_targets
+from gomoku import Board
+from gomoku.features import encode_board
+from gomoku.symmetry import turn_point
+
+
+def episode(moves, result, values=None, leaves=None, variant=(9, "renju", 5), spread=1):
+    writer = EpisodeWriter(Variant(*variant))
+    for ply, move in enumerate(moves):
+        value, leaf = (each[ply] if each else 0.0 for each in (values, leaves))
+        writer.push(move, value, leaf, [move] * spread, [1 / spread] * spread)
+    return writer.episode(result)
+
+
+@pytest.mark.parametrize(
+    ("target", "expected"),
+    [
+        ("result", [1, -1, 1, -1]),
+        # Last: (-0.5 - 1) / 2. No search: 0.75. Then (0.25 - 0.75) / 2, and (0.5 + 0.25) / 2.
+        ("td", [0.375, -0.25, 0.75, -0.75]),
+        # Last: (0 - 1) / 2. No search: 0.5. Then (-1 - 0.5) / 2, and (0.25 + 0.75) / 2.
+        ("td_leaf", [0.5, -0.75, 0.5, -0.5]),
+    ],
+)
+def test_value_targets(target, expected):
+    game = episode([0, 1, 2, 3], 1, [0.5, 0.25, math.nan, -0.5], [0.25, -1, math.nan, 0])
+    assert value_targets(game, LearnerConfig(value_target=target, td_lambda=0.5)).tolist() == expected
+
+
+def test_episodes_pack_and_unpack():
+    games = [episode([4, 0], 0, variant=(3, "freestyle", 3)), episode([], 1), episode([5, 6, 7], -1, spread=3)]
+    for before, after in zip(games, unpack(pack(games)), strict=True):
+        for name in before.__slots__:
+            assert np.array_equal(getattr(before, name), getattr(after, name))
+
+
+def test_samples_turn_planes_and_targets_together():
+    moves, replay = [10, 30, 12, 47, 3], Replay(load_config(None))
+    replay.add([episode(moves, 1)], window=2)
+    expected = set()
+    for symmetry in range(8):
+        board = Board(9, "renju")
+        for ply, move in enumerate(moves):
+            x, y = turn_point(board.point(move), 9, symmetry)
+            if ply >= 3:
+                expected.add((encode_board(board).tobytes(), y * 9 + x, ply % 2 == 0))
+            board.push((x, y))
+    batch = replay.sample(300, np.random.default_rng(0))
+    assert {
+        (p.tobytes(), m[0], v > 0) for p, m, v in zip(batch.planes, batch.moves, batch.values, strict=True)
+    } == expected
+
+
+def test_a_batch_has_one_size_and_all_sizes_come_up():
+    replay = Replay(load_config(None))
+    replay.add([episode([0, 1], 1), episode([0, 1], 1, variant=(15, "standard", 5))], window=10)
+    shapes = {replay.sample(8, np.random.default_rng(seed)).planes.shape for seed in range(10)}
+    assert shapes == {(8, 32, 9, 9), (8, 32, 15, 15)}
+
+
+def test_replay_stays_flat_and_under_200_bytes_a_position():
+    game, replay, sizes = episode(range(10), 1, spread=POLICY_MOVES), Replay(load_config(None)), []
+    for _ in range(10):
+        replay.add([game] * 100, window=1000)
+        sizes.append(replay.nbytes)
+    assert len(replay) == 1000
+    assert len(set(sizes[2:])) == 1
+    assert max(sizes) <= 200 * 1000
+    assert sum(array.nbytes for array in pack([game]).values()) <= 200 * game.positions
+
+
+def test_learning_rates():
+    config = LearnerConfig(rate=0.1, warmup_steps=4, decay_steps=100, schedule="decay")
+    assert learning_rate(config, 300, 0, 1) == pytest.approx(0.05)
+    assert learning_rate(config, 0, 300, 1) == pytest.approx(0.05 / 4)
+    assert learning_rate(replace(config, schedule="constant"), 300, 0, 3) == pytest.approx(0.1)
+    assert learning_rate(replace(config, schedule="kl"), 300, 0, 3) == pytest.approx(0.3)
+    assert [adapted_multiplier(3, kl, 0.02) for kl in (0.005, 0.02, 0.05)] == [4.5, 3, 2]
+    assert (adapted_multiplier(9, 0, 0.02), adapted_multiplier(0.1, 1, 0.02)) == (10, 0.1)
+
+
+def test_sgd_has_momentum_and_l2():
+    layer = torch.nn.Linear(1, 1, bias=False)
+    layer.weight.data.fill_(1)
+    (optimiser,) = build_optimisers(layer, LearnerConfig(optimiser="sgd", rate=0.1, momentum=0.5, weight_decay=0.5))
+    for _ in range(2):
+        layer.weight.grad = torch.ones(1, 1)
+        optimiser.step()
+    # 1 - 0.1 * 1.5 = 0.85; then the velocity is 0.75 + 1.425.
+    assert layer.weight.item() == pytest.approx(0.6325)
+
+
+@pytest.mark.parametrize("shape", [(8, 4, 3, 3), (12, 5)])
+def test_muon_steps_along_the_gradient_with_its_singular_values_evened(shape):
+    torch.manual_seed(0)
+    weight = torch.nn.Parameter(torch.zeros(shape))
+    weight.grad = torch.randn(shape)
+    Muon([weight], lr=1, momentum=0.9, weight_decay=0).step()
+    left, _, right = torch.linalg.svd(weight.grad.flatten(1), full_matrices=False)
+    step = -weight.data.flatten(1) / (0.2 * math.sqrt(max(weight.flatten(1).shape)))
+    assert torch.allclose(left.T @ step @ right.T, torch.eye(len(right)), atol=0.35)
+
+
+def test_explained_variance():
+    targets = torch.tensor([1.0, -1.0])
+    assert [explained_variance(scale * targets, targets) for scale in (1, 0.5, 0)] == [1, 0.75, 0]
+
+
+@pytest.mark.parametrize("optimiser", ["muon", "adamw", "sgd"])
+def test_every_optimiser_fits_a_batch(optimiser):
+    config = load_config("smoke", [f"learner.optimiser={optimiser}", "learner.rate=0.02", "learner.weight_decay=0"])
+    replay, learner = Replay(config), Learner(config, "cpu")
+    replay.add([episode([10, 30, 12, 47], 1)], window=10)
+    batch = replay.sample(8, np.random.default_rng(0))
+    first, _, last = (learner.update([batch] * steps) for steps in (1, 60, 1))
+    assert first["policy_loss"] == pytest.approx(math.log(80), abs=0.1)
+    assert first["value_loss"] == pytest.approx(math.log(2), abs=0.05)
+    assert last["policy_loss"] < first["policy_loss"] - 0.5
+
+
+def test_a_collapse_is_named_with_the_setting_to_change():
+    health = Health(load_config(None, ["selfplay.openings=empty"]))
+    games = [episode([*range(10), 40 + n % 40], 1 if n % 50 else -1) for n in range(500)]
+    health.see_games(games)
+    warnings = health.warnings(0)
+    assert "black wins 98% of the games, in 11 moves" in warnings["collapse"]
+    assert "selfplay.openings" in warnings["collapse"]
+    assert "92% of the games are repeats" in warnings["duplicates"]
+
+
+@pytest.mark.parametrize(("spread", "sick"), [(0.0, {"constant value"}), (0.3, set())])
+def test_a_constant_value_head_draws_a_warning(spread, sick):
+    health = Health(load_config(None))
+    for _ in range(10):
+        health.see_update({"value_spread": spread, "target_spread": 0.5, "kl": 0.02})
+    assert set(health.warnings(200)) == sick
