@@ -180,6 +180,11 @@ class LearnerConfig:
     reuse: float = 3.0
     """Positions sampled for each new one: the ratio of learning to new data."""
 
+    scout_positions: int = 16_000
+    """A new run plays this many positions with a scout, a network of 1 block of 16 channels, which is several times as
+    fast and too small to memorise the first games. The real network then learns from those games and takes over.
+    0 turns it off, as do `--init`, a teacher, gating and several learners."""
+
     optimiser: Literal["muon", "adamw", "sgd"] = "muon"
     """Muon orthogonalises each layer's update, and leaves biases and outputs to AdamW. SGD has momentum."""
 
@@ -225,6 +230,7 @@ class LearnerConfig:
         require_range(self, 1e-9, 10, "rate", "kl_target")
         require_range(self, 0, 1, "weight_decay", "td_lambda")
         require_range(self, 0, 0.999, "momentum")
+        require_range(self, 0, _MANY, "scout_positions")
         require_range(self, 1, _MANY, "decay_steps", "warmup_steps", "update_steps", "average_steps")
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from alphazero.models import Model
+from alphazero.models import Architecture, Model
 from alphazero.nn.network import Network
 from mcts.evaluator import Evaluation
 
@@ -22,15 +22,19 @@ class TorchBackend:
 
     def __init__(self, model: Model, device: str, half: bool = True) -> None:
         self._device = torch.device(device)
-        dtype = torch.float16 if half and self._device.type == "cuda" else torch.float32
-        self._network = Network.from_model(model.folded()).to(self._device, dtype).eval().requires_grad_(False)
-        self._threads = threading.local()
-        self._wait()
+        self._dtype = torch.float16 if half and self._device.type == "cuda" else torch.float32
+        self._architecture: Architecture | None = None
+        self.load(model)
 
     def load(self, model: Model) -> None:
-        """Take new weights of the same shape, while no call is under way."""
+        """Take new weights, while no call is under way. Graphs are kept unless the shape changes."""
+        if model.architecture != self._architecture:
+            self._architecture, self._threads = model.architecture, threading.local()
+            self._network = Network(model.folded().architecture)
+            self._network.to(self._device, self._dtype).eval().requires_grad_(False)
         self._network.load_arrays(model.folded().weights)
-        self._wait()
+        if self._device.type == "cuda":
+            torch.cuda.current_stream(self._device).synchronize()
 
     def __call__(self, planes: NDArray[np.uint8]) -> Evaluation:
         shape = (padded_size(len(planes)), *planes.shape[1:])
@@ -43,10 +47,6 @@ class TorchBackend:
         if shape not in lanes:
             lanes[shape] = _Lane(self._network, shape, self._device, self._threads.cuda)
         return lanes[shape].evaluate(planes)
-
-    def _wait(self) -> None:
-        if self._device.type == "cuda":
-            torch.cuda.current_stream(self._device).synchronize()
 
 
 def padded_size(batch: int) -> int:

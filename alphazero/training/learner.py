@@ -17,6 +17,7 @@ from alphazero.training.replay import Batch
 from gomoku.errors import require
 from gomoku.features import OPPONENT, OWN
 
+_NUMBERS = ("steps", "first_step", "inherited_steps", "multiplier")
 _PROBE = 64
 _GRADIENT_LIMIT = 5.0
 
@@ -35,7 +36,10 @@ class Learner:
         brain = not on_gpu or torch.cuda.is_bf16_supported(including_emulation=False)
         self._autocast = torch.autocast(self._device.type, torch.bfloat16 if brain else torch.float16, enabled=on_gpu)
         self._scaler = torch.amp.GradScaler(self._device.type, enabled=not brain)
+        self.architecture = config.network
         self.steps = self.inherited_steps = 0
+        self.first_step = 0
+        """The run's step at which these weights began to learn."""
         self.multiplier = 1.0
         self.join(self.network, 1.0)
 
@@ -93,13 +97,12 @@ class Learner:
             for weight, state in optimiser.state.items():
                 parts = {key: value.cpu().numpy() for key, value in state.items() if value is not None}
                 arrays |= with_prefix(f"optimiser/{names[weight]}", parts)
-        numbers = {"steps": self.steps, "inherited_steps": self.inherited_steps, "multiplier": self.multiplier}
+        numbers = {name: getattr(self, name) for name in _NUMBERS}
         return {**numbers, "scaler": self._scaler.state_dict()}, arrays
 
     def restore(self, numbers: dict[str, Any], arrays: Arrays) -> None:
         """Go on from a saved state, under this learner's own config."""
-        self.steps, self.inherited_steps = numbers["steps"], numbers["inherited_steps"]
-        self.multiplier = numbers["multiplier"]
+        vars(self).update({name: numbers[name] for name in _NUMBERS})
         if numbers["scaler"]:
             self._scaler.load_state_dict(numbers["scaler"])
         self.network.load_arrays(under_prefix("network", arrays))
@@ -122,7 +125,7 @@ class Learner:
         value_loss = functional.binary_cross_entropy_with_logits(2 * scores, (1 + values) / 2)
         self.network.zero_grad()
         self._scaler.scale(self._weight * (policy_loss + self._config.value_weight * value_loss)).backward()
-        rate = learning_rate(self._config, self.steps, self.inherited_steps, self.multiplier)
+        rate = learning_rate(self._config, self.steps - self.first_step, self.inherited_steps, self.multiplier)
         for optimiser in self._optimisers:
             self._scaler.unscale_(optimiser)
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), _GRADIENT_LIMIT, foreach=True)
@@ -131,7 +134,7 @@ class Learner:
             self._scaler.step(optimiser)
         self._scaler.update()
         self.steps += 1
-        horizon = min(self._config.average_steps, 1 + (self.steps + self.inherited_steps) / 10)
+        horizon = min(self._config.average_steps, 1 + (self.steps - self.first_step + self.inherited_steps) / 10)
         with torch.no_grad():
             torch._foreach_lerp_(_floats(self.average), _floats(self.network), 1 / horizon)
         return torch.stack([policy_loss, value_loss]).detach()
