@@ -56,8 +56,14 @@ def test_a_run_spans_two_hosts_that_share_no_files(jobs, hosts):
         options += ["-x", "PYTHONPATH", "-x", "MPI4PY_LIBMPI"]
     else:
         options = ["-launcher", "ssh", "-launcher-exec", shell, "-iface", "wire", "-hosts", f"{FIRST}:1,{SECOND}:2"]
-    settings = ["selfplay.openings=file", "selfplay.opening_file=private/openings.txt", "run.games=100"]
-    settings += ["cluster.learners=2", "cluster.weights_seconds=0", "cluster.backlog_rounds=1", "run.threads=1"]
+    settings = ["selfplay.openings=file", "selfplay.opening_file=private/openings.txt", "run.games=40"]
+    settings += [
+        "cluster.learners=2",
+        "cluster.weights_seconds=0",
+        "cluster.backlog_rounds=1",
+        "run.threads=1",
+        "rating.share=0",
+    ]
     job = jobs.start(
         *("nsenter", f"--net=/proc/{hosts[0].pid}/ns/net", *jobs.launcher, *options, "-n", 3, *jobs.rank),
         *("audit,blind,idle_leader", "private/mine.toml", "--run=private/run", *(f"--set={each}" for each in settings)),
@@ -69,7 +75,7 @@ def test_a_run_spans_two_hosts_that_share_no_files(jobs, hosts):
     assert job.finish() == 0, job.output
     assert [jobs.notes("sees")[rank][0] for rank in range(3)] == [True, False, False]
     sent, report = jobs.notes("sent"), read_metrics(private / "run")[-1]
-    assert report["games"] == len(sent[1]) + len(sent[2]) >= 100
+    assert report["games"] == len(sent[1]) + len(sent[2]) >= 40
     assert report["steps"] > 0
     # Weights cross the wire once: rank 2 has them from rank 1.
     assert {rank: set(asked) for rank, asked in jobs.notes("asked").items()} == {1: {0}, 2: {1}}

@@ -3,8 +3,10 @@
 import hashlib
 import os
 import signal
+import sys
 from collections import Counter
 
+from alphazero.cli.main import main
 from alphazero.cluster.environment import FAULT
 from alphazero.training.folder import RunFolder, stored_episodes
 from alphazero.training.metrics import read_metrics
@@ -37,12 +39,16 @@ def test_every_game_arrives_once_and_a_malformed_one_is_refused(jobs):
     assert all(job.pids(rank) for rank in range(3))
 
 
-def test_two_learners_stay_equal_and_step_as_one_on_the_joined_batch(jobs):
+def test_two_learners_step_as_one_and_stay_equal_until_a_signal_to_either(jobs):
     # Plain SGD, since the others would hide a gradient of the wrong size; an odd batch, so that the shares differ.
     learner = ("optimiser=sgd", "rate=0.05", "warmup_steps=1", "batch=33", "schedule=kl", "update_steps=2")
     settings = ("cluster.learners=2", "network.batch_norm=true", *(f"learner.{each}" for each in learner))
-    job = jobs.ranks(2, "learners", "smoke", "--run", "run", *(f"--set={each}" for each in settings))
+    job = jobs.ranks(2, "learners", "smoke", "--run", "run", *ENDLESS, *(f"--set={each}" for each in settings))
+    job.until(lambda: any(report["steps"] > 10 for report in read_metrics(jobs.folder / "run")))
+    os.kill(job.pids(1)[0], signal.SIGTERM)
     assert job.finish() == 0, job.output
+    assert "| stopped" in job.output
+    assert saved_totals(jobs.folder / "run")["games"] == read_metrics(jobs.folder / "run")[-1]["games"]
     weights, (step,) = jobs.notes("weights"), jobs.notes("step")[0]
     assert weights[0] == weights[1]
     assert weights[0][0][0] == read_metrics(jobs.folder / "run")[-1]["steps"] > 10
@@ -50,7 +56,7 @@ def test_two_learners_stay_equal_and_step_as_one_on_the_joined_batch(jobs):
     assert step["apart"] < step["moved"] * 1e-4
 
 
-def test_ranks_restarts_after_a_death_stops_on_ctrl_c_and_resumes_alone(jobs):
+def test_ranks_restarts_after_a_death_stops_on_ctrl_c_and_resumes_alone(jobs, capsys):
     run = jobs.folder / "run"
     job = jobs.train("smoke", "--run", "run", "--ranks", 2, "--restarts", 1, *ENDLESS)
     job.until(lambda: (run / "model.safetensors").exists())
@@ -65,19 +71,10 @@ def test_ranks_restarts_after_a_death_stops_on_ctrl_c_and_resumes_alone(jobs):
     games = saved_totals(run)["games"]
     assert games == read_metrics(run)[-1]["games"]
 
-    alone = jobs.train("--run", "run", "--set", f"run.games={games + 5}", MPI4PY_LIBMPI="/no/such/library")
-    assert alone.finish() == 0, alone.output
-    assert f"resuming at {games:,} games" in alone.output
+    assert main(["train", "--run", str(run), "--set", f"run.games={games + 5}", "--set", "run.threads=1"]) == 0
+    assert f"resuming at {games:,} games" in capsys.readouterr().out
+    assert "mpi4py.MPI" not in sys.modules
     assert saved_totals(run)["games"] >= games + 5
-
-
-def test_a_signal_to_one_worker_saves_and_stops_all(jobs):
-    job = jobs.ranks(2, "", "smoke", "--run", "run", *ENDLESS)
-    job.until(lambda: read_metrics(jobs.folder / "run"))
-    os.kill(job.pids(1)[0], signal.SIGTERM)
-    assert job.finish() == 0, job.output
-    assert "| stopped" in job.output
-    assert saved_totals(jobs.folder / "run")["games"] == read_metrics(jobs.folder / "run")[-1]["games"]
 
 
 def test_restarts_are_bounded_and_a_refusal_is_not_restarted(jobs):
