@@ -12,12 +12,12 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from alphazero.cluster.placement import search_threads
 from alphazero.config import Config
 from alphazero.models import Model
 from alphazero.nn.backend import open_backend, pick_device
 from alphazero.nn.torch_backend import TorchBackend
 from alphazero.training.actor import Harvest
-from alphazero.training.launch import search_threads
 from alphazero.training.selfplay import SelfPlay
 from alphazero.training.state import RunState
 from gomoku.errors import GomokuError

@@ -10,8 +10,8 @@ import safetensors.numpy
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
-from alphazero.files import write_atomically
 from gomoku.errors import GomokuError
+from gomoku.files import write_atomically
 
 Arrays = dict[str, NDArray[Any]]
 

@@ -13,9 +13,9 @@ from filelock import FileLock, Timeout
 from alphazero.arena.games import PlayedGame
 from alphazero.arena.standings import MatchResult
 from alphazero.arena.tables import format_csv, format_json, format_text
-from alphazero.files import write_atomically
 from gomoku import Board, Point
 from gomoku.errors import GomokuError
+from gomoku.files import write_atomically
 from gomoku.records import GameRecord, format_games, format_moves, parse_moves
 from gomoku.rules import COLOURS
 

@@ -24,6 +24,7 @@ _SHIPPED_JUDGES = (("policy", 24), ("net:sims=48", 3))
 _OWN_JUDGE_CANDIDATES = 8
 _TRIES = 4
 _BLOCK = 4
+_DRAWISH_SIZES = range(8, 11)
 _STONES = {3: (1, 3), 4: (2, 4), 5: (3, 6)}
 
 
@@ -129,8 +130,10 @@ def _draw(
 
 def _scatter(size: int, plies: int, random: Random) -> Opening:
     """Pick points in a square that is small enough for the stones to matter to each other."""
-    side = min(size, max(random.choice((5, 7)), int((3 * plies) ** 0.5) + 1))
-    left, top = (random.randint(0, size - side) for _ in range(2))
+    # On a small board the most even openings hug the edge, and are dead draws that tell no players apart.
+    margin = 2 if size in _DRAWISH_SIZES and 2 * plies <= (size - 4) ** 2 else 0
+    side = min(size - 2 * margin, max(random.choice((5, 7)), int((3 * plies) ** 0.5) + 1))
+    left, top = (random.randint(margin, size - margin - side) for _ in range(2))
     return [(left + cell % side, top + cell // side) for cell in random.sample(range(side**2), plies)]
 
 

@@ -8,12 +8,12 @@ from typing import Any
 import typer
 from filelock import FileLock
 
-from alphazero.files import write_atomically
 from alphazero.gui.choice import Choice
 from alphazero.gui.game import Game, Line
 from alphazero.gui.position import Position
 from alphazero.players.spec import parse_player
 from gomoku.errors import GomokuError
+from gomoku.files import write_atomically
 from gomoku.rules import COLOURS, Point, check_game
 
 VERSION = 1

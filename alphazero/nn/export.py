@@ -8,13 +8,13 @@ import onnx
 import onnxruntime
 
 from alphazero.config import Variant
-from alphazero.files import write_atomically
 from alphazero.models import FEATURES_VERSION, Model
 from alphazero.nn.graph import build_graph
 from alphazero.nn.torch_backend import TorchBackend
 from alphazero.training.starts import random_opening
 from gomoku.errors import require
 from gomoku.features import encode_board
+from gomoku.files import write_atomically
 from gomoku.rules import RULES
 
 _TOLERANCE = 1e-3

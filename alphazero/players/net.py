@@ -1,9 +1,9 @@
 """The players that a network guides."""
 
 import math
-import time as clock
 from collections.abc import Generator, Sequence
 from pathlib import Path
+from time import monotonic
 
 import numpy as np
 from numpy.typing import NDArray
@@ -119,7 +119,7 @@ class NetPlayer(_NetworkPlayer):
     def think(self, board: Board, limit: Limit | None = None) -> Generator[Analysis, None, None]:
         self.prepare(board)
         require(not board.outcome, "the game is over")
-        search, limit, started = self._alone, limit or Limit(), clock.monotonic()
+        search, limit, started = self._alone, limit or Limit(), monotonic()
         assert search is not None
         sims = [n for n in (limit.nodes, None if limit.analyse else self._sims) if n is not None]
         times = [t for t in (limit.time, None if limit.analyse else self._time) if t is not None]
@@ -128,14 +128,14 @@ class NetPlayer(_NetworkPlayer):
         search.start(0, board, max(1, min(budget, ENDLESS)), search_only_move=limit.analyse)
         policy = self._policies([board])[0][0] if limit.analyse else {}
         while search.running:
-            before = clock.monotonic()
+            before = monotonic()
             search.step(self._backend)
-            now = clock.monotonic()
+            now = monotonic()
             if now + (now - before) >= deadline:
                 break
             if now >= report and search.running:
                 yield self._analysis(search, 0, board, _CANDIDATES, policy)
-                report = clock.monotonic() + _REPORT_SECONDS
+                report = monotonic() + _REPORT_SECONDS
         yield self._analysis(search, 0, board, _CANDIDATES, policy)
 
     def choose_many(self, boards: Sequence[Board | None]) -> list[Analysis | None]:

@@ -12,11 +12,11 @@ from alphazero.arena.match import play_match
 from alphazero.arena.standings import MatchResult
 from alphazero.config import Config
 from alphazero.config_file import format_config, load_config
-from alphazero.files import write_atomically
 from alphazero.hardware import cores
 from alphazero.report import figures
 from alphazero.training.metrics import read_metrics
 from gomoku.errors import GomokuError, require
+from gomoku.files import write_atomically
 
 BASE = "base"
 

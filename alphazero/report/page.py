@@ -8,9 +8,9 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from alphazero.config_file import flatten, format_value
-from alphazero.files import write_atomically
 from alphazero.report import figures
 from alphazero.report.run import Run, read_run
+from gomoku.files import write_atomically
 
 _STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; max-width: 1150px; margin: 2em auto; padding: 0 1em; color: #222 }

@@ -9,11 +9,11 @@ import filelock
 
 from alphazero.config import Config
 from alphazero.config_file import flatten, format_config, format_value, load_config
-from alphazero.files import PARTIAL, write_atomically
 from alphazero.models import LATEST, Model, checkpoints
 from alphazero.storage import Arrays, DamagedFileError, read_arrays, write_arrays
 from alphazero.training.episode import Episode, pack, unpack
 from gomoku.errors import GomokuError, require
+from gomoku.files import PARTIAL, write_atomically
 
 CHECKPOINT_VERSION = 1
 REPLAY_VERSION = 1

@@ -7,7 +7,6 @@ from pathlib import Path
 import torch
 
 from alphazero.cluster.environment import find_launch, find_supervisor
-from alphazero.cluster.placement import search_threads as search_threads
 from alphazero.cluster.placement import take_seat
 from alphazero.config import Config
 from alphazero.hardware import cores

@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from alphazero.files import write_atomically
 from gomoku.errors import require
+from gomoku.files import write_atomically
 
 VERSION = 1
 FILE = "metrics.jsonl"

@@ -113,6 +113,12 @@ class RunState:
         return max(0, due - self.learner.steps) if len(self.replay) else 0
 
     @property
+    def overdue_steps(self) -> int:
+        """The owed steps that self-play should wait for: not those with which a network catches up with its scout."""
+        catching_up = self.learner.first_step + self._catch_up_steps - self.learner.steps
+        return max(0, self.owed_steps - max(0, catching_up))
+
+    @property
     def wants_games(self) -> bool:
         """False while a teacher's games are being learned, and once the budget of games or of steps is spent."""
         run, steps = self.config.run, self.learner.steps

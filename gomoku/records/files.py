@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain, zip_longest
 from pathlib import Path
-from uuid import uuid4
 
 from gomoku.errors import GomokuError, unknown
+from gomoku.files import write_atomically
 from gomoku.records import moves, psq, sgf
 from gomoku.records.draft import MAX_BYTES, Draft, Source, replay
 from gomoku.records.record import GameRecord, RecordWarning
@@ -73,19 +73,7 @@ def read_openings(
 def write_games(path: str | os.PathLike[str], games: Iterable[GameRecord]) -> None:
     """Replace a file with `games`, whole or not at all. Its suffix gives the format: .sgf, .psq, or .txt for moves."""
     data = format_games(games, format_of(Path(path))).encode("utf-8", "replace")
-    target = Path(path).resolve()
-    partial = target.with_name(f".{uuid4().hex}.partial")
-    try:
-        with partial.open("xb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
-        if partial.exists():
-            partial.unlink()
+    write_atomically(Path(path), data)
 
 
 def format_games(games: Iterable[GameRecord], format: str) -> str:

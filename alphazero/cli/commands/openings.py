@@ -7,9 +7,9 @@ from typing import Annotated
 
 from typer import Option
 
-from alphazero.files import write_atomically
 from alphazero.hardware import cores
 from gomoku.errors import GomokuError
+from gomoku.files import write_atomically
 from gomoku.rules import parse_size
 
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pygame
 
-from alphazero.files import write_atomically
 from alphazero.gui.file_form import FileForm, SaveForm
 from alphazero.gui.library import Library
 from alphazero.gui.new_game_form import NewGameForm
 from alphazero.gui.window.frame import View, picture
 from gomoku.errors import GomokuError
+from gomoku.files import write_atomically
 
 _GAME_FORMATS = {"SGF": ".sgf", "PSQ": ".psq", "Moves": ".txt"}
 

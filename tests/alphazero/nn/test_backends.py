@@ -47,7 +47,7 @@ def assert_close(answers, expected, tolerance=1e-4):
         np.testing.assert_allclose(answer, each, atol=tolerance)
 
 
-@pytest.mark.parametrize("shape", [{}, {"squeeze": True, "batch_norm": True, "features": "raw"}])
+@pytest.mark.parametrize("shape", [{"batch_norm": False}, {"squeeze": True, "features": "raw"}])
 @pytest.mark.parametrize("size", [5, 22])
 def test_onnx_runtime_agrees_with_torch(shape, size):
     model = random_model(**shape)
@@ -63,10 +63,10 @@ def test_batches_are_padded_to_a_few_sizes():
 @pytest.mark.parametrize("device", DEVICES)
 def test_threads_with_padded_batches_get_their_own_answers_and_new_weights(device):
     batches = [planes_of(count) for count in (1, 7, 8, 9, 3, 30, 2, 17)] * 3
-    backend = TorchBackend(random_model(0, batch_norm=True), device)
+    backend = TorchBackend(random_model(0, batch_norm=False), device)
     with ThreadPoolExecutor(3) as pool:
         for seed in (0, 1):
-            model = random_model(seed, batch_norm=True)
+            model = random_model(seed)
             backend.load(model)
             for planes, answers in zip(batches, list(pool.map(backend, batches)), strict=True):
                 assert_close(answers, plain(model, planes), 1e-4 if device == "cpu" else 2e-2)

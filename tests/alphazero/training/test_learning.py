@@ -129,9 +129,17 @@ def test_every_optimiser_fits_a_batch(optimiser):
     replay.add([episode([10, 30, 12, 47], 1)], window=10)
     batch = replay.sample(8, np.random.default_rng(0))
     first, _, last = (learner.update([batch] * steps) for steps in (1, 60, 1))
-    assert first["policy_loss"] == pytest.approx(math.log(80), abs=0.1)
-    assert first["value_loss"] == pytest.approx(math.log(2), abs=0.05)
     assert last["policy_loss"] < first["policy_loss"] - 0.5
+    assert last["value_loss"] < first["value_loss"]
+
+
+def test_a_network_with_no_opinion_has_the_losses_of_a_uniform_guess():
+    config = load_config("smoke")
+    replay, learner = Replay(config), Learner(config, "cpu")
+    learner.inherit({name: 0 * array for name, array in learner.network.arrays().items()}, 0)
+    replay.add([episode([10, 30], 1)], window=1)
+    losses = learner.update([replay.sample(8, np.random.default_rng(0))])
+    assert (losses["policy_loss"], losses["value_loss"]) == pytest.approx((math.log(80), math.log(2)))
 
 
 def test_a_collapse_is_named_with_the_setting_to_change():

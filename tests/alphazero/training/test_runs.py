@@ -14,13 +14,16 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from alphazero.arena.play import play_pairs
+from alphazero.arena.rating import score_interval
 from alphazero.cli.main import main
+from alphazero.config import Variant
 from alphazero.models import load_model
 from alphazero.players.spec import make_player
 from alphazero.training.folder import stored_episodes
 from alphazero.training.ladder import Referee
 from alphazero.training.metrics import read_metrics
 from alphazero.training.selfplay import SelfPlay
+from alphazero.training.starts import random_opening
 from gomoku import Board, GameRecord, write_games
 
 ROOT = Path(__file__).parents[3]
@@ -59,7 +62,10 @@ def test_smoke_plays_learns_rates_and_saves(tmp_path, capsys):
 
 @pytest.mark.parametrize(
     "settings",
-    [(), ("network.batch_norm=true", "learner.optimiser=sgd", "learner.schedule=kl", "search.root=puct")],
+    [
+        pytest.param(("network.blocks=2", "learner.scout_positions=150"), id="with a scout"),
+        ("network.batch_norm=false", "learner.optimiser=sgd", "learner.schedule=kl", "search.root=puct"),
+    ],
 )
 def test_a_run_repeats_bit_for_bit_wherever_it_is_stopped(tmp_path, monkeypatch, settings):
     settings = (*settings, "replay.window=150", "learner.update_steps=2")
@@ -195,19 +201,32 @@ def test_a_run_without_games_says_what_it_waits_for_and_fails(tmp_path, capsys):
 
 def test_fine_tuning_waits_for_data_and_does_not_ruin_its_parent(tmp_path):
     more = ["--init", "net"]
-    train(tmp_path, "run.games=100", "selfplay.simulations=4", "game.size=11", more=more, config="freestyle15")
-    assert load_model(tmp_path).trained["games"] >= 100
+    cheap = "selfplay.round_moves=100", "selfplay.max_moves=50"
+    train(tmp_path, *cheap, "run.games=10", more=more, config="freestyle15")
     assert weights(tmp_path) == weights("net")
+    train(tmp_path, *cheap, "run.games=100", more=more, config="freestyle15")
+    rng = np.random.default_rng(0)
+    openings = [random_opening(Variant(15, "freestyle", 5), 6, rng).moves for _ in range(100)]
+    pairs = play_pairs(make_player(f"policy:model={tmp_path}"), make_player("policy"), Board(), openings)
+    assert score_interval(pair.points for pair in pairs)[1] >= 0.5
 
 
 def test_init_carries_a_network_to_another_size_and_rule(tmp_path):
     train(tmp_path / "a")
-    settings = "game.size=7", "game.rule=renju", "game.connect=5", "run.games=20"
+    settings = "game.size=7", "game.rule=renju", "game.connect=5", "run.games=20", "learner.rate=0.002"
     assert train(tmp_path / "b", *settings, more=["--init", str(tmp_path / "a")]) == 0
     parent, child = load_model(tmp_path / "a"), load_model(tmp_path / "b")
     assert child.trained["inherited_steps"] == parent.trained["steps"]
     assert child.trained["steps"] > 0
     assert np.corrcoef(*(model.weights["stem.weight"].ravel() for model in (parent, child)))[0, 1] > 0.99
+
+
+def test_the_scout_plays_until_the_real_network_has_caught_up(tmp_path):
+    settings, blocks = ("network.blocks=2", "learner.scout_positions=300", "run.games=0"), []
+    for steps in (10, 40, 80):  # The scout takes about 300 * 3 / 32 = 28 steps, and catching up 17 more.
+        train(tmp_path, *settings, f"run.steps={steps}")
+        blocks.append(load_model(tmp_path).architecture.blocks)
+    assert blocks == [1, 1, 2]
 
 
 def test_a_larger_network_learns_from_an_earlier_runs_replay(tmp_path):
@@ -259,6 +278,7 @@ def test_every_seed_learns(tmp_path, seed):
 
 def test_tic_tac_toe_is_learned_from_nothing_until_the_bare_policy_cannot_be_beaten(tmp_path):
     pure = "search.forced_moves=false", "search.vcf_nodes=0", "search.near=0", "network.features=raw"
+    pure += ("learner.scout_positions=0", "learner.value_weight=1")
     game = "game.size=3", "game.connect=3", "selfplay.openings=random", "selfplay.opening_stones=4"
     pace = (
         "network.blocks=2",

@@ -43,7 +43,7 @@ def test_a_proven_value_is_the_result():
     assert proven > 100
 
 
-@pytest.mark.parametrize(("kind", "lengths"), [("empty", {0}), ("random", {1, 2}), ("balanced", {1, 2})])
+@pytest.mark.parametrize(("kind", "lengths"), [("empty", {0}), ("random", {1, 2}), ("balanced", {1, 2, 3, 4, 5, 6})])
 def test_openings(kind, lengths):
     assert {game.opening for game in played(f"selfplay.openings={kind}")} == lengths
 
@@ -69,12 +69,12 @@ def test_restarts_come_from_the_later_half_of_the_undecided_moves():
         writer.push(move, value)
     rng = np.random.default_rng(0)
     assert {len(late_position(writer.episode(1), rng)) for _ in range(30)} == {4, 5}
-    restarted = [game.opening > 2 for game in played("selfplay.restart_share=0.5")]
+    restarted = [game.opening > 2 for game in played("selfplay.restart_share=0.5", "selfplay.sharp_share=0")]
     assert np.mean(restarted) == pytest.approx(0.5, abs=0.15)
 
 
 def test_a_capped_game_is_a_draw():
-    assert {(len(game.moves), game.result) for game in played("selfplay.max_moves=6")} == {(6, 0)}
+    assert {(len(game.moves), game.result) for game in played("selfplay.max_moves=7")} == {(7, 0)}
 
 
 def test_fast_moves_are_not_learned_from():
