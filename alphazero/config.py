@@ -120,7 +120,7 @@ class SelfPlayConfig:
     opening_file: str = ""
     """The openings for `openings = "file"`, in pos or offset notation."""
 
-    sharp_share: float = 0.6
+    sharp_share: float = 0.4
     """With `balanced`: the share of games that start from a crowded random position instead. They are short and
     decisive; without them a young network can settle into long, passive games that teach it nothing."""
 
@@ -180,7 +180,7 @@ class LearnerConfig:
     reuse: float = 3.0
     """Positions sampled for each new one: the ratio of learning to new data."""
 
-    scout_positions: int = 16_000
+    scout_positions: int = 32_000
     """A new run plays this many positions with a scout, a network of 1 block of 16 channels, which is several times as
     fast and too small to memorise the first games. The real network then learns from those games and takes over.
     0 turns it off, as do `--init`, a teacher, gating and several learners."""
@@ -274,7 +274,7 @@ class TeacherConfig:
 class RatingConfig:
     """Elo during the run."""
 
-    share: float = 0.05
+    share: float = 0.03
     """The share of the time that goes to rating games; 0 turns them off."""
 
     anchors: tuple[str, ...] = ("alphabeta:depth=2", "alphabeta:depth=4", "alphabeta:depth=6")

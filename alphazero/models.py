@@ -26,7 +26,7 @@ SEARCH_AIDS = ("forced_moves", "vcf_nodes", "near", "proofs", "transpositions")
 class Architecture:
     """The shape of the network."""
 
-    blocks: int = 4
+    blocks: int = 3
     """Residual blocks of two 3x3 convolutions."""
 
     channels: int = 32

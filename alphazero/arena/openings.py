@@ -24,7 +24,12 @@ _SHIPPED_JUDGES = (("policy", 24), ("net:sims=48", 3))
 _OWN_JUDGE_CANDIDATES = 8
 _TRIES = 4
 _BLOCK = 4
-_DRAWISH_SIZES = range(8, 11)
+
+# On these boards a few more stones, or stones at the edge, leave dead draws that tell no players apart.
+_DRAWISH_SIZES = range(8, 10)
+_DRAWISH_STONES = (1, 3)
+_CENTRAL_SHARE = 0.98
+"""Not all, or a long match would run out of openings."""
 _STONES = {3: (1, 3), 4: (2, 4), 5: (3, 6)}
 
 
@@ -46,7 +51,7 @@ def generate_openings(
     opening, as on a board that the first player wins by force, the least lopsided serves.
     """
     board = Board(size, rule, connect)
-    stones = stones or _STONES[board.connect]
+    stones = stones or (_DRAWISH_STONES if size in _DRAWISH_SIZES else _STONES[board.connect])
     if not 1 <= count <= MAX_OPENINGS:
         raise GomokuError(f"the number of openings must be from 1 to {MAX_OPENINGS:,}, got {count}")
     if not 1 <= stones[0] <= stones[1] <= size**2 // 2:
@@ -130,8 +135,8 @@ def _draw(
 
 def _scatter(size: int, plies: int, random: Random) -> Opening:
     """Pick points in a square that is small enough for the stones to matter to each other."""
-    # On a small board the most even openings hug the edge, and are dead draws that tell no players apart.
-    margin = 2 if size in _DRAWISH_SIZES and 2 * plies <= (size - 4) ** 2 else 0
+    central = size in _DRAWISH_SIZES and 2 * plies <= (size - 4) ** 2 and random.random() < _CENTRAL_SHARE
+    margin = 2 if central else 0
     side = min(size - 2 * margin, max(random.choice((5, 7)), int((3 * plies) ** 0.5) + 1))
     left, top = (random.randint(margin, size - margin - side) for _ in range(2))
     return [(left + cell % side, top + cell // side) for cell in random.sample(range(side**2), plies)]

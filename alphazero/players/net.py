@@ -16,6 +16,7 @@ from gomoku.errors import require
 from gomoku.features import encode_board
 from gomoku.vcf import find_vcf
 from mcts.config import SearchConfig
+from mcts.evaluator import Evaluation
 from mcts.result import Result
 from mcts.search import ENDLESS, Search
 
@@ -23,6 +24,8 @@ DEFAULT_SIMULATIONS = 400
 _DEFAULT_MEGABYTES = 1024
 _REPORT_SECONDS = 0.05
 _CANDIDATES = 24
+_POLICY_TEMPERATURE = 1.4
+"""A policy that learned from searches of 16 simulations is too sure of itself for longer ones."""
 
 
 class _NetworkPlayer(Player):
@@ -129,7 +132,7 @@ class NetPlayer(_NetworkPlayer):
         policy = self._policies([board])[0][0] if limit.analyse else {}
         while search.running:
             before = monotonic()
-            search.step(self._backend)
+            search.step(self._softened)
             now = monotonic()
             if now + (now - before) >= deadline:
                 break
@@ -150,11 +153,15 @@ class NetPlayer(_NetworkPlayer):
         search = self._together
         for index, board in active.items():
             search.start(index, board, self._sims or DEFAULT_SIMULATIONS)
-        search.run(self._backend)
+        search.run(self._softened)
         return [None if board is None else self._analysis(search, i, board, 1, {}) for i, board in enumerate(boards)]
 
     def close(self) -> None:
         self._alone = self._together = None
+
+    def _softened(self, planes: NDArray[np.uint8]) -> Evaluation:
+        logits, values = self._backend(planes)
+        return logits / np.float32(_POLICY_TEMPERATURE), values
 
     def _new_search(self, size: int, games: int, leaves: int) -> Search:
         config = SearchConfig(root="puct", **self._model.search)

@@ -36,6 +36,8 @@ class Standing:
 
     seconds: float = 0.0
     last_seconds: float = 0.0
+    last_ended: float = 0.0
+    """The run's age when the last rating ended."""
 
 
 class Referee:

@@ -128,7 +128,7 @@ class Trainer:
             return False
         # Leave the last stretch before the end to the closing rating.
         ends_soon = self._monitor.seconds_left < standing.last_seconds / share / 2
-        return not ends_soon and standing.seconds + standing.last_seconds <= share * seconds
+        return not ends_soon and share * (seconds - standing.last_ended) >= standing.last_seconds
 
     def _rate(self) -> None:
         state, started = self._state, time.monotonic()
@@ -140,6 +140,7 @@ class Trainer:
         state.rated, standing.steps = state.playing, state.playing.trained["steps"]
         standing.last_seconds = time.monotonic() - started
         standing.seconds += standing.last_seconds
+        standing.last_ended = state.totals.seconds + standing.last_seconds
         self._monitor.note({"elo": rating.elo, "elo_low": rating.low, "elo_high": rating.high, "scores": scores})
         self._monitor.note({"rating_seconds": standing.seconds})
         against = ", ".join(f"{score:.0%} against {name}" for name, score in scores.items())
