@@ -124,6 +124,10 @@ class SelfPlayConfig:
     """With `balanced`: the share of games that start from a crowded random position instead. They are short and
     decisive; without them a young network can settle into long, passive games that teach it nothing."""
 
+    handicap_share: float = 0.0
+    """The share of games in which one side starts with its stones together and the other's are scattered. On a
+    small board, where even games are drawn, only these teach how to attack."""
+
     empty_share: float = 0.03
     """The share of games that start from the empty board all the same, to learn the first moves."""
 
@@ -143,7 +147,7 @@ class SelfPlayConfig:
         require_range(self, 1, 1_000_000, "simulations", "fast_simulations", "round_moves")
         require_range(self, 1, 16_384, "parallel")
         require_range(self, 1, 256, "opening_stones", "opening_tries")
-        require_range(self, 0, 1, "obvious_share", "sharp_share", "empty_share", "opponent_share")
+        require_range(self, 0, 1, "obvious_share", "sharp_share", "handicap_share", "empty_share", "opponent_share")
         require_range(self, 0, 0.95, "fast_share", "restart_share")
         require_range(self, 0, 484, "max_moves")
         require((self.openings == "file") == bool(self.opening_file), 'opening_file and openings = "file" go together')

@@ -38,7 +38,12 @@ class Starts:
                 tries = config.opening_tries
                 boards += balanced_openings(variant, count - sharp, stones, tries, evaluator, self._features, rng)
             openings = [_moves(boards[index]) for index in rng.permutation(count)]
-        return [[] if rng.random() < config.empty_share else opening for opening in openings]
+        for index, luck in enumerate(rng.random(count)):
+            if luck < config.empty_share:
+                openings[index] = []
+            elif luck < config.empty_share + config.handicap_share:
+                openings[index] = _moves(handicap_opening(variant, rng))
+        return openings
 
 
 def balanced_openings(
@@ -72,6 +77,19 @@ def random_opening(variant: Variant, stones: int, rng: np.random.Generator, leas
             board.pop()
         wanted -= 1
         if not wanted:
+            break
+    return board
+
+
+def handicap_opening(variant: Variant, rng: np.random.Generator) -> Board:
+    """Return an unfinished game of 2 to 7 stones: one side's near the centre, the other's anywhere."""
+    board, favoured = Board(*variant), rng.integers(2)
+    for ply in range(rng.integers(2, min(7, variant.size) + 1)):
+        moves = board.legal_moves()
+        distances = ((np.array(moves) - (variant.size - 1) / 2) ** 2).sum(1)
+        board.push(moves[np.argmax(rng.gumbel(size=len(moves)) - (ply % 2 == favoured) * distances / 2)])
+        if board.outcome:
+            board.pop()
             break
     return board
 

@@ -7,7 +7,7 @@ from alphazero.config import Variant
 from alphazero.config_file import load_config
 from alphazero.training.episode import RESULTS, EpisodeWriter
 from alphazero.training.selfplay import SelfPlay
-from alphazero.training.starts import balanced_openings, late_position
+from alphazero.training.starts import balanced_openings, handicap_opening, late_position
 from mcts.evaluator import constant_evaluator
 
 UNIFORM = constant_evaluator()
@@ -61,6 +61,17 @@ def test_the_most_even_opening_is_taken():
     rng = np.random.default_rng(0)
     boards = balanced_openings(Variant(15, "renju", 5), 5, 5, 40, even_at_three_stones, "raw", rng)
     assert [len(board.moves) for board in boards] == [3] * 5
+
+
+def test_a_handicap_puts_one_side_near_the_centre():
+    rng, nearer, farther = np.random.default_rng(0), [], []
+    for _ in range(50):
+        distances = np.abs(np.array(handicap_opening(Variant(15, "renju", 5), rng).moves) - 7).max(1)
+        low, high = sorted((distances[::2].mean(), distances[1::2].mean()))
+        nearer.append(low)
+        farther.append(high)
+    assert np.mean(nearer) < 2
+    assert np.mean(farther) > 4
 
 
 def test_restarts_come_from_the_later_half_of_the_undecided_moves():

@@ -1,0 +1,40 @@
+"""What has been released keeps working: stored files, and the README's examples."""
+
+import doctest
+import shutil
+from pathlib import Path
+
+import pytest
+
+from alphazero import make_player
+from alphazero.cli.main import main
+from alphazero.training.metrics import read_metrics
+from gomoku import Board
+
+RUN = Path(__file__).parent / "fixtures" / "run-v1"
+
+
+def test_the_readme_examples():
+    outcome = doctest.testfile(str(Path(__file__).parents[1] / "README.md"), module_relative=False)
+    assert (outcome.failed, outcome.attempted > 0) == (0, True)
+
+
+def test_a_version_1_model_gives_the_same_answer():
+    board = Board(7, "renju")
+    for move in ["d4", "c3", "e4", "c4", "d5"]:
+        board.push(move)
+    analysis = make_player(f"policy:model={RUN / 'model.safetensors'},device=cpu").choose(board)
+    assert analysis.best.move == (3, 4)
+    assert (analysis.best.value, analysis.policy[3, 4]) == pytest.approx((0.02699, 0.03849), abs=1e-4)
+
+
+def test_a_version_1_run_resumes_whole(tmp_path, capsys):
+    run = shutil.copytree(RUN, tmp_path / "run")
+    before = read_metrics(run)
+    assert main(["train", "--run", str(run), "--set", "run.games=20"]) == 0
+    out, after = capsys.readouterr().out, read_metrics(run)
+    assert f"resuming at {before[-1]['games']} games and {before[-1]['steps']} steps" in out
+    assert "damaged" not in out
+    assert after[: len(before)] == before
+    assert after[-1]["replay_positions"] > before[-1]["replay_positions"]
+    assert after[-1]["steps"] > before[-1]["steps"]
