@@ -46,6 +46,11 @@ class _NetworkPlayer(Player):
             self._backend = open_backend(self._model, self._device, self._threads)
             self._loaded = True
 
+    def _opens_in_centre(self, board: Board) -> bool:
+        """Whether the first move is simply the centre. It is for a model that searches near the stones: with none
+        there, its training tries too few of the points to find the good ones."""
+        return bool(self._model.search.get("near")) and board.size > 5 and not board.moves and not board.setup
+
     def _policies(self, boards: Sequence[Board]) -> list[tuple[dict[Point, float], float]]:
         """Return the network's probabilities of the legal moves, and its value, for each board."""
         planes = np.stack([encode_board(board, self._model.architecture.features) for board in boards])
@@ -77,6 +82,8 @@ class PolicyPlayer(_NetworkPlayer):
             self.prepare(next(iter(active.values())))
             for index, (policy, value) in zip(active, self._policies(list(active.values())), strict=True):
                 best, *others = sorted(policy, key=policy.__getitem__, reverse=True)[:_CANDIDATES]
+                if self._opens_in_centre(active[index]):
+                    best, others = _centre(active[index]), []
                 candidates = [Candidate(move=best, value=value, pv=(best,))]
                 candidates += [Candidate(move=move, pv=(move,)) for move in others]
                 analyses[index] = Analysis(candidates=tuple(candidates), nodes=1, policy=policy)
@@ -124,6 +131,9 @@ class NetPlayer(_NetworkPlayer):
         require(not board.outcome, "the game is over")
         search, limit, started = self._alone, limit or Limit(), monotonic()
         assert search is not None
+        if self._opens_in_centre(board):
+            yield self._first_move(board)
+            return
         sims = [n for n in (limit.nodes, None if limit.analyse else self._sims) if n is not None]
         times = [t for t in (limit.time, None if limit.analyse else self._time) if t is not None]
         budget = min(sims, default=ENDLESS if times or limit.analyse else DEFAULT_SIMULATIONS)
@@ -154,10 +164,24 @@ class NetPlayer(_NetworkPlayer):
         for index, board in active.items():
             search.start(index, board, self._sims or DEFAULT_SIMULATIONS)
         search.run(self._softened)
-        return [None if board is None else self._analysis(search, i, board, 1, {}) for i, board in enumerate(boards)]
+        analyses = {
+            index: self._first_move(board)
+            if self._opens_in_centre(board)
+            else self._analysis(search, index, board, 1, {})
+            for index, board in active.items()
+        }
+        return [analyses.get(index) for index in range(len(boards))]
 
     def close(self) -> None:
         self._alone = self._together = None
+
+    def _first_move(self, board: Board) -> Analysis:
+        after, move = board.copy(), _centre(board)
+        after.push(move)
+        value = -self._policies([after])[0][1]
+        return Analysis(
+            candidates=(Candidate(move=move, value=value, visits=1, pv=(move,)),), nodes=1, policy={move: 1}
+        )
 
     def _softened(self, planes: NDArray[np.uint8]) -> Evaluation:
         logits, values = self._backend(planes)
@@ -187,6 +211,10 @@ class NetPlayer(_NetworkPlayer):
                 )
             )
         return Analysis(candidates=tuple(candidates), nodes=result.simulations, policy=policy)
+
+
+def _centre(board: Board) -> Point:
+    return board.size // 2, board.size // 2
 
 
 def _ranked(result: Result) -> list[int]:

@@ -64,6 +64,12 @@ def test_games_in_a_batch_get_legal_moves_and_never_a_forbidden_one(kind):
     assert (trap.is_legal(first.best.move), idle, boards[2].is_legal(second.best.move)) == (True, None, True)
 
 
+@pytest.mark.parametrize("kind", ["net:sims=8", "policy"])
+def test_the_shipped_network_opens_in_the_centre(kind):
+    player = make_player(kind)
+    assert player.choose(Board()).best.move == player.choose_many([Board()])[0].best.move == (7, 7)
+
+
 @pytest.mark.parametrize("kind", ["net", "policy"])
 def test_a_mistyped_model_is_an_error(kind):
     with pytest.raises(GomokuError, match="typo: no such model"):
