@@ -11,7 +11,8 @@ ROOT = Path(__file__).parents[2]
 EXPECTED = {"best_move.py": "visits: ", "own_player.py": "neighbourly: +", "tournament.py": "alphabeta:depth=2: "}
 
 
-@pytest.mark.parametrize("example", sorted(path.name for path in (ROOT / "examples").glob("*.py")))
+# tabular.py takes minutes at its default length; test_report.py runs a short one.
+@pytest.mark.parametrize("example", sorted({path.name for path in (ROOT / "examples").glob("*.py")} - {"tabular.py"}))
 def test_examples_run(example, capsys):
     runpy.run_path(str(ROOT / "examples" / example), run_name="__main__")
     assert EXPECTED[example] in capsys.readouterr().out
