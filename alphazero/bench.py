@@ -10,12 +10,12 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 import numpy as np
-import torch
 
 from alphazero.cluster.placement import search_threads
 from alphazero.config import Config
 from alphazero.models import Model
 from alphazero.nn.backend import open_backend, pick_device
+from alphazero.nn.network import use_cores
 from alphazero.nn.torch_backend import TorchBackend
 from alphazero.training.actor import Harvest
 from alphazero.training.selfplay import SelfPlay
@@ -32,7 +32,7 @@ def measure(config: Config, model: Model | None, seconds: float) -> dict[str, fl
     device = pick_device(config.run.device)
     threads = search_threads(config, device)
     base = 1 if device == "cpu" else threads  # It takes all threads to keep a GPU busy.
-    torch.set_num_threads(1)
+    use_cores(config.network, 1)
     state = RunState(config, device)
     model = model or state.playing
     backend = open_backend(model, device)

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from alphazero.storage import Arrays, read_arrays, write_arrays
-from gomoku.errors import GomokuError, require_range
+from gomoku.errors import GomokuError, require, require_range
 
 VERSION = 1
 FEATURES_VERSION = 1
@@ -26,17 +26,21 @@ SEARCH_AIDS = ("forced_moves", "vcf_nodes", "near", "proofs", "transpositions")
 class Architecture:
     """The shape of the network."""
 
+    kind: Literal["conv", "lines"] = "conv"
+    """`conv` has 3x3 convolutions, and suits a GPU. `lines` looks only at the points near the stones, and along the
+    rows where a five can still be made; on a CPU it is far faster."""
+
     blocks: int = 3
-    """Residual blocks of two 3x3 convolutions."""
+    """Residual blocks of two layers."""
 
     channels: int = 32
-    """The width of the trunk. Multiples of 16 run fastest."""
+    """The width of the trunk. `lines` needs a multiple of 16, which also runs fastest with `conv`."""
 
     squeeze: bool = False
-    """Squeeze-and-excitation in every block."""
+    """`conv`: squeeze-and-excitation in every block."""
 
     batch_norm: bool = True
-    """Batch normalisation after each convolution."""
+    """`conv`: batch normalisation after each convolution."""
 
     features: Literal["raw", "threats"] = "threats"
     """The input: stones and rule only, or also what each side would make on each empty point."""
@@ -44,11 +48,15 @@ class Architecture:
     def __post_init__(self) -> None:
         require_range(self, 0, 80, "blocks")
         require_range(self, 4, 1024, "channels")
+        if self.kind == "lines":
+            require_range(self, 1, 80, "blocks")
+            require(self.channels % 16 == 0, f"channels must be a multiple of 16 for lines, got {self.channels}")
+            require(not self.squeeze, 'squeeze needs kind = "conv"')
 
 
 @dataclass(frozen=True, slots=True)
 class Model:
-    """Weights are named as in `alphazero.nn.network.Network`."""
+    """Weights are named as in its PyTorch network."""
 
     architecture: Architecture
     weights: Arrays

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from alphazero.nn.lines.backend import compile_kernels, kernels_are_compiled
 from alphazero.players.spec import make_player
 from gomoku import Board
 from gomoku.features import encode_board
@@ -17,7 +18,7 @@ from mcts.search import Search
 
 def compile_search(say: Callable[[str], None]) -> float:
     """Make sure that all kernels of self-play and learning are compiled. Return the seconds that compiling took."""
-    started, cold = time.monotonic(), not Search.is_compiled()
+    started, cold = time.monotonic(), not (Search.is_compiled() and kernels_are_compiled())
     if cold:
         say("Compiling the search. This happens once, and takes about half a minute.")
     board = Board(9, "renju")
@@ -32,6 +33,7 @@ def compile_search(say: Callable[[str], None]) -> float:
     find_vcf(board)
     encode_board(board)
     encode_games(9, [("renju", 5)], np.zeros(1, np.int16), np.zeros((1, 4), np.int64), "threats")
+    compile_kernels()
     return time.monotonic() - started if cold else 0.0
 
 

@@ -72,7 +72,7 @@ def _cache_folder(package: Path) -> Path | None:
     digest.update(repr((numba.__version__, numba.config.BOUNDSCHECK, sys.version_info[:2], machine)).encode())
     for source in sorted({*Path(__file__).parent.glob("*.py"), *package.glob("*.py")}):
         text = source.read_bytes()
-        if b"gomoku.jit" in text or source.name in ("jit.py", "patterns.py", "rules.py"):
+        if b"gomoku.jit" in text or source.name in ("jit.py", "layout.py", "patterns.py", "rules.py"):
             digest.update(text)
     try:
         home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")

@@ -1,5 +1,6 @@
 """Search over many games at once. It owns no network: `select` asks, and `expand` takes the answers."""
 
+import threading
 from typing import Any
 
 import numpy as np
@@ -20,10 +21,10 @@ ENDLESS = 2**30
 
 
 class Search:
-    """The trees of `games` games of one size. Use it from one thread.
+    """The trees of `games` games of one size. Only `step` may be called by several threads, each with its lane.
 
-    Each game gives up to `leaves` leaves a batch, kept apart by virtual loss. The trees grow as needed, up to
-    `memory` bytes in all; a search that has no more room ends early.
+    Each game gives up to `leaves` leaves a batch, kept apart by virtual loss; that may be lowered later.
+    The trees grow as needed, up to `memory` bytes in all; a search that has no more room ends early.
     """
 
     def __init__(
@@ -34,6 +35,7 @@ class Search:
         games: int = 1,
         features: Features = "threats",
         leaves: int = 1,
+        lanes: int = 1,
         memory: int | None = None,
     ) -> None:
         self.config, self.size, self.games, self.leaves = config, size, games, leaves
@@ -41,18 +43,22 @@ class Search:
         area, slots = size * size, games * leaves
         self._forest = new_forest(games, area, 256, 16 * area)
         self._forest.settings[0] = _settings(config)
-        self._planes = np.zeros((slots, PLANES[features], size, size), np.uint8)
-        self._batch = simulate.Batch(
-            self._planes.reshape(slots, -1),
-            np.zeros(slots, np.int64),
-            np.zeros(slots, np.int64),
-            np.zeros((slots, area + 1, 2), np.int32),
-        )
+        self._planes = np.zeros((lanes, slots, PLANES[features], size, size), np.uint8)
+        self._batches = [
+            simulate.Batch(
+                planes.reshape(slots, -1),
+                np.zeros(slots, np.int64),
+                np.zeros(slots, np.int64),
+                np.zeros((slots, area + 1, 2), np.int32),
+            )
+            for planes in self._planes
+        ]
+        self._most_leaves, self._lock = leaves, threading.Lock()
         self._status: NDArray[np.int64] = self._forest.heads["status"]
         self._position_bytes = self._forest.positions.view(np.uint8).reshape(games, -1)
         self._rules: list[tuple[str, int] | None] = [None] * games
         self._rng: np.random.Generator | None = None
-        self._waiting = 0
+        self._waiting = [0] * lanes
 
     @staticmethod
     def is_compiled() -> bool:
@@ -69,7 +75,7 @@ class Search:
         search_only_move: bool = False,
     ) -> None:
         """Begin a search, keeping what the game's tree knows of the position. With `rng`, the search explores."""
-        if board.outcome or board.size != self.size or self._waiting:
+        if board.outcome or board.size != self.size or any(self._waiting):
             raise ValueError("a search needs an unfinished game of its own size, and no leaves outstanding")
         self._position_bytes[game] = memory_of(board.position)
         rule, area = (board.rule, board.connect), self.size**2
@@ -85,30 +91,33 @@ class Search:
         if simulate.begin(self._forest, game, simulations, rng is not None) == 1 and not search_only_move:
             self._status[game] = DONE
 
-    def select(self) -> NDArray[np.uint8]:
+    def select(self, lane: int = 0) -> NDArray[np.uint8]:
         """Return the planes `[B, C, H, W]` of the leaves of all games, valid until the next call. B may be 0."""
         if FULL in self._status.tolist():
             self._status[self._status == FULL] = RUNNING if self._grow() else DONE
-        self._waiting = simulate.select(self._forest, self._batch, self.leaves)
-        return self._planes[: self._waiting]
+        self._waiting[lane] = simulate.select(self._forest, self._batches[lane], min(self.leaves, self._most_leaves))
+        return self._planes[lane, : self._waiting[lane]]
 
-    def expand(self, logits: NDArray[np.float32], values: NDArray[np.float32]) -> None:
+    def expand(self, logits: NDArray[np.float32], values: NDArray[np.float32], lane: int = 0) -> None:
         """Take the network's answers to the last `select`."""
-        area = self.size**2
-        if logits.shape != (self._waiting, area) or values.shape != (self._waiting,):
-            raise ValueError(f"{self._waiting} leaves got logits {logits.shape} and values {values.shape}")
+        area, waiting = self.size**2, self._waiting[lane]
+        if logits.shape != (waiting, area) or values.shape != (waiting,):
+            raise ValueError(f"{waiting} leaves got logits {logits.shape} and values {values.shape}")
         noisy = self.config.noise == "everywhere" and self._rng is not None
-        gammas = self._gammas((self._waiting, area)) if noisy else np.empty((0, area), np.float32)
+        gammas = self._gammas((waiting, area)) if noisy else np.empty((0, area), np.float32)
         logits, values = (np.ascontiguousarray(each, np.float32) for each in (logits, values))
-        if not simulate.expand(self._forest, self._batch, logits, values, gammas):
+        if not simulate.expand(self._forest, self._batches[lane], logits, values, gammas):
             raise GomokuError("the network gives values that are not numbers; it has diverged in training")
-        self._waiting = 0
+        self._waiting[lane] = 0
 
-    def step(self, evaluator: Evaluator) -> int:
+    def step(self, evaluator: Evaluator, lane: int = 0) -> int:
         """Advance every search by one call of the network, and return the size of the batch."""
-        planes = self.select()
+        with self._lock:
+            planes = self.select(lane)
         if len(planes):
-            self.expand(*evaluator(planes))
+            answers = evaluator(planes)
+            with self._lock:
+                self.expand(*answers, lane)
         return len(planes)
 
     def run(self, evaluator: Evaluator) -> None:
@@ -145,7 +154,7 @@ class Search:
         """End all searches and drop their trees, as is needed when the network changes."""
         self._rules = [None] * len(self._rules)
         self._status[:] = IDLE
-        self._waiting = 0
+        self._waiting = [0] * len(self._waiting)
 
     def _gammas(self, shape: int | tuple[int, int]) -> NDArray[np.float32]:
         assert self._rng is not None

@@ -21,9 +21,9 @@ def model_file(tmp_path_factory):
     import torch
 
     from alphazero.models import Architecture, Model
-    from alphazero.nn.network import Network
+    from alphazero.nn.network import new_network
 
     torch.manual_seed(0)
     architecture, path = Architecture(blocks=1, channels=8), tmp_path_factory.mktemp("model") / "tiny.safetensors"
-    Model(architecture, Network(architecture).arrays()).save(path)
+    Model(architecture, new_network(architecture).arrays()).save(path)
     return path

@@ -61,9 +61,8 @@ class Worker:
             learning.join()
 
     def _prepare_learner(self) -> Callable[["Venue"], None]:
-        import torch
-
         from alphazero.cluster.team import Team, Venue
+        from alphazero.nn.network import use_cores
         from alphazero.training.learner import Learner
 
         job = self._job
@@ -74,7 +73,7 @@ class Worker:
             (self._not_learning.clear if learning else self._not_learning.set)()
 
         def learn(venue: Venue) -> None:
-            torch.set_num_threads(job.seat.threads)
+            use_cores(job.config.network, job.seat.threads)
             Team(learner, job.config, Venue(*venue), job.world.rank).follow(busy)
 
         return learn

@@ -41,13 +41,17 @@ def count_gpus() -> int:
     return torch.cuda.device_count() if torch.cuda.is_available() else 0
 
 
-def open_backend(model: Model, device: str = "auto", threads: int = 1) -> Backend:
-    """Return ONNX Runtime for a CPU, with `threads` cores a call, or PyTorch for a GPU."""
+def open_backend(model: Model, device: str = "auto") -> Backend:
+    """Return PyTorch for a GPU. On a CPU a call uses one core, and a `conv` network runs in ONNX Runtime."""
     device = pick_device(device)
+    if device == "cpu" and model.architecture.kind == "lines":
+        from alphazero.nn.lines.backend import LineBackend
+
+        return LineBackend(model)
     if device == "cpu":
         from alphazero.nn.onnx_backend import OnnxBackend
 
-        return OnnxBackend(model, threads)
+        return OnnxBackend(model)
     from alphazero.nn.torch_backend import TorchBackend
 
     return TorchBackend(model, device)

@@ -10,14 +10,13 @@ from mcts.evaluator import Evaluation
 
 
 class OnnxBackend:
-    """An evaluator that any number of threads may call at once; each call uses `threads` cores."""
+    """An evaluator that any number of threads may call at once."""
 
-    def __init__(self, model: Model, threads: int = 1) -> None:
+    def __init__(self, model: Model) -> None:
         self._options = onnxruntime.SessionOptions()
-        self._options.intra_op_num_threads = threads
+        self._options.intra_op_num_threads = 1
         self._options.log_severity_level = 3
         self._options.enable_mem_pattern = False  # It would keep a plan and a block of memory for each batch size.
-        self._options.add_session_config_entry("session.force_spinning_stop", "1")
         self.load(model)
 
     def load(self, model: Model) -> None:

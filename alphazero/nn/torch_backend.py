@@ -7,7 +7,8 @@ import torch
 from numpy.typing import NDArray
 
 from alphazero.models import Architecture, Model
-from alphazero.nn.network import Network
+from alphazero.nn.module import Network
+from alphazero.nn.network import new_network
 from mcts.evaluator import Evaluation
 
 _CAPTURE = threading.Lock()
@@ -28,11 +29,12 @@ class TorchBackend:
 
     def load(self, model: Model) -> None:
         """Take new weights, while no call is under way. Graphs are kept unless the shape changes."""
+        model = model.folded()
         if model.architecture != self._architecture:
             self._architecture, self._threads = model.architecture, threading.local()
-            self._network = Network(model.folded().architecture)
+            self._network = new_network(model.architecture)
             self._network.to(self._device, self._dtype).eval().requires_grad_(False)
-        self._network.load_arrays(model.folded().weights)
+        self._network.load_arrays(model.weights)
         if self._device.type == "cuda":
             torch.cuda.current_stream(self._device).synchronize()
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from time import monotonic
 
@@ -24,6 +25,7 @@ DEFAULT_SIMULATIONS = 400
 _DEFAULT_MEGABYTES = 1024
 _REPORT_SECONDS = 0.05
 _CANDIDATES = 24
+_SIMULATIONS_A_LEAF = 32
 _POLICY_TEMPERATURE = 1.4
 """A policy that learned from searches of 16 simulations is too sure of itself for longer ones."""
 
@@ -43,7 +45,7 @@ class _NetworkPlayer(Player):
         if not self._loaded:
             self._model = self._source if isinstance(self._source, Model) else load_model(self._source)
             self._device = pick_device(self._device)
-            self._backend = open_backend(self._model, self._device, self._threads)
+            self._backend = open_backend(self._model, self._device)
             self._loaded = True
 
     def _opens_in_centre(self, board: Board) -> bool:
@@ -108,14 +110,15 @@ class NetPlayer(_NetworkPlayer):
         require(sims is None or 1 <= sims <= ENDLESS, f"sims must be from 1 to {ENDLESS}, got {sims}")
         require(time is None or time >= 0, f"time must not be negative, got {time}")
         self._sims, self._time, self._memory = sims, time, (memory or _DEFAULT_MEGABYTES) << 20
-        self.batches = time is None
+        self.batches = time is None and threads == 1
         self._alone: Search | None = None
         self._together: Search | None = None
+        self._pool: ThreadPoolExecutor | None = None
 
     def prepare(self, board: Board) -> None:
         super().prepare(board)
         if self._alone is None or self._alone.size != board.size:
-            self._alone = self._new_search(board.size, 1, (4 if self._device == "cpu" else 32) * self._threads)
+            self._alone = self._new_search(board.size, 1, 16 if self._device == "cpu" else 64)
             # Load or compile every kernel now, so that the first move does not pay for it.
             empty = Board(board.size, board.rule, board.connect)
             self._alone.start(0, empty, 2)
@@ -137,18 +140,13 @@ class NetPlayer(_NetworkPlayer):
         sims = [n for n in (limit.nodes, None if limit.analyse else self._sims) if n is not None]
         times = [t for t in (limit.time, None if limit.analyse else self._time) if t is not None]
         budget = min(sims, default=ENDLESS if times or limit.analyse else DEFAULT_SIMULATIONS)
-        deadline, report = started + min(times, default=math.inf), started + _REPORT_SECONDS
+        deadline = started + min(times, default=math.inf)
         search.start(0, board, max(1, min(budget, ENDLESS)), search_only_move=limit.analyse)
         policy = self._policies([board])[0][0] if limit.analyse else {}
-        while search.running:
-            before = monotonic()
-            search.step(self._softened)
-            now = monotonic()
-            if now + (now - before) >= deadline:
-                break
-            if now >= report and search.running:
-                yield self._analysis(search, 0, board, _CANDIDATES, policy)
-                report = monotonic() + _REPORT_SECONDS
+        self._evaluated = 0
+        while (report := monotonic() + _REPORT_SECONDS) < deadline and self._search_until(search, report):
+            yield self._analysis(search, 0, board, _CANDIDATES, policy)
+        self._search_until(search, deadline)
         yield self._analysis(search, 0, board, _CANDIDATES, policy)
 
     def choose_many(self, boards: Sequence[Board | None]) -> list[Analysis | None]:
@@ -161,19 +159,40 @@ class NetPlayer(_NetworkPlayer):
             # The leaves of a game do not depend on how many games there are, and so neither do its moves.
             self._together = self._new_search(first.size, len(boards), 1 if self._device == "cpu" else 4)
         search = self._together
-        for index, board in active.items():
+        analyses = {index: self._first_move(board) for index, board in active.items() if self._opens_in_centre(board)}
+        searched = {index: board for index, board in active.items() if index not in analyses}
+        for index, board in searched.items():
             search.start(index, board, self._sims or DEFAULT_SIMULATIONS)
         search.run(self._softened)
-        analyses = {
-            index: self._first_move(board)
-            if self._opens_in_centre(board)
-            else self._analysis(search, index, board, 1, {})
-            for index, board in active.items()
-        }
+        analyses |= {index: self._analysis(search, index, board, 1, {}) for index, board in searched.items()}
         return [analyses.get(index) for index in range(len(boards))]
 
     def close(self) -> None:
-        self._alone = self._together = None
+        if self._pool:
+            self._pool.shutdown()
+        self._alone = self._together = self._pool = None
+
+    def _search_until(self, search: Search, deadline: float) -> bool:
+        """Let all threads work on the one tree, and return whether the search is unfinished."""
+
+        def work(lane: int) -> None:
+            while search.running:
+                before = monotonic()
+                # Large batches save time, but waste a small tree's simulations.
+                search.leaves = (2 if self._device == "cpu" else 32) + self._evaluated // _SIMULATIONS_A_LEAF
+                evaluated = search.step(self._softened, lane)
+                self._evaluated += evaluated
+                if 2 * monotonic() - before >= deadline:
+                    break
+
+        pool = self._pool = self._pool or ThreadPoolExecutor(self._threads, "search")
+        others = [pool.submit(work, lane) for lane in range(1, self._threads)]
+        try:
+            work(0)
+        finally:
+            for other in others:
+                other.result()
+        return search.running
 
     def _first_move(self, board: Board) -> Analysis:
         after, move = board.copy(), _centre(board)
@@ -190,7 +209,9 @@ class NetPlayer(_NetworkPlayer):
     def _new_search(self, size: int, games: int, leaves: int) -> Search:
         config = SearchConfig(root="puct", **self._model.search)
         features = self._model.architecture.features
-        return Search(config, size, games=games, features=features, leaves=leaves, memory=self._memory)
+        return Search(
+            config, size, games=games, features=features, leaves=leaves, lanes=self._threads, memory=self._memory
+        )
 
     def _analysis(self, search: Search, game: int, board: Board, most: int, policy: dict[Point, float]) -> Analysis:
         result = search.result(game)

@@ -4,13 +4,12 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-import torch
-
 from alphazero.cluster.environment import find_launch, find_supervisor
 from alphazero.cluster.placement import take_seat
 from alphazero.config import Config
 from alphazero.hardware import cores
 from alphazero.models import Model
+from alphazero.nn.network import use_cores
 from alphazero.training.crew import Crew
 from alphazero.training.display import Display
 from alphazero.training.folder import RunFolder
@@ -35,7 +34,7 @@ def train(
     """
     started = time.monotonic() if started is None else started
     seat = crew.seat if crew else take_seat(config, 0, cores())
-    torch.set_num_threads(seat.threads)
+    use_cores(config.network, seat.threads)
     folder = RunFolder(path)
     with ExitStack() as stack:
         folder.lock()

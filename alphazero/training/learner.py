@@ -10,7 +10,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from alphazero.config import Config
-from alphazero.nn.network import Network
+from alphazero.nn.module import Network
+from alphazero.nn.network import new_network
 from alphazero.storage import Arrays, under_prefix, with_prefix
 from alphazero.training.optimisers import adapted_multiplier, build_optimisers, learning_rate
 from alphazero.training.replay import Batch
@@ -29,7 +30,7 @@ class Learner:
         self._config, self._device = config.learner, torch.device(device)
         with torch.random.fork_rng([]):
             torch.manual_seed(config.run.seed)
-            self.network = Network(config.network).to(self._device)
+            self.network = new_network(config.network).to(self._device)
         self.average = copy.deepcopy(self.network).requires_grad_(False)
         self._optimisers = build_optimisers(self.network, config.learner)
         on_gpu = self._device.type == "cuda"

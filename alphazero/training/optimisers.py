@@ -59,7 +59,9 @@ class Muon(torch.optim.Optimizer):
             gradients = [weight.grad for weight in weights]
             momenta = [self.state[weight]["momentum_buffer"] for weight in weights]
             torch._foreach_lerp_(momenta, gradients, 1 - group["momentum"])
-            ahead = torch.stack(gradients).lerp_(torch.stack(momenta), group["momentum"]).flatten(2)
+            ahead = torch.stack(gradients).lerp_(torch.stack(momenta), group["momentum"])
+            # A weight of three dimensions is a stack of matrices; a convolution's is one matrix.
+            ahead = ahead.flatten(0, 1) if len(shape) == 3 else ahead.flatten(2)
             updates = orthogonalised(ahead).reshape(len(weights), *shape)
             torch._foreach_mul_(weights, 1 - group["lr"] * group["weight_decay"])
             torch._foreach_add_(weights, updates.unbind(), alpha=-0.2 * group["lr"] * math.sqrt(max(ahead.shape[1:])))

@@ -170,7 +170,7 @@ def test_gumbel_agrees_with_mctx(moves, considered, simulations):
     while search.running:
         if not len(search.select()):
             continue
-        depth, first = search._batch.depths[0], search._batch.paths[0, 0, 1]
+        depth, first = search._batches[0].depths[0], search._batches[0].paths[0, 0, 1]
         search.expand(logits[None], np.float32([worth[first] * (-1) ** depth if depth else 0.02]))
     ours = search.result(0)
     assert ours.rows["visits"].tolist() == theirs.search_tree.summary().visit_counts[0].tolist()

@@ -11,7 +11,7 @@ from alphazero.cli.main import main
 from alphazero.config_file import load_config
 from alphazero.models import Architecture, Model, load_model
 from alphazero.nn.backend import open_backend, pick_device
-from alphazero.nn.network import Network
+from alphazero.nn.network import network_of, new_network
 from alphazero.nn.torch_backend import TorchBackend, padded_size
 from alphazero.training.launch import train
 from gomoku import GomokuError
@@ -31,14 +31,14 @@ def planes_of(count, size=9, features="threats"):
 def random_model(seed=0, **shape):
     torch.manual_seed(seed)
     architecture = Architecture(blocks=2, channels=16, **shape)
-    network = Network(architecture)
+    network = new_network(architecture)
     network(torch.from_numpy(planes_of(8, features=architecture.features)))  # Moves BatchNorm's statistics.
     return Model(architecture, network.arrays())
 
 
 def plain(model, planes):
     with torch.no_grad():
-        logits, scores = Network.from_model(model).eval()(torch.from_numpy(planes))
+        logits, scores = network_of(model).eval()(torch.from_numpy(planes))
     return logits.numpy(), scores.tanh().numpy()
 
 

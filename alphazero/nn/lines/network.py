@@ -1,0 +1,125 @@
+"""The line network in PyTorch. `dense` defines it, and runs on a GPU; on a CPU the kernels stand in for it."""
+
+import math
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from alphazero.models import Architecture
+from alphazero.nn.lines import layout
+from alphazero.nn.lines.backend import Kernels
+from alphazero.nn.lines.layout import KINDS, NEAR, WINDOW, Weights
+from alphazero.nn.module import Network
+from gomoku.features import OPPONENT, OWN
+
+_LEAST_SHARE = 16
+"""Fewer positions are not worth waking a thread for."""
+
+
+class LineNetwork(Network):
+    """Its parameters are those of `Weights`."""
+
+    threads = 1
+    """The cores among which the kernels share a batch."""
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        blocks, shapes = architecture.blocks, layout.shapes(architecture)
+        self.stem, self.layers = _random(2, shapes["stem"]), _random(2, shapes["layers"])
+        with torch.no_grad():  # Each block starts near the identity, so that any depth trains without normalisation.
+            self.layers[1 : 2 * blocks : 2] *= 0.5 / blocks
+        self.biases = nn.Parameter(torch.zeros(shapes["biases"]))
+        self.gates = nn.Parameter(0.5 * torch.randn(shapes["gates"]))
+        self.summary = _random(1 / 3, shapes["summary"])
+        self.summary_bias = nn.Parameter(torch.zeros(shapes["summary_bias"]))
+        self.context = _random(1 / 3, shapes["context"])
+        self.value, self.policy = _random(1 / 3, shapes["value"]), _random(1 / 5, shapes["policy"])
+        self.scales: Tensor
+        scales = torch.from_numpy(layout.gate_scales(blocks, architecture.channels))
+        self.register_buffer("scales", scales, persistent=False)
+
+    def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
+        if planes.device.type != "cpu":
+            return self.dense(planes)
+        weights = (getattr(self, name) for name in Weights._fields)
+        answers: tuple[Tensor, Tensor] = _ByKernels.apply(planes, self.threads, *weights)
+        return answers
+
+    def dense(self, planes: Tensor) -> tuple[Tensor, Tensor]:
+        """Like `forward`, but over the whole board, with masks in place of lists of points and windows."""
+        size, width, planes = planes.shape[-1], len(self.policy), planes.to(self.stem.dtype)
+        incidence, centre, kinds = _constants(size, planes.device, planes.dtype)  # [window, move], [move], [kind, 2]
+        stones = planes[:, OWN : OPPONENT + 1]
+        occupied = stones.sum(1, keepdim=True)
+        seeds = occupied + centre * (occupied.sum((2, 3), keepdim=True) == 0)
+        points = _by_move(functional.max_pool2d(seeds, 2 * NEAR + 1, 1, NEAR) * (1 - occupied))
+        windows = ((incidence @ _by_move(stones))[:, :, None] == kinds).all(3).to(planes.dtype)  # [B, window, kind]
+        counts = incidence.T @ windows
+        around = functional.avg_pool2d(stones, 3, 1, 1, divisor_override=1)
+        inputs = [layout.STONE_WEIGHT * _by_move(around), _by_move(planes[:, OPPONENT + 1 :])]
+        trunk = (torch.cat([*inputs, layout.WINDOW_WEIGHT * counts], 2) @ self.stem).relu()
+        biases = self.biases.view(-1, width)
+        for block, gates in enumerate((self.gates * self.scales).view(-1, len(KINDS) + 1, width)):
+            sent = (trunk @ self.layers[2 * block] + biases[block]) * points
+            heard = incidence.T @ (windows @ gates[:-1] * (incidence @ sent)) + (gates[-1] - counts @ gates[:-1]) * sent
+            trunk = (trunk + heard.relu() @ self.layers[2 * block + 1]).relu()
+        survey = (trunk @ self.layers[-2] + biases[-2]).relu() * points
+        pooled = torch.cat([(layout.POINT_WEIGHT * survey).sum(1), survey.amax(1)], 1)
+        summary = (pooled @ self.summary + self.summary_bias).relu()
+        head = (trunk @ self.layers[-1] + (summary @ self.context + biases[-1])[:, None]).relu()
+        logits = torch.where(points[:, :, 0] > 0, head @ self.policy, layout.FAR_LOGIT)
+        return logits.float(), (summary @ self.value).float()
+
+
+class _ByKernels(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, planes: Tensor, threads: int, *weights: Tensor) -> tuple[Tensor, ...]:
+        context.kernels = Kernels(Weights(*(weight.detach().numpy() for weight in weights)))
+        context.planes, context.threads = planes, max(1, min(threads, len(planes) // _LEAST_SHARE))
+        shares = _in_shares(context.kernels.answers, context.threads, planes)
+        return tuple(torch.from_numpy(np.concatenate(parts)) for parts in zip(*shares, strict=True))
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        shares = _in_shares(context.kernels.gradients, context.threads, context.planes, *gradients)
+        return None, None, *(torch.from_numpy(sum(rest, first)) for first, *rest in zip(*shares, strict=True))
+
+
+def _in_shares(function: Callable[..., Any], threads: int, *tensors: Tensor) -> list[Any]:
+    own, *others = zip(*(np.array_split(tensor.contiguous().numpy(), threads) for tensor in tensors), strict=True)
+    futures = [_pool(len(others)).submit(function, *share) for share in others]
+    return [function(*own), *(future.result() for future in futures)]
+
+
+@cache
+def _pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, "learner")
+
+
+def _random(gain: float, shape: tuple[int, ...]) -> nn.Parameter:
+    return nn.Parameter(torch.randn(shape) * math.sqrt(gain / shape[-min(2, len(shape))]))
+
+
+def _by_move(planes: Tensor) -> Tensor:
+    return planes.flatten(2).mT
+
+
+@cache
+def _constants(size: int, device: torch.device, dtype: torch.dtype) -> tuple[Tensor, Tensor, Tensor]:
+    windows = [
+        [(y + place * dy) * size + x + place * dx for place in range(WINDOW)]
+        for dx, dy in layout.DIRECTIONS
+        for y in range(size - (WINDOW - 1) * dy)
+        for x in range(size)
+        if 0 <= x + (WINDOW - 1) * dx < size
+    ]
+    incidence, centre = torch.zeros(len(windows), size * size), torch.zeros(size, size)
+    incidence.scatter_(1, torch.tensor(windows, dtype=torch.int64).view(-1, WINDOW), 1)
+    centre[size // 2, size // 2] = 1
+    return incidence.to(device, dtype), centre.to(device, dtype), torch.tensor(KINDS).to(device, dtype)

@@ -1,0 +1,186 @@
+"""The forward and backward passes on a CPU, one position at a time, so that all of it stays in the cache.
+
+Here the biases of `Weights` are rows, `[L + 2, 1, C]` and `[1, 2 C]`, and the gates are scaled, `[L, kinds + 1, C]`.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from alphazero.nn.lines.algebra import (
+    LINEAR,
+    RELU,
+    add_gate_gradient,
+    add_outer,
+    add_rows,
+    keep_where_positive,
+    multiply,
+    spread,
+)
+from alphazero.nn.lines.layout import FAR_LOGIT, KINDS, POINT_WEIGHT, Floats, Weights
+from alphazero.nn.lines.points import SPARE_ROWS, Points, find_points, new_points
+from alphazero.nn.lines.vectors import LANES, add, load, maximum, multiply_add, splat, store, total, where_greater
+from gomoku.jit import as_int, kernel
+from gomoku.rules import MAX_SIZE
+
+_ONE = np.int64(1)
+
+
+class Room(NamedTuple):
+    """One thread's memory for one size of board."""
+
+    size: int
+    points: Points
+    trunk: Floats  # [L + 1, row, C]
+    sent: Floats  # [L, row, C]
+    heard: Floats  # [L, row, C]
+    heads: Floats  # [2, row, C]: the survey and the head
+    gradients: Floats  # [3, row, C]
+    whole: Floats  # [4, 4, 2 C]: in the first rows, the pooled survey, the summary, and their gradients
+    context: Floats  # [2, 4, C]: in the first rows, the context and its gradient
+    zero: Floats  # [1, 2 C]
+
+
+def new_room(weights: Weights, planes: int, height: int, size: int) -> Room:
+    """Allocate the memory for a shape of network and of planes."""
+    inputs, width = weights.stem.shape
+    if planes != inputs - len(KINDS) or not 0 < height == size <= MAX_SIZE:
+        raise ValueError(f"the network takes {inputs - len(KINDS)} square planes, got {planes} of {height} by {size}")
+    blocks, rows = len(weights.layers) // 2 - 1, size * size + SPARE_ROWS
+    return Room(
+        size,
+        new_points(size, planes),
+        *(aligned_zeros(count, rows, width) for count in (blocks + 1, blocks, blocks, 2, 3)),
+        aligned_zeros(4, 4, 2 * width),
+        aligned_zeros(2, 4, width),
+        aligned_zeros(1, 2 * width),
+    )  # type: ignore[call-arg]
+
+
+def aligned_zeros(*shape: int) -> Floats:
+    """Return zeros that start on a cache line, so that no vector lies across two, with room for three more rows."""
+    count = int(np.prod(shape))
+    memory = np.zeros(count + 3 * shape[-1] + LANES, np.float32)
+    start = -memory.ctypes.data // 4 % LANES
+    return memory[start : start + count].reshape(shape)
+
+
+@kernel
+def forward(weights: Weights, room: Room, planes: NDArray[np.uint8], logits: Floats, scores: Floats) -> None:
+    """From planes `[B, C, H * W]`, write logits `[B, H * W]`, and scores `[B]` whose tanh is the value."""
+    head = room.heads[1]
+    for index in range(len(planes)):
+        rows, _ = _activate(weights, room, planes[index])
+        scores[index] = _dot(room.whole[1], as_int(0), weights.value)
+        logits[index] = FAR_LOGIT
+        for row in range(rows):
+            logits[index, room.points.moves[row]] = _dot(head, row, weights.policy)
+
+
+@kernel
+def backward(
+    weights: Weights,
+    transposed: Weights,
+    room: Room,
+    planes: NDArray[np.uint8],
+    logits: Floats,
+    scores: Floats,
+    out: Weights,
+) -> None:
+    """Add the weights' gradients to `out`, given those of the results of `forward`, which it works out again."""
+    trunk, heard, sent = room.gradients[0], room.gradients[1], room.gradients[2]
+    for index in range(len(planes)):
+        rows, count = _activate(weights, room, planes[index])
+        windows = room.points.windows[:count]
+        _heads_backward(weights, transposed, room, rows, logits[index], scores[index], out)
+        for block in range(len(room.sent) - 1, -1, -1):
+            keep_where_positive(trunk, room.trunk[block + 1], rows)
+            add_outer(out.layers[2 * block + 1], room.heard[block], trunk, rows)
+            multiply(heard, trunk, transposed.layers[2 * block + 1], room.zero, rows, LINEAR)
+            keep_where_positive(heard, room.heard[block], rows)
+            add_gate_gradient(out.gates[block], room.sent[block], heard, windows, rows)
+            spread(sent, heard, weights.gates[block], windows, rows)
+            add_outer(out.layers[2 * block], room.trunk[block], sent, rows)
+            add_rows(out.biases[block], sent, rows)
+            multiply(trunk, sent, transposed.layers[2 * block], trunk, rows, LINEAR)
+        keep_where_positive(trunk, room.trunk[0], rows)
+        add_outer(out.stem, room.points.inputs, trunk, rows)
+
+
+@kernel
+def _activate(weights: Weights, room: Room, planes: NDArray[np.uint8]) -> tuple[int, int]:
+    """Run all but the last layers, and return the number of points and of windows."""
+    rows, count = find_points(planes, room.size, room.points)
+    blocks, windows = len(room.sent), room.points.windows[:count]
+    multiply(room.trunk[0], room.points.inputs, weights.stem, room.zero, rows, RELU)
+    for block in range(blocks):
+        trunk, sent, heard = room.trunk[block], room.sent[block], room.heard[block]
+        multiply(sent, trunk, weights.layers[2 * block], weights.biases[block], rows, LINEAR)
+        spread(heard, sent, weights.gates[block], windows, rows)
+        keep_where_positive(heard, heard, rows)
+        multiply(room.trunk[block + 1], heard, weights.layers[2 * block + 1], trunk, rows, RELU)
+    trunk, survey, pooled, summary = room.trunk[blocks], room.heads[0], room.whole[0], room.whole[1]
+    multiply(survey, trunk, weights.layers[2 * blocks], weights.biases[blocks], rows, RELU)
+    width = survey.shape[1]
+    for column in range(0, width, LANES):
+        whole = most = splat(0.0)
+        for row in range(rows):
+            whole = add(whole, load(survey, row * width + column))
+            most = maximum(most, load(survey, row * width + column))
+        store(pooled, column, multiply_add(whole, splat(POINT_WEIGHT), splat(0.0)))
+        store(pooled, width + column, most)
+    multiply(summary, pooled, weights.summary, weights.summary_bias, _ONE, RELU)
+    multiply(room.context[0], summary, weights.context, weights.biases[blocks + 1], _ONE, LINEAR)
+    multiply(room.heads[1], trunk, weights.layers[2 * blocks + 1], room.context[0, :1], rows, RELU)
+    return rows, count
+
+
+@kernel
+def _heads_backward(
+    weights: Weights, transposed: Weights, room: Room, rows: int, logits: Floats, score: float, out: Weights
+) -> None:
+    """Leave the gradient of the end of the trunk in `room.gradients[0]`."""
+    blocks, width = len(room.sent), len(weights.policy)
+    end, survey, head = room.trunk[blocks], room.heads[0], room.heads[1]
+    trunk, change, context = room.gradients[0], room.gradients[1], room.context[1]
+    pooled, summary, to_pooled, to_summary = room.whole[0], room.whole[1], room.whole[2], room.whole[3]
+    for row in range(rows):
+        logit = splat(logits[room.points.moves[row]])
+        for column in range(0, width, LANES):
+            store(out.policy, column, multiply_add(logit, load(head, row * width + column), load(out.policy, column)))
+            store(change, row * width + column, multiply_add(logit, load(weights.policy, column), splat(0.0)))
+    keep_where_positive(change, head, rows)
+    add_outer(out.layers[2 * blocks + 1], end, change, rows)
+    multiply(trunk, change, transposed.layers[2 * blocks + 1], room.zero, rows, LINEAR)
+    context[0] = 0
+    add_rows(context, change, rows)
+    add_rows(out.biases[blocks + 1], context, _ONE)
+    add_outer(out.context, summary, context, _ONE)
+    for column in range(2 * width):
+        out.value[column] += score * summary[0, column]
+        to_summary[0, column] = score * weights.value[column]
+    multiply(to_summary, context, transposed.context, to_summary[:1], _ONE, LINEAR)
+    keep_where_positive(to_summary, summary, _ONE)
+    add_rows(out.summary_bias, to_summary, _ONE)
+    add_outer(out.summary, pooled, to_summary, _ONE)
+    multiply(to_pooled, to_summary, transposed.summary, room.zero, _ONE, LINEAR)
+    for column in range(0, width, LANES):
+        shared = multiply_add(load(to_pooled, column), splat(POINT_WEIGHT), splat(0.0))
+        most, unclaimed = load(pooled, width + column), load(to_pooled, width + column)
+        for row in range(rows):  # The first point that has the maximum gets its gradient.
+            here = load(survey, row * width + column)
+            store(change, row * width + column, where_greater(most, here, shared, add(shared, unclaimed)))
+            unclaimed = where_greater(most, here, unclaimed, splat(0.0))
+    keep_where_positive(change, survey, rows)
+    add_outer(out.layers[2 * blocks], end, change, rows)
+    add_rows(out.biases[blocks], change, rows)
+    multiply(trunk, change, transposed.layers[2 * blocks], trunk, rows, LINEAR)
+
+
+@kernel
+def _dot(matrix: Floats, row: int, vector: Floats) -> float:
+    whole = splat(0.0)
+    for column in range(0, len(vector), LANES):
+        whole = multiply_add(load(matrix, row * len(vector) + column), load(vector, column), whole)
+    return total(whole)  # type: ignore[no-any-return]

@@ -1,0 +1,125 @@
+"""The line network's kernels and its ONNX graph, against its dense definition."""
+
+import random
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+import onnxruntime
+import pytest
+import torch
+
+from alphazero.models import Architecture, Model
+from alphazero.nn.backend import open_backend
+from alphazero.nn.graph import build_graph
+from alphazero.nn.lines.layout import FAR_LOGIT, KINDS
+from alphazero.nn.lines.network import LineNetwork
+from alphazero.nn.lines.points import find_points, new_points
+from gomoku import Board, GomokuError
+from gomoku.features import encode_board
+from tests import reference
+
+SHAPES = [{"blocks": 1, "channels": 16, "features": "raw"}, {"blocks": 3, "channels": 48}]
+
+
+def random_network(**shape):
+    torch.manual_seed(0)
+    architecture = Architecture(kind="lines", **shape)
+    network = LineNetwork(architecture)
+    with torch.no_grad():
+        for bias in (network.biases, network.summary_bias):
+            bias.normal_(0, 0.3)
+    return network, Model(architecture, network.arrays())
+
+
+def planes_of(size, features="threats", count=12):
+    rng, rule = random.Random(size), "renju" if size >= 5 else "freestyle"
+    boards = [reference.random_board(rng, size, rule, rng.randint(1, size * size)) for _ in range(count - 1)]
+    return np.stack([encode_board(board, features) for board in [*boards, Board(size, rule)]])
+
+
+def test_the_points_and_windows_of_a_corner_stone():
+    board = Board(7)
+    board.push((0, 0))
+    planes, points = encode_board(board, "raw").reshape(8, -1), new_points(7, 8)
+    count, windows = find_points(planes, 7, points)
+    assert points.moves[:count].tolist() == [1, 2, 7, 8, 9, 14, 15, 16]
+    # Through the stone: a row, a column and the diagonal. Empty, with two points or more: one more in the first row
+    # and two in each of the next two, the same in the columns, and one on each of three diagonals.
+    kinds = [KINDS[kind] for kind in points.windows[:windows, 5]]
+    assert (kinds.count((0, 1)), kinds.count((0, 0)), windows) == (3, 13, 16)
+    # b7 has the stone beside it, lies in one of the opponent's windows, and in three empty ones.
+    assert points.inputs[0].tolist() == [0, 0.5, 1, 0, 0, 0, 0, 0, 0.75, 0, 0, 0, 0, 0.25, 0, 0, 0]
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize(("size", "threads"), [(3, 1), (5, 1), (8, 3), (15, 1), (22, 1)])
+def test_the_kernels_give_the_answers_and_gradients_of_the_dense_form(shape, size, threads):
+    network, model = random_network(**shape)
+    network.threads = threads
+    planes = torch.from_numpy(planes_of(size, model.architecture.features, 17 * threads))
+    results = []
+    for function in (network.forward, network.dense):
+        network.zero_grad()
+        logits, scores = function(planes)
+        (logits.sin().sum() + 10 * scores.cos().sum()).backward()
+        results.append([logits.detach(), scores.detach(), *(weight.grad for weight in network.parameters())])
+    for fast, slow in zip(*results, strict=True):
+        torch.testing.assert_close(fast, slow, rtol=0, atol=2e-3 * float(slow.abs().max()))
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("size", [3, 8, 15])
+def test_the_onnx_graph_agrees_with_the_kernels(shape, size):
+    _, model = random_network(**shape)
+    planes = planes_of(size, model.architecture.features)
+    exported = onnxruntime.InferenceSession(build_graph(model)).run(None, {"planes": planes})
+    for answer, expected in zip(exported, open_backend(model, "cpu")(planes), strict=True):
+        np.testing.assert_allclose(answer, expected, atol=1e-4)
+
+
+def test_turning_the_board_turns_the_policy_and_keeps_the_value():
+    backend, planes = open_backend(random_network()[1], "cpu"), planes_of(9)
+    logits, values = backend(planes)
+    for turn in (lambda each: np.rot90(each, axes=(2, 3)), lambda each: each[..., ::-1]):
+        turned_logits, turned_values = backend(turn(planes))
+        np.testing.assert_allclose(turned_logits, turn(logits.reshape(-1, 1, 9, 9)).reshape(-1, 81), atol=1e-4)
+        np.testing.assert_allclose(turned_values, values, atol=1e-4)
+
+
+def test_an_answer_depends_on_neither_the_batch_nor_the_thread():
+    backend, planes = open_backend(random_network()[1], "cpu"), planes_of(15, count=40)
+    logits, values = backend(planes)
+    with ThreadPoolExecutor(3) as pool:
+        alone = list(pool.map(backend, planes[::-1, None]))[::-1]
+    assert np.array_equal(np.concatenate([each[0] for each in alone]), logits)
+    assert np.array_equal(np.concatenate([each[1] for each in alone]), values)
+
+
+def test_a_full_board_has_no_points():
+    planes = np.zeros((1, 32, 5, 5), np.uint8)
+    planes[0, 0] = planes[0, 2] = 1
+    logits, values = open_backend(random_network()[1], "cpu")(planes)
+    assert (logits == FAR_LOGIT).all()
+    assert np.isfinite(values).all()
+
+
+def test_weights_that_are_not_numbers_give_a_value_that_is_not():
+    _, model = random_network()
+    model.weights["layers"][0] = np.nan
+    assert np.isnan(open_backend(model, "cpu")(planes_of(9, count=1))[1]).all()
+
+
+def test_shapes_are_checked_before_the_kernels_run():
+    _, model = random_network()
+    with pytest.raises(GomokuError, match="do not fit"):
+        open_backend(replace(model, weights={**model.weights, "summary": model.weights["context"]}), "cpu")
+    for shape in [(1, 8, 9, 9), (1, 32, 9, 8), (1, 32, 23, 23)]:
+        with pytest.raises(ValueError, match="takes 32 square planes"):
+            open_backend(model, "cpu")(np.zeros(shape, np.uint8))
+
+
+@pytest.mark.parametrize("shape", [{"channels": 24}, {"blocks": 0}, {"squeeze": True}])
+def test_shapes_that_a_line_network_cannot_have(shape):
+    with pytest.raises(GomokuError, match=next(iter(shape))):
+        Architecture(kind="lines", **shape)
