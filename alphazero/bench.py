@@ -29,7 +29,7 @@ _TURNS = 4
 
 def measure(config: Config, model: Model | None, seconds: float) -> dict[str, float]:
     """Time each part for about `seconds`, with `model` or an untrained network. Rates are per second."""
-    device = pick_device(config.run.device)
+    device = pick_device(config.run.device, config.network)
     threads = search_threads(config, device)
     base = 1 if device == "cpu" else threads  # It takes all threads to keep a GPU busy.
     use_cores(config.network, 1)

@@ -62,7 +62,7 @@ class RunConfig:
     """Seeds the weights, self-play and sampling."""
 
     device: str = "auto"
-    """`auto`, `cpu`, `cuda` or `cuda:N`."""
+    """`cpu`, `cuda`, `cuda:N`, or `auto`: a GPU for a `conv` network, if there is one."""
 
     threads: int = 0
     """Search threads, which on a CPU also learn. 0 means every core, or at most 4 for a GPU."""
@@ -90,7 +90,7 @@ class RunConfig:
 class SelfPlayConfig:
     """How games are made."""
 
-    simulations: int = 16
+    simulations: int = 24
     """Simulations for a move that is learned from."""
 
     fast_share: float = 0.0
@@ -102,7 +102,7 @@ class SelfPlayConfig:
     parallel: int = 16
     """Games that each thread plays at once, and so the size of its batches."""
 
-    round_moves: int = 384
+    round_moves: int = 256
     """Moves that a thread makes with one set of weights."""
 
     obvious_share: float = 0.15
@@ -120,11 +120,11 @@ class SelfPlayConfig:
     opening_file: str = ""
     """The openings for `openings = "file"`, in pos or offset notation."""
 
-    sharp_share: float = 0.4
+    sharp_share: float = 0.6
     """With `balanced`: the share of games that start from a crowded random position instead. They are short and
     decisive; without them a young network can settle into long, passive games that teach it nothing."""
 
-    handicap_share: float = 0.0
+    handicap_share: float = 0.1
     """The share of games in which one side starts with its stones together and the other's are scattered. On a
     small board, where even games are drawn, only these teach how to attack."""
 
@@ -181,13 +181,8 @@ class LearnerConfig:
     batch: int = 64
     """Positions in a step."""
 
-    reuse: float = 3.0
+    reuse: float = 4.0
     """Positions sampled for each new one: the ratio of learning to new data."""
-
-    scout_positions: int = 32_000
-    """A new run plays this many positions with a scout, a network of 1 block of 16 channels, which is several times as
-    fast and too small to memorise the first games. The real network then learns from those games and takes over.
-    0 turns it off, as do `--init`, a teacher, gating and several learners."""
 
     optimiser: Literal["muon", "adamw", "sgd"] = "muon"
     """Muon orthogonalises each layer's update, and leaves biases and outputs to AdamW. SGD has momentum."""
@@ -222,7 +217,7 @@ class LearnerConfig:
     value_target: Literal["result", "td", "td_leaf"] = "td"
     """The game's result; TD(lambda) over the search's values; or over the values at the ends of its main lines."""
 
-    td_lambda: float = 0.9
+    td_lambda: float = 0.8
     """1 is the game's result, 0 the search's own value."""
 
     value_weight: float = 4.0
@@ -234,7 +229,6 @@ class LearnerConfig:
         require_range(self, 1e-9, 10, "rate", "kl_target")
         require_range(self, 0, 1, "weight_decay", "td_lambda")
         require_range(self, 0, 0.999, "momentum")
-        require_range(self, 0, _MANY, "scout_positions")
         require_range(self, 1, _MANY, "decay_steps", "warmup_steps", "update_steps", "average_steps")
 
 

@@ -26,11 +26,11 @@ SEARCH_AIDS = ("forced_moves", "vcf_nodes", "near", "proofs", "transpositions")
 class Architecture:
     """The shape of the network."""
 
-    kind: Literal["conv", "lines"] = "conv"
-    """`conv` has 3x3 convolutions, and suits a GPU. `lines` looks only at the points near the stones, and along the
-    rows where a five can still be made; on a CPU it is far faster."""
+    kind: Literal["conv", "lines"] = "lines"
+    """`lines` looks only at the points near the stones, and along the rows where a five can still be made; it is made
+    for a CPU. `conv` has 3x3 convolutions, and suits a GPU."""
 
-    blocks: int = 3
+    blocks: int = 4
     """Residual blocks of two layers."""
 
     channels: int = 32
@@ -92,7 +92,8 @@ def load_model(source: str | Path | None = None) -> Model:
     header, weights = read_arrays(path, "model", VERSION)
     if header["features_version"] > FEATURES_VERSION:
         raise GomokuError(f"{path} needs input planes of version {header['features_version']}; upgrade gomoku-zero")
-    return Model(Architecture(**header["architecture"]), weights, header["search"], header["trained"])
+    architecture = Architecture(**{"kind": "conv", **header["architecture"]})
+    return Model(architecture, weights, header["search"], header["trained"])
 
 
 def model_path(source: str | Path | None) -> Path:

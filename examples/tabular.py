@@ -99,7 +99,7 @@ def share_best(favourite):
 def network_share(run, games):
     settings = ["game.size=3", "game.connect=3", "network.features=raw", "search.forced_moves=false"]
     settings += ["search.vcf_nodes=0", "selfplay.obvious_share=1", "selfplay.opening_stones=4", "rating.share=0"]
-    settings += ["selfplay.openings=random", "run.threads=1", f"run.games={games}"]
+    settings += ["selfplay.openings=random", "network.kind=conv", "run.threads=1", f"run.games={games}"]
     command = [sys.executable, "-m", "alphazero", "train", "smoke", "--run", run]
     subprocess.run(command + [f"--set={each}" for each in settings], check=True, stdout=subprocess.DEVNULL)
     with make_player(f"policy:model={run}") as player:

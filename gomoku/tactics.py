@@ -90,15 +90,15 @@ def legal_moves(pos: Position, cells: NDArray[np.int16]) -> int:
 def near_moves(pos: Position, reach: int, cells: NDArray[np.int16], count: int) -> int:
     """Move to the front of `cells[:count]` those within `reach` of a stone or that make a four; return how many.
 
-    `reach` is at most `REACH`, and the cells are in row-major order.
+    `reach` is at most `REACH`, and the cells are in row-major order. On an empty board the centre counts as a stone.
     """
-    near, row, mask = 0, -1, 0
+    near, row, mask, centre = 0, -1, 0, REACH + pos.width // 2
     for index in range(count):
         cell = cells[index]
         if cell // STRIDE != row:
             row, columns = cell // STRIDE, 0
             for y in range(row - reach, row + reach + 1):
-                columns |= pos.rows[y]
+                columns |= pos.rows[y] if pos.stones else (y == centre) << centre
             mask = columns
             for shift in range(1, reach + 1):
                 mask |= columns << shift | columns >> shift

@@ -16,13 +16,16 @@ class SearchConfig:
     c_puct: float = 1.25
     """Weight of the prior against the mean value; higher searches wider."""
 
+    c_puct_growth: float = 0.0
+    """At each node, `c_puct` grows by this times `log(1 + visits / 100)`."""
+
     fpu_reduction: float = 0.25
     """An untried move is taken to be this much worse than its parent, times the root of the prior already tried."""
 
     considered: int = 8
     """Gumbel: the moves that sequential halving starts from."""
 
-    value_scale: float = 0.3
+    value_scale: float = 1.0
     """Gumbel: the policy target is `softmax(logits + (50 + most visits) * value_scale * q)`."""
 
     noise: Literal["root", "everywhere"] = "root"
@@ -43,7 +46,7 @@ class SearchConfig:
     forced_moves: bool = True
     """Take a five, block a four, win with an open four, and answer an open three with blocks and fours only."""
 
-    vcf_nodes: int = 100
+    vcf_nodes: int = 50
     """Fours that the solver may try at each leaf, to prove a win by continuous fours; 0 turns it off."""
 
     near: int = 2
@@ -57,7 +60,7 @@ class SearchConfig:
 
     def __post_init__(self) -> None:
         require_range(self, 0.001, 100, "c_puct", "value_scale", "noise_alpha")
-        require_range(self, 0, 10, "fpu_reduction", "temperature")
+        require_range(self, 0, 10, "c_puct_growth", "fpu_reduction", "temperature")
         require_range(self, 0, 1, "noise_weight")
         require_range(self, 1, 484, "considered")
         require_range(self, 0, 484, "temperature_moves")

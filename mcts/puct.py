@@ -11,7 +11,8 @@ from mcts.tree import NONE, WAITING, Node, Tree
 def pick_puct(tree: Tree, node: Node) -> int:
     """Return the offset of the edge to follow, or `NONE` if each is refuted or waits for the network."""
     settings, edges = tree.settings, tree.edges[node.first : node.first + node.count]
-    explore = settings.c_puct * math.sqrt(max(node.visits, 1))
+    explore = settings.c_puct + settings.c_puct_growth * math.log(1 + node.visits / 100)
+    explore *= math.sqrt(max(node.visits, 1))
     best, best_score = NONE, -math.inf
     untried, untried_prior, tried = NONE, -1.0, 0.0
     for offset in range(len(edges)):

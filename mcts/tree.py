@@ -70,6 +70,7 @@ class Settings(Protocol):
     """Mirrors `SETTINGS`: the numbers of a `SearchConfig`."""
 
     c_puct: float
+    c_puct_growth: float
     fpu_reduction: float
     value_scale: float
     root_noise: float

@@ -18,12 +18,9 @@ def reference_data():
 @pytest.fixture(scope="session")
 def model_file(tmp_path_factory):
     """A tiny untrained model."""
-    import torch
-
     from alphazero.models import Architecture, Model
-    from alphazero.nn.network import new_network
+    from tests.networks import opinionated_network
 
-    torch.manual_seed(0)
-    architecture, path = Architecture(blocks=1, channels=8), tmp_path_factory.mktemp("model") / "tiny.safetensors"
-    Model(architecture, new_network(architecture).arrays()).save(path)
+    architecture, path = Architecture(blocks=1, channels=16), tmp_path_factory.mktemp("model") / "tiny.safetensors"
+    Model(architecture, opinionated_network(architecture).arrays()).save(path)
     return path

@@ -11,7 +11,8 @@ from alphazero.cli.main import main
 from alphazero.training.metrics import read_metrics
 from gomoku import Board
 
-RUN = Path(__file__).parent / "fixtures" / "run-v1"
+FIXTURES = Path(__file__).parent / "fixtures"
+RUN = FIXTURES / "run-v1"
 
 
 def test_the_readme_examples():
@@ -19,13 +20,17 @@ def test_the_readme_examples():
     assert (outcome.failed, outcome.attempted > 0) == (0, True)
 
 
-def test_a_version_1_model_gives_the_same_answer():
+@pytest.mark.parametrize(
+    ("model", "move", "value", "probability"),
+    [(FIXTURES / "conv-v1.safetensors", (3, 4), 0.02699, 0.03849), (RUN, (2, 1), -0.08360, 0.06997)],
+)
+def test_a_version_1_model_gives_the_same_answer(model, move, value, probability):
     board = Board(7, "renju")
-    for move in ["d4", "c3", "e4", "c4", "d5"]:
-        board.push(move)
-    analysis = make_player(f"policy:model={RUN / 'model.safetensors'},device=cpu").choose(board)
-    assert analysis.best.move == (3, 4)
-    assert (analysis.best.value, analysis.policy[3, 4]) == pytest.approx((0.02699, 0.03849), abs=1e-4)
+    for point in ["d4", "c3", "e4", "c4", "d5"]:
+        board.push(point)
+    analysis = make_player(f"policy:model={model},device=cpu").choose(board)
+    assert analysis.best.move == move
+    assert (analysis.best.value, analysis.policy[move]) == pytest.approx((value, probability), abs=1e-4)
 
 
 def test_a_version_1_run_resumes_whole(tmp_path, capsys):

@@ -70,7 +70,7 @@ class Leader(Crew):
             self._count(rank, harvest)
             absorb(harvest)
         self._hub.publish(state.playing)
-        owed_positions = state.overdue_steps * state.config.learner.batch / state.config.learner.reuse
+        owed_positions = state.owed_steps * state.config.learner.batch / state.config.learner.reuse
         self._hub.room = math.ceil(self._backlog - owed_positions) if state.wants_games else 0
 
     def played(self, harvest: Harvest) -> None:

@@ -48,7 +48,7 @@ def share_cores(hosts: Sequence[Hashable], claims: Sequence[Cores]) -> list[int]
 
 def take_seat(config: Config, local_rank: int, share: int) -> Seat:
     """Place the `local_rank`th rank of a host, which has `share` cores. Ranks take the GPUs in turn."""
-    device = pick_device(config.run.device)
+    device = pick_device(config.run.device, config.network)
     if device != "cpu" and ":" not in config.run.device:
         device = f"cuda:{local_rank % count_gpus()}"
     return Seat(device, search_threads(config, device, share), os.getpid(), os.environ.get("CUDA_VISIBLE_DEVICES", ""))

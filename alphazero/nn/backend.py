@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alphazero.hardware import may_have_gpu
-from alphazero.models import Model
+from alphazero.models import Architecture, Model
 from gomoku.errors import require
 from mcts.evaluator import Evaluation
 
@@ -20,11 +20,14 @@ class Backend(Protocol):
     def __call__(self, planes: NDArray[np.uint8]) -> Evaluation: ...
 
 
-def pick_device(device: str = "auto") -> str:
-    """Resolve `auto`, `cpu`, `cuda` or `cuda:N` to `cpu` or `cuda:N`. Without a GPU, torch stays unloaded."""
+def pick_device(device: str, architecture: Architecture) -> str:
+    """Resolve `auto`, `cpu`, `cuda` or `cuda:N` to `cpu` or `cuda:N`. Without a GPU, torch stays unloaded.
+
+    `auto` leaves a line network on the CPU, where it has its own kernels.
+    """
     match = re.fullmatch(r"auto|cpu|cuda(?::([0-9]{1,3}))?", device)
     require(match is not None, f"device must be auto, cpu, cuda or cuda:N, got {device!r}")
-    gpus = 0 if device == "cpu" else count_gpus()
+    gpus = 0 if device == "cpu" or (device, architecture.kind) == ("auto", "lines") else count_gpus()
     if device in ("auto", "cpu"):
         return "cuda:0" if gpus else "cpu"
     index = int(device.partition(":")[2] or 0)
@@ -43,7 +46,7 @@ def count_gpus() -> int:
 
 def open_backend(model: Model, device: str = "auto") -> Backend:
     """Return PyTorch for a GPU. On a CPU a call uses one core, and a `conv` network runs in ONNX Runtime."""
-    device = pick_device(device)
+    device = pick_device(device, model.architecture)
     if device == "cpu" and model.architecture.kind == "lines":
         from alphazero.nn.lines.backend import LineBackend
 

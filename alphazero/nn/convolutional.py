@@ -23,6 +23,9 @@ class ConvolutionalNetwork(Network):
         self.context = nn.Linear(2 * width, width)
         self.head = _Conv(width, width, 1, norm)
         self.policy = _Conv(width, 1, 1, norm=False)
+        for output in (self.value, self.policy):
+            nn.init.zeros_(output.weight)
+        nn.init.zeros_(self.value.bias)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:

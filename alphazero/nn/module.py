@@ -7,7 +7,11 @@ from alphazero.storage import Arrays
 
 
 class Network(nn.Module):
-    """Planes `[B, C, H, W]` of any size in; logits `[B, H * W]` out, and scores `[B]` whose tanh is the value."""
+    """Planes `[B, C, H, W]` of any size in; logits `[B, H * W]` out, and scores `[B]` whose tanh is the value.
+
+    A new one answers zero. A random opinion would be the same in every game, and if it happened to favour blocking,
+    both sides would learn nothing else.
+    """
 
     def arrays(self) -> Arrays:
         """Return a copy of the weights."""

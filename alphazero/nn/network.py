@@ -1,8 +1,8 @@
-"""From an architecture or a model to its PyTorch network."""
+"""From an architecture to its PyTorch network."""
 
 import torch
 
-from alphazero.models import Architecture, Model
+from alphazero.models import Architecture
 from alphazero.nn.convolutional import ConvolutionalNetwork
 from alphazero.nn.lines.network import LineNetwork
 from alphazero.nn.module import Network
@@ -11,13 +11,6 @@ from alphazero.nn.module import Network
 def new_network(architecture: Architecture) -> Network:
     """Return a network with random weights."""
     return LineNetwork(architecture) if architecture.kind == "lines" else ConvolutionalNetwork(architecture)
-
-
-def network_of(model: Model) -> Network:
-    """Return the network of a model."""
-    network = new_network(model.architecture)
-    network.load_arrays(model.weights)
-    return network
 
 
 def use_cores(architecture: Architecture, cores: int) -> None:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from time import monotonic
 
@@ -26,8 +27,9 @@ _DEFAULT_MEGABYTES = 1024
 _REPORT_SECONDS = 0.05
 _CANDIDATES = 24
 _SIMULATIONS_A_LEAF = 32
+_SEARCH = SearchConfig(root="puct", c_puct=0.65, c_puct_growth=0.2)
 _POLICY_TEMPERATURE = 1.4
-"""A policy that learned from searches of 16 simulations is too sure of itself for longer ones."""
+"""A policy that learned from searches of a few simulations is too sure of itself for longer ones."""
 
 
 class _NetworkPlayer(Player):
@@ -35,22 +37,20 @@ class _NetworkPlayer(Player):
 
     batches = True
 
-    def __init__(self, model: Model | str | Path | None, threads: int, device: str) -> None:
-        require(threads >= 1, f"threads must be at least 1, got {threads}")
+    def __init__(self, model: Model | str | Path | None = None, device: str = "auto") -> None:
         self._source = model if isinstance(model, Model) else model_path(model)
-        self._threads, self._device = threads, device
-        self._loaded = False
+        self._device, self._loaded = device, False
 
     def prepare(self, board: Board) -> None:
         if not self._loaded:
             self._model = self._source if isinstance(self._source, Model) else load_model(self._source)
-            self._device = pick_device(self._device)
+            self._device = pick_device(self._device, self._model.architecture)
             self._backend = open_backend(self._model, self._device)
             self._loaded = True
 
     def _opens_in_centre(self, board: Board) -> bool:
-        """Whether the first move is simply the centre. It is for a model that searches near the stones: with none
-        there, its training tries too few of the points to find the good ones."""
+        """Whether the first move is simply the centre. It is for a model that searches near the stones: all
+        the central points win for it, so it has no reason to prefer the one that people expect."""
         return bool(self._model.search.get("near")) and board.size > 5 and not board.moves and not board.setup
 
     def _policies(self, boards: Sequence[Board]) -> list[tuple[dict[Point, float], float]]:
@@ -70,9 +70,6 @@ class PolicyPlayer(_NetworkPlayer):
     """Plays the network's likeliest legal move, with no search at all."""
 
     name = "policy"
-
-    def __init__(self, model: Model | str | Path | None = None, threads: int = 1, device: str = "auto") -> None:
-        super().__init__(model, threads, device)
 
     def think(self, board: Board, limit: Limit | None = None) -> Generator[Analysis, None, None]:
         yield from filter(None, self.choose_many([board]))
@@ -106,11 +103,12 @@ class NetPlayer(_NetworkPlayer):
         memory: int | None = None,
         device: str = "auto",
     ) -> None:
-        super().__init__(model, threads, device)
+        super().__init__(model, device)
+        require(threads >= 1, f"threads must be at least 1, got {threads}")
         require(sims is None or 1 <= sims <= ENDLESS, f"sims must be from 1 to {ENDLESS}, got {sims}")
         require(time is None or time >= 0, f"time must not be negative, got {time}")
         self._sims, self._time, self._memory = sims, time, (memory or _DEFAULT_MEGABYTES) << 20
-        self.batches = time is None and threads == 1
+        self._threads, self.batches = threads, time is None and threads == 1
         self._alone: Search | None = None
         self._together: Search | None = None
         self._pool: ThreadPoolExecutor | None = None
@@ -207,7 +205,7 @@ class NetPlayer(_NetworkPlayer):
         return logits / np.float32(_POLICY_TEMPERATURE), values
 
     def _new_search(self, size: int, games: int, leaves: int) -> Search:
-        config = SearchConfig(root="puct", **self._model.search)
+        config = replace(_SEARCH, **self._model.search)
         features = self._model.architecture.features
         return Search(
             config, size, games=games, features=features, leaves=leaves, lanes=self._threads, memory=self._memory

@@ -22,18 +22,21 @@ BASE = "base"
 
 _PURE = (
     "search.forced_moves=false search.vcf_nodes=0 search.near=0 search.proofs=false search.transpositions=false "
-    "search.root=puct network.features=raw learner.value_target=result selfplay.openings=empty"
+    "search.root=puct network.kind=conv network.blocks=3 network.features=raw learner.value_target=result "
+    "selfplay.openings=empty"
 )
 CLASSIC = (
     "puct-root: search.root=puct",
+    "soft-targets: search.value_scale=0.3",
+    "convolutions: network.kind=conv network.blocks=3",
     "raw-planes: network.features=raw",
     "no-solver: search.vcf_nodes=0",
     "no-near-limit: search.near=0",
     "result-target: learner.value_target=result",
     "td-leaf-target: learner.value_target=td_leaf",
-    "random-openings: selfplay.openings=random",
+    "random-openings: selfplay.openings=random selfplay.handicap_share=0",
     "empty-board: selfplay.openings=empty",
-    "playout-caps: selfplay.fast_share=0.5 selfplay.simulations=28",
+    "playout-caps: selfplay.fast_share=0.5 selfplay.simulations=44",
     "gating: gating.games=20 gating.interval=50",
     "adamw: learner.optimiser=adamw learner.rate=0.005",
     f"pure-alphazero: {_PURE}",

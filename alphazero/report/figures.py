@@ -33,13 +33,15 @@ def png(figure: Figure) -> bytes:
 
 
 def elo(runs: Sequence[Run]) -> Figure:
-    """Elo against training time, with 95% intervals."""
-    figure = Figure((9, 3.8), layout="constrained")
-    axes = figure.subplots()
+    """Elo with 95% intervals, against training time and against simulations, which do not depend on the machine."""
+    figure = Figure((11, 3.8), layout="constrained")
+    axes, by_work = figure.subplots(1, 2, sharey=True)
     for index, run in enumerate(runs):
-        minutes, rating, low, high = _series(run, "elo", "elo_low", "elo_high")
-        axes.errorbar(minutes, rating, (rating - low, high - rating), marker="o", capsize=3, **_style(index, run))
+        minutes, rating, low, high, simulations = _series(run, "elo", "elo_low", "elo_high", "simulations")
+        for panel, spent in ((axes, minutes), (by_work, simulations / 1e6)):
+            panel.errorbar(spent, rating, (rating - low, high - rating), marker="o", capsize=3, **_style(index, run))
     _finish(axes, "Elo over the first anchor, with 95% intervals")
+    _finish(by_work, "The same, by search", "millions of simulations")
     if not any("elo" in report for run in runs for report in run.reports):
         axes.text(0.5, 0.5, "No rating games were played", ha="center", transform=axes.transAxes)
     axes.legend()
@@ -121,9 +123,9 @@ def _literal(text: str) -> str:
     return (" " if text.startswith("_") else "") + text.replace("$", r"\$")
 
 
-def _finish(axes: Axes, title: str) -> None:
+def _finish(axes: Axes, title: str, unit: str = "minutes of training") -> None:
     axes.set_title(title, fontsize=10)
-    axes.set_xlabel("minutes of training")
+    axes.set_xlabel(unit)
     axes.set_xlim(left=0)
     axes.grid(alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)

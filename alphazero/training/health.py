@@ -71,6 +71,18 @@ class Health:
             mean = {name: fmean(update[name] for update in self._updates) for name in self._updates[0]}
             if mean["value_spread"] < 0.01 and mean["target_spread"] > 0.1:
                 found["constant value"] = "the value head gives every position the same value; lower learner.rate"
+            # Smaller boards are drawn even with good play.
+            large = min(variant.size for variant in self._config.game.variants) >= 13
+            if (
+                large
+                and len(self._games) >= _ENOUGH_GAMES
+                and games["draw_share"] > 0.4
+                and mean["value_spread"] < 0.15
+            ):
+                found["passive"] = (
+                    f"{games['draw_share']:.0%} of the games are drawn and the values are flat: both sides only block; "
+                    "raise selfplay.sharp_share and learner.td_lambda, or start with --init net"
+                )
             if mean["kl"] > 1:
                 found["unstable"] = f"each update changes the policy by a KL of {mean['kl']:.1f}; lower learner.rate"
         if self._ratings and self._ratings[-1][1] < max(low for low, _ in self._ratings):

@@ -50,7 +50,7 @@ def train(
         crew = crew or Crew(seat, stack.enter_context(stop_signals()))
         monitor = Monitor(state, MetricsLog(path, state.totals.reports), display, started, crew.figures)
         games = ", ".join(f"{size}x{size} {rule}" for size, rule, _ in config.game.variants)
-        shape = f"{config.network.blocks} blocks of {config.network.channels}"
+        shape = f"{config.network.kind}, {config.network.blocks} blocks of {config.network.channels}"
         display.say(f"{path}: {games}; {shape}; {seat.device}, {seat.threads} thread{'s' * (seat.threads > 1)}")
         crew.start(state, display)
         Trainer(state, folder, monitor, display, crew).run()

@@ -18,7 +18,7 @@ from alphazero.training.replay import Batch
 from gomoku.errors import require
 from gomoku.features import OPPONENT, OWN
 
-_NUMBERS = ("steps", "first_step", "inherited_steps", "multiplier")
+_NUMBERS = ("steps", "inherited_steps", "multiplier")
 _PROBE = 64
 _GRADIENT_LIMIT = 5.0
 
@@ -37,10 +37,7 @@ class Learner:
         brain = not on_gpu or torch.cuda.is_bf16_supported(including_emulation=False)
         self._autocast = torch.autocast(self._device.type, torch.bfloat16 if brain else torch.float16, enabled=on_gpu)
         self._scaler = torch.amp.GradScaler(self._device.type, enabled=not brain)
-        self.architecture = config.network
         self.steps = self.inherited_steps = 0
-        self.first_step = 0
-        """The run's step at which these weights began to learn."""
         self.multiplier = 1.0
         self.join(self.network, 1.0)
 
@@ -126,7 +123,7 @@ class Learner:
         value_loss = functional.binary_cross_entropy_with_logits(2 * scores, (1 + values) / 2)
         self.network.zero_grad()
         self._scaler.scale(self._weight * (policy_loss + self._config.value_weight * value_loss)).backward()
-        rate = learning_rate(self._config, self.steps - self.first_step, self.inherited_steps, self.multiplier)
+        rate = learning_rate(self._config, self.steps, self.inherited_steps, self.multiplier)
         for optimiser in self._optimisers:
             self._scaler.unscale_(optimiser)
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), _GRADIENT_LIMIT, foreach=True)
@@ -135,7 +132,7 @@ class Learner:
             self._scaler.step(optimiser)
         self._scaler.update()
         self.steps += 1
-        horizon = min(self._config.average_steps, 1 + (self.steps - self.first_step + self.inherited_steps) / 10)
+        horizon = min(self._config.average_steps, 1 + (self.steps + self.inherited_steps) / 10)
         with torch.no_grad():
             torch._foreach_lerp_(_floats(self.average), _floats(self.network), 1 / horizon)
         return torch.stack([policy_loss, value_loss]).detach()

@@ -101,14 +101,12 @@ class Trainer:
 
     def _learn(self) -> None:
         state = self._state
-        if state.retire_scout():
-            self._display.say("the scout has played its games; the full network now learns from them and takes over")
         self._monitor.tick("learning")
         first, count = state.learner.steps, min(state.owed_steps, self._config.learner.update_steps)
         batches = self._crew.deal(map(state.batch, range(first, first + count)))
         self._monitor.see_update(state.learner.update(batches))
         if not self._config.gating.games:
-            state.promote()
+            state.playing = state.newest_model()
 
     def _gate(self) -> None:
         state = self._state

@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
-from typing import Any
+from dataclasses import asdict, dataclass
 
 import numpy as np
 
 from alphazero.arena.rating import Pair
 from alphazero.config import Config
-from alphazero.models import SEARCH_AIDS, Architecture, Model
+from alphazero.models import SEARCH_AIDS, Model
 from alphazero.storage import under_prefix, with_prefix
 from alphazero.training.actor import Harvest
 from alphazero.training.episode import Episode, pack, unpack
@@ -20,10 +19,6 @@ from alphazero.training.replay import Batch, Replay
 
 _INHERITED_START = 4
 """Trained weights wait for this many times `replay.start`: a small buffer would overfit them."""
-
-_SCOUT: dict[str, Any] = {"blocks": 1, "channels": 16, "squeeze": False}
-_SCOUT_SHARE = 0.6
-"""The newest share of the scout's positions, from which the real network catches up."""
 
 
 @dataclass(slots=True)
@@ -36,9 +31,6 @@ class Totals:
     simulations: int = 0
     rounds: int = 0
     taught_positions: int = 0
-    scouted_positions: int = 0
-    """Set when the real network replaces the scout."""
-
     gated_steps: int = 0
     reports: int = 0
     refused_games: int = 0
@@ -48,7 +40,7 @@ class RunState:
     """The learner, its data, and the models that play and that were rated last."""
 
     def __init__(self, config: Config, device: str) -> None:
-        self.config, self._device = config, device
+        self.config = config
         self.learner, self.replay = Learner(config, device), Replay(config)
         self.totals, self.standing = Totals(), Standing()
         self.unfinished: list[Episode] = []
@@ -61,8 +53,6 @@ class RunState:
         if parent:
             inherited = parent.trained.get("steps", 0) + parent.trained.get("inherited_steps", 0)
             self.learner.inherit(parent.weights, inherited)
-        elif not taught and self._may_scout:
-            self._new_learner(replace(self.config.network, **_SCOUT))
         self.totals.taught_positions = sum(episode.positions for episode in taught)
         self._keep(taught)
         self.playing = self.newest_model()
@@ -74,26 +64,11 @@ class RunState:
         self.totals.simulations += harvest.simulations
         self._keep(harvest.episodes)
 
-    def retire_scout(self) -> bool:
-        """Replace a scout that has had its positions with the real network, and return whether that happened."""
-        done = self.totals.positions >= self.config.learner.scout_positions or not self._may_scout
-        if not (self._scouting and done):
-            return False
-        self.totals.scouted_positions = self.totals.positions
-        self._new_learner(self.config.network)
-        return True
-
-    def promote(self) -> None:
-        """Let the newest weights play, unless they have yet to catch up with the scout's."""
-        if self.learner.steps >= self.learner.first_step + self._catch_up_steps:
-            self.playing = self.newest_model()
-
     @property
     def window(self) -> int:
         """How many of the newest positions are kept now."""
         replay, totals = self.config.replay, self.totals
-        scouted = totals.positions if self._scouting else totals.scouted_positions
-        newest = math.ceil(max(replay.window_share * totals.positions, _SCOUT_SHARE * scouted))
+        newest = math.ceil(replay.window_share * totals.positions)
         wanted = max(self._start, totals.taught_positions, newest)
         return min(wanted, replay.window)
 
@@ -106,17 +81,11 @@ class RunState:
     def owed_steps(self) -> int:
         """The steps that would bring learning level with the data."""
         config, totals = self.config, self.totals
-        due = config.teacher.steps if totals.taught_positions else self._catch_up_steps
+        due = config.teacher.steps if totals.taught_positions else 0
         if not self.missing_positions:
             due += int(totals.positions * config.learner.reuse / config.learner.batch)
         due = min(due, config.run.steps or due)
         return max(0, due - self.learner.steps) if len(self.replay) else 0
-
-    @property
-    def overdue_steps(self) -> int:
-        """The owed steps that self-play should wait for: not those with which a network catches up with its scout."""
-        catching_up = self.learner.first_step + self._catch_up_steps - self.learner.steps
-        return max(0, self.owed_steps - max(0, catching_up))
 
     @property
     def wants_games(self) -> bool:
@@ -137,17 +106,16 @@ class RunState:
             "inherited_steps": self.learner.inherited_steps,
             **{name: getattr(self.totals, name) for name in ("games", "positions", "simulations")},
         }
-        return Model(self.learner.architecture, self.learner.average.arrays(), self._aids, trained)
+        return Model(self.config.network, self.learner.average.arrays(), self._aids, trained)
 
     def save(self, folder: RunFolder) -> None:
         """Write a checkpoint, and the model that plays."""
         numbers, arrays = self.learner.state()
         arrays = with_prefix("learner", arrays) | with_prefix("unfinished", pack(self.unfinished))
-        numbers["architecture"] = asdict(self.learner.architecture)
         header = {"learner": numbers, "totals": asdict(self.totals), "standing": asdict(self.standing)}
         for name, model in (("playing", self.playing), ("rated", self.rated)):
             if model:
-                header[name] = {"architecture": asdict(model.architecture), "trained": model.trained}
+                header[name] = {"trained": model.trained}
                 arrays |= with_prefix(name, model.weights)
         folder.save(header, arrays, self._unsaved, self.window)
         self._unsaved = []
@@ -156,14 +124,13 @@ class RunState:
     def restore(self, folder: RunFolder, checkpoint: Checkpoint, say: Callable[[str], None]) -> None:
         """Undo `save`."""
         header, arrays = checkpoint.header, checkpoint.arrays
-        self._new_learner(Architecture(**header["learner"]["architecture"]))
         self.learner.restore(header["learner"], under_prefix("learner", arrays))
         self.totals, self.standing = Totals(**header["totals"]), Standing(**header["standing"])
         self.standing.pairs = [Pair(*pair) for pair in self.standing.pairs]
         self.unfinished = unpack(under_prefix("unfinished", arrays))
         models = {
             name: Model(
-                Architecture(**header[name]["architecture"]),
+                self.config.network,
                 under_prefix(name, arrays),
                 self._aids,
                 header[name]["trained"],
@@ -173,28 +140,6 @@ class RunState:
         }
         self.playing, self.rated = models["playing"], models.get("rated")
         self.replay.add(folder.episodes(say), self.window)
-        if not self._may_scout:
-            self.retire_scout()
-
-    @property
-    def _scouting(self) -> bool:
-        return self.learner.architecture != self.config.network
-
-    @property
-    def _may_scout(self) -> bool:
-        config, network = self.config, self.config.network
-        larger = network.blocks * network.channels**2 > _SCOUT["blocks"] * _SCOUT["channels"] ** 2
-        return (
-            larger and config.learner.scout_positions > 0 and not config.gating.games and config.cluster.learners == 1
-        )
-
-    @property
-    def _catch_up_steps(self) -> int:
-        return int(_SCOUT_SHARE * self.totals.scouted_positions * self.config.learner.reuse / self.config.learner.batch)
-
-    def _new_learner(self, architecture: Architecture) -> None:
-        steps, self.learner = self.learner.steps, Learner(replace(self.config, network=architecture), self._device)
-        self.learner.steps = self.learner.first_step = steps
 
     @property
     def _aids(self) -> dict[str, object]:

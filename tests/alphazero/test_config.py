@@ -21,7 +21,7 @@ def test_settings_override_the_file_and_need_no_quotes():
     settings = ["game.rule=[renju, standard]", "game.size=9", "learner.rate=.5", "run.games=1e3", "search.proofs=False"]
     config = load_config("quick", [*settings, "teacher.records=2020", "selfplay.opponent=alphabeta:depth=4"])
     assert config.game.variants == [(9, "renju", 5), (9, "standard", 5)]
-    assert (config.learner.rate, config.run.games, config.search.proofs, config.network.blocks) == (0.5, 1000, False, 3)
+    assert (config.learner.rate, config.run.games, config.search.proofs, config.network.blocks) == (0.5, 1000, False, 4)
     assert (config.teacher.records, config.selfplay.opponent) == ("2020", "alphabeta:depth=4")
 
 

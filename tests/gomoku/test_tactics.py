@@ -79,6 +79,12 @@ def test_near_moves_match_their_definition():
         assert set(points(board, cells[:count])) == near
 
 
+def test_on_an_empty_board_the_near_moves_surround_the_centre():
+    board, cells = Board(15), np.zeros(225, np.int16)
+    count = near_moves(board.position, 1, cells, legal_moves(board.position, cells))
+    assert set(points(board, cells[:count])) == {(x, y) for x in (6, 7, 8) for y in (6, 7, 8)}
+
+
 @pytest.mark.parametrize("symmetry", range(8))
 def test_encoding_then_turning_equals_turning_then_encoding(symmetry):
     for board in boards("renju", 5, size=9):

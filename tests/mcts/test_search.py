@@ -102,7 +102,8 @@ def test_virtual_loss_spreads_a_batch_and_is_taken_back(black):
     assert search.result(0).rows["visits"].sum() == 200
 
 
-def test_pure_search_is_textbook_puct():
+@pytest.mark.parametrize("growth", [0, 2])
+def test_pure_search_is_textbook_puct(growth):
     board, tree = Board.from_stones(["c3"], size=6), {}
 
     def visit():
@@ -118,7 +119,7 @@ def test_pure_search_is_textbook_puct():
         def score(move):
             count, child_total, _ = tree.get((*key, move), (0, 0, None))
             value = -child_total / count if count else total / visits - PURE.fpu_reduction * tried**0.5
-            return value + PURE.c_puct * priors[move] * visits**0.5 / (1 + count)
+            return value + (PURE.c_puct + growth * np.log(1 + visits / 100)) * priors[move] * visits**0.5 / (1 + count)
 
         board.push(max(priors, key=score))
         value = -visit()
@@ -128,7 +129,7 @@ def test_pure_search_is_textbook_puct():
 
     for _ in range(151):
         visit()
-    rows = searched(board, PURE, 150, opinionated).result(0).rows
+    rows = searched(board, replace(PURE, c_puct_growth=growth), 150, opinionated).result(0).rows
     assert rows["visits"].tolist() == [tree.get((board.point(move),), [0])[0] for move in rows["move"]]
 
 

@@ -39,7 +39,7 @@ class LineNetwork(Network):
         self.summary = _random(1 / 3, shapes["summary"])
         self.summary_bias = nn.Parameter(torch.zeros(shapes["summary_bias"]))
         self.context = _random(1 / 3, shapes["context"])
-        self.value, self.policy = _random(1 / 3, shapes["value"]), _random(1 / 5, shapes["policy"])
+        self.value, self.policy = (nn.Parameter(torch.zeros(shapes[name])) for name in ("value", "policy"))
         self.scales: Tensor
         scales = torch.from_numpy(layout.gate_scales(blocks, architecture.channels))
         self.register_buffer("scales", scales, persistent=False)

@@ -6,6 +6,8 @@ import signal
 import sys
 from collections import Counter
 
+import pytest
+
 from alphazero.cli.main import main
 from alphazero.cluster.environment import FAULT
 from alphazero.training.folder import RunFolder, stored_episodes
@@ -39,10 +41,11 @@ def test_every_game_arrives_once_and_a_malformed_one_is_refused(jobs):
     assert all(job.pids(rank) for rank in range(3))
 
 
-def test_two_learners_step_as_one_and_stay_equal_until_a_signal_to_either(jobs):
+@pytest.mark.parametrize("kind", ["conv", "lines"])
+def test_two_learners_step_as_one_and_stay_equal_until_a_signal_to_either(jobs, kind):
     # Plain SGD, since the others would hide a gradient of the wrong size; an odd batch, so that the shares differ.
     learner = ("optimiser=sgd", "rate=0.05", "warmup_steps=1", "batch=33", "schedule=kl", "update_steps=2")
-    settings = ("cluster.learners=2", "network.batch_norm=true", *(f"learner.{each}" for each in learner))
+    settings = ("cluster.learners=2", f"network.kind={kind}", *(f"learner.{each}" for each in learner))
     job = jobs.ranks(2, "learners", "smoke", "--run", "run", *ENDLESS, *(f"--set={each}" for each in settings))
     job.until(lambda: any(report["steps"] > 10 for report in read_metrics(jobs.folder / "run")))
     os.kill(job.pids(1)[0], signal.SIGTERM)

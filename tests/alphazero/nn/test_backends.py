@@ -11,12 +11,14 @@ from alphazero.cli.main import main
 from alphazero.config_file import load_config
 from alphazero.models import Architecture, Model, load_model
 from alphazero.nn.backend import open_backend, pick_device
-from alphazero.nn.network import network_of, new_network
+from alphazero.nn.lines.layout import FAR_LOGIT
+from alphazero.nn.network import new_network
 from alphazero.nn.torch_backend import TorchBackend, padded_size
 from alphazero.training.launch import train
 from gomoku import GomokuError
 from gomoku.features import encode_board
 from tests import reference
+from tests.networks import opinionated_network
 
 gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 DEVICES = ["cpu", pytest.param("cuda:0", marks=gpu)]
@@ -28,17 +30,18 @@ def planes_of(count, size=9, features="threats"):
     return np.stack([encode_board(board, features) for board in boards])
 
 
-def random_model(seed=0, **shape):
-    torch.manual_seed(seed)
-    architecture = Architecture(blocks=2, channels=16, **shape)
-    network = new_network(architecture)
+def random_model(seed=0, kind="conv", **shape):
+    architecture = Architecture(kind=kind, blocks=2, channels=16, **shape)
+    network = opinionated_network(architecture, seed)
     network(torch.from_numpy(planes_of(8, features=architecture.features)))  # Moves BatchNorm's statistics.
     return Model(architecture, network.arrays())
 
 
 def plain(model, planes):
+    network = new_network(model.architecture)
+    network.load_arrays(model.weights)
     with torch.no_grad():
-        logits, scores = network_of(model).eval()(torch.from_numpy(planes))
+        logits, scores = network.eval()(torch.from_numpy(planes))
     return logits.numpy(), scores.tanh().numpy()
 
 
@@ -55,18 +58,27 @@ def test_onnx_runtime_agrees_with_torch(shape, size):
     assert_close(open_backend(model, "cpu")(planes), plain(model, planes))
 
 
+@pytest.mark.parametrize("kind", ["conv", "lines"])
+def test_a_new_network_has_no_opinion(kind):
+    architecture, planes = Architecture(kind=kind), planes_of(4)
+    logits, values = open_backend(Model(architecture, new_network(architecture).arrays()), "cpu")(planes)
+    assert not values.any()
+    assert len(np.unique(logits[logits != FAR_LOGIT])) == 1
+
+
 def test_batches_are_padded_to_a_few_sizes():
     assert sorted({padded_size(batch) for batch in range(1, 257)}) == [8, 16, 24, 32, 48, 64, 96, 128, 192, 256]
     assert all(padded_size(batch) >= batch for batch in range(1, 3000))
 
 
+@pytest.mark.parametrize("kind", ["conv", "lines"])
 @pytest.mark.parametrize("device", DEVICES)
-def test_threads_with_padded_batches_get_their_own_answers_and_new_weights(device):
+def test_threads_with_padded_batches_get_their_own_answers_and_new_weights(device, kind):
     batches = [planes_of(count) for count in (1, 7, 8, 9, 3, 30, 2, 17)] * 3
-    backend = TorchBackend(random_model(0, batch_norm=False), device)
+    backend = TorchBackend(random_model(0, kind, batch_norm=False), device)
     with ThreadPoolExecutor(3) as pool:
         for seed in (0, 1):
-            model = random_model(seed)
+            model = random_model(seed, kind)
             backend.load(model)
             for planes, answers in zip(batches, list(pool.map(backend, batches)), strict=True):
                 assert_close(answers, plain(model, planes), 1e-4 if device == "cpu" else 2e-2)
@@ -79,9 +91,10 @@ def test_half_precision_picks_the_same_moves():
 
 
 @gpu
-def test_a_run_trains_and_resumes_on_the_gpu(tmp_path):
+@pytest.mark.parametrize("kind", ["conv", "lines"])
+def test_a_run_trains_and_resumes_on_the_gpu(tmp_path, kind):
     for games in (60, 120):
-        train(load_config("smoke", ["run.device=cuda", f"run.games={games}"]), tmp_path)
+        train(load_config("smoke", ["run.device=cuda", f"network.kind={kind}", f"run.games={games}"]), tmp_path)
         assert load_model(tmp_path).trained["games"] >= games
 
 
@@ -96,7 +109,17 @@ def test_agreement_counts_only_empty_points():
 @pytest.mark.parametrize(("device", "message"), [("cuda:99", "is not there"), ("tpu", "must be auto")])
 def test_a_device_that_is_not_there(device, message):
     with pytest.raises(GomokuError, match=message):
-        pick_device(device)
+        pick_device(device, Architecture())
+
+
+def test_auto_gives_a_gpu_only_to_a_convolutional_network(monkeypatch):
+    monkeypatch.setattr("alphazero.nn.backend.count_gpus", lambda: 1)
+    conv, lines = Architecture(kind="conv"), Architecture(kind="lines")
+    assert [pick_device("auto", conv), pick_device("auto", lines), pick_device("cuda", lines)] == [
+        "cuda:0",
+        "cpu",
+        "cuda:0",
+    ]
 
 
 def test_export(model_file, tmp_path):

@@ -13,22 +13,18 @@ from alphazero.models import Architecture, Model
 from alphazero.nn.backend import open_backend
 from alphazero.nn.graph import build_graph
 from alphazero.nn.lines.layout import FAR_LOGIT, KINDS
-from alphazero.nn.lines.network import LineNetwork
 from alphazero.nn.lines.points import find_points, new_points
 from gomoku import Board, GomokuError
 from gomoku.features import encode_board
 from tests import reference
+from tests.networks import opinionated_network
 
 SHAPES = [{"blocks": 1, "channels": 16, "features": "raw"}, {"blocks": 3, "channels": 48}]
 
 
 def random_network(**shape):
-    torch.manual_seed(0)
     architecture = Architecture(kind="lines", **shape)
-    network = LineNetwork(architecture)
-    with torch.no_grad():
-        for bias in (network.biases, network.summary_bias):
-            bias.normal_(0, 0.3)
+    network = opinionated_network(architecture)
     return network, Model(architecture, network.arrays())
 
 
@@ -123,3 +119,13 @@ def test_shapes_are_checked_before_the_kernels_run():
 def test_shapes_that_a_line_network_cannot_have(shape):
     with pytest.raises(GomokuError, match=next(iter(shape))):
         Architecture(kind="lines", **shape)
+
+
+def test_the_dense_form_holds_up_in_the_precision_of_a_gpu():
+    network, planes = random_network()[0], torch.from_numpy(planes_of(15))
+    with torch.no_grad():
+        exact = network(planes)
+        with torch.autocast("cpu", torch.bfloat16):
+            rough = network.dense(planes)
+    for answer, expected in zip(rough, exact, strict=True):
+        torch.testing.assert_close(answer, expected, rtol=0.05, atol=0.1)

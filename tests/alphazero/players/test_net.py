@@ -37,6 +37,15 @@ def test_it_answers_within_its_time(model_file, monkeypatch):
     assert 90 < next(ticks) <= 102
 
 
+def test_threads_share_one_tree_and_one_budget(model_file):
+    with make_player(f"net:model={model_file},sims=1500,threads=3") as player:
+        for board in (opened(), opened("renju")):
+            analysis = player.choose(board)
+            assert analysis.nodes == 1500
+            assert board.is_legal(analysis.best.move)
+        assert not player._alone._forest.edges["pending"].any()
+
+
 def test_with_no_time_at_all_it_still_moves(player):
     assert opened().is_legal(player.choose(opened(), Limit(time=0)).best.move)
 

@@ -158,3 +158,12 @@ def test_a_constant_value_head_draws_a_warning(spread, sick):
     for _ in range(10):
         health.see_update({"value_spread": spread, "target_spread": 0.5, "kl": 0.02})
     assert set(health.warnings(200)) == sick
+
+
+@pytest.mark.parametrize(("size", "spread", "sick"), [(15, 0.08, True), (15, 0.3, False), (8, 0.08, False)])
+def test_a_run_in_which_both_sides_only_block_draws_a_warning(size, spread, sick):
+    health = Health(load_config(None, [f"game.size={size}"]))
+    health.see_games(episode([n % 40, 40 + n // 40], (0, 0, 1, -1)[n % 4]) for n in range(400))
+    for _ in range(10):
+        health.see_update({"value_spread": spread, "target_spread": 0.1, "kl": 0.02})
+    assert set(health.warnings(200)) == ({"passive"} if sick else set())

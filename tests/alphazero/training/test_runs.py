@@ -52,7 +52,7 @@ def test_smoke_plays_learns_rates_and_saves(tmp_path, capsys):
     last = read_metrics(tmp_path)[-1]
     assert min(last[name] for name in ("seconds", "games", "positions", "simulations", "steps")) > 0
     assert last["elo_low"] < last["elo"] < last["elo_high"]
-    assert last["steps"] == last["positions"] * 3 // 32
+    assert last["steps"] == last["positions"] * 4 // 32
     tags = set(EventAccumulator(str(tmp_path / "tensorboard")).Reload().Tags()["scalars"])
     assert tags >= {"policy_loss", "value_loss", "entropy", "kl", "learning_rate", "explained_variance_before", "elo"}
     assert tags >= {"game_length", "black_share", "duplicate_share", "simulations_per_second", "batch_size"}
@@ -63,8 +63,15 @@ def test_smoke_plays_learns_rates_and_saves(tmp_path, capsys):
 @pytest.mark.parametrize(
     "settings",
     [
-        pytest.param(("network.blocks=2", "learner.scout_positions=150"), id="with a scout"),
-        ("network.batch_norm=false", "learner.optimiser=sgd", "learner.schedule=kl", "search.root=puct"),
+        ("network.blocks=2",),
+        ("network.kind=conv",),
+        (
+            "network.kind=conv",
+            "network.batch_norm=false",
+            "learner.optimiser=sgd",
+            "learner.schedule=kl",
+            "search.root=puct",
+        ),
     ],
 )
 def test_a_run_repeats_bit_for_bit_wherever_it_is_stopped(tmp_path, monkeypatch, settings):
@@ -218,15 +225,7 @@ def test_init_carries_a_network_to_another_size_and_rule(tmp_path):
     parent, child = load_model(tmp_path / "a"), load_model(tmp_path / "b")
     assert child.trained["inherited_steps"] == parent.trained["steps"]
     assert child.trained["steps"] > 0
-    assert np.corrcoef(*(model.weights["stem.weight"].ravel() for model in (parent, child)))[0, 1] > 0.99
-
-
-def test_the_scout_plays_until_the_real_network_has_caught_up(tmp_path):
-    settings, blocks = ("network.blocks=2", "learner.scout_positions=300", "run.games=0"), []
-    for steps in (10, 40, 80):  # The scout takes about 300 * 3 / 32 = 28 steps, and catching up 17 more.
-        train(tmp_path, *settings, f"run.steps={steps}")
-        blocks.append(load_model(tmp_path).architecture.blocks)
-    assert blocks == [1, 1, 2]
+    assert np.corrcoef(*(model.weights["stem"].ravel() for model in (parent, child)))[0, 1] > 0.99
 
 
 def test_a_larger_network_learns_from_an_earlier_runs_replay(tmp_path):
@@ -278,7 +277,7 @@ def test_every_seed_learns(tmp_path, seed):
 
 def test_tic_tac_toe_is_learned_from_nothing_until_the_bare_policy_cannot_be_beaten(tmp_path):
     pure = "search.forced_moves=false", "search.vcf_nodes=0", "search.near=0", "network.features=raw"
-    pure += ("learner.scout_positions=0", "learner.value_weight=1")
+    pure += ("network.kind=conv", "learner.value_weight=1")
     game = "game.size=3", "game.connect=3", "selfplay.openings=random", "selfplay.opening_stones=4"
     pace = (
         "network.blocks=2",

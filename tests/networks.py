@@ -1,0 +1,15 @@
+"""Networks with random opinions. A new network has none, which would make any two ways to run it agree."""
+
+import torch
+
+from alphazero.nn.network import new_network
+
+
+def opinionated_network(architecture, seed=0):
+    torch.manual_seed(seed)
+    network = new_network(architecture)
+    with torch.no_grad():
+        for weight in network.parameters():
+            if not weight.any():
+                weight.normal_(0, 0.1)
+    return network
