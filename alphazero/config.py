@@ -125,8 +125,8 @@ class SelfPlayConfig:
     decisive; without them a young network can settle into long, passive games that teach it nothing."""
 
     handicap_share: float = 0.1
-    """The share of games in which one side starts with its stones together and the other's are scattered. On a
-    small board, where even games are drawn, only these teach how to attack."""
+    """With `balanced`: the share of games in which one side starts with its stones together and the other's are
+    scattered. On a small board, where even games are drawn, only these teach how to attack."""
 
     empty_share: float = 0.03
     """The share of games that start from the empty board all the same, to learn the first moves."""

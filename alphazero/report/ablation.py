@@ -34,7 +34,7 @@ CLASSIC = (
     "no-near-limit: search.near=0",
     "result-target: learner.value_target=result",
     "td-leaf-target: learner.value_target=td_leaf",
-    "random-openings: selfplay.openings=random selfplay.handicap_share=0",
+    "random-openings: selfplay.openings=random",
     "empty-board: selfplay.openings=empty",
     "playout-caps: selfplay.fast_share=0.5 selfplay.simulations=44",
     "gating: gating.games=20 gating.interval=50",

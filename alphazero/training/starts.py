@@ -38,12 +38,13 @@ class Starts:
                 tries = config.opening_tries
                 boards += balanced_openings(variant, count - sharp, stones, tries, evaluator, self._features, rng)
             openings = [_moves(boards[index]) for index in rng.permutation(count)]
+        handicaps = config.handicap_share * (config.openings == "balanced")
         for index, luck in enumerate(rng.random(count)):
             if luck < config.empty_share:
                 openings[index] = []
-            elif luck < config.empty_share + config.handicap_share:
+            elif luck < config.empty_share + handicaps:
                 openings[index] = _moves(handicap_opening(variant, rng))
-        return openings
+        return [opening[: config.max_moves - 1] for opening in openings] if config.max_moves else openings
 
 
 def balanced_openings(

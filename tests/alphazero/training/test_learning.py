@@ -134,9 +134,8 @@ def test_every_optimiser_fits_a_batch(optimiser):
 
 
 def test_a_network_with_no_opinion_has_the_losses_of_a_uniform_guess():
-    config = load_config("smoke")
+    config = load_config("smoke", ["network.kind=conv"])
     replay, learner = Replay(config), Learner(config, "cpu")
-    learner.inherit({name: 0 * array for name, array in learner.network.arrays().items()}, 0)
     replay.add([episode([10, 30], 1)], window=1)
     losses = learner.update([replay.sample(8, np.random.default_rng(0))])
     assert (losses["policy_loss"], losses["value_loss"]) == pytest.approx((math.log(80), math.log(2)))
