@@ -48,7 +48,7 @@ class LineNetwork(Network):
         if planes.device.type != "cpu":
             return self.dense(planes)
         weights = (getattr(self, name) for name in Weights._fields)
-        answers: tuple[Tensor, Tensor] = _ByKernels.apply(planes, self.threads, *weights)
+        answers: tuple[Tensor, Tensor] = _ByKernels.apply(planes, self.threads, *weights)  # type: ignore[no-untyped-call]
         return answers
 
     def dense(self, planes: Tensor) -> tuple[Tensor, Tensor]:

@@ -24,7 +24,7 @@ from alphazero.nn.lines.vectors import LANES, add, load, maximum, multiply_add, 
 from gomoku.jit import as_int, kernel
 from gomoku.rules import MAX_SIZE
 
-_ONE = np.int64(1)
+_ONE = as_int(1)
 
 
 class Room(NamedTuple):

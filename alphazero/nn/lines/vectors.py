@@ -3,16 +3,18 @@
 Numba's own vectoriser cannot keep a tile of a matrix product in registers, which costs several times the speed.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
 
 from gomoku.jit import inner
 
 LANES = 16
+
+intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
 _IR = ir.VectorType(ir.FloatType(), LANES)
 
@@ -24,8 +26,8 @@ class _Vector(types.Type):  # type: ignore[misc]
 _VECTOR = _Vector("float32x16")
 
 
-@register_model(_Vector)
-class _Model(models.PrimitiveModel):
+@extending.register_model(_Vector)
+class _Model(extending.models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: _Vector) -> None:
         super().__init__(manager, kind, _IR)
 
