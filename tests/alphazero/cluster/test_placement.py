@@ -29,7 +29,7 @@ def test_cores_are_shared(hosts, claims, expected):
 def test_ranks_take_the_gpus_in_turn(monkeypatch):
     monkeypatch.setattr("alphazero.nn.backend.count_gpus", lambda: 2)
     monkeypatch.setattr(placement, "count_gpus", lambda: 2)
-    seats = [take_seat(load_config("smoke"), rank, 16)[:2] for rank in range(3)]
+    seats = [take_seat(load_config("gpu15"), rank, 16)[:2] for rank in range(3)]
     assert seats == [("cuda:0", 4), ("cuda:1", 4), ("cuda:0", 4)]
     assert take_seat(load_config("smoke", ["run.device=cuda:1"]), 0, 2)[:2] == ("cuda:1", 2)
     assert take_seat(load_config("smoke", ["run.device=cpu"]), 1, 16)[:2] == ("cpu", 16)
