@@ -129,12 +129,7 @@ class RunState:
         self.standing.pairs = [Pair(*pair) for pair in self.standing.pairs]
         self.unfinished = unpack(under_prefix("unfinished", arrays))
         models = {
-            name: Model(
-                self.config.network,
-                under_prefix(name, arrays),
-                self._aids,
-                header[name]["trained"],
-            )
+            name: Model(self.config.network, under_prefix(name, arrays), self._aids, header[name]["trained"])
             for name in ("playing", "rated")
             if name in header
         }

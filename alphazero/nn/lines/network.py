@@ -103,7 +103,7 @@ def _pool(threads: int) -> ThreadPoolExecutor:
 
 
 def _random(gain: float, shape: tuple[int, ...]) -> nn.Parameter:
-    return nn.Parameter(torch.randn(shape) * math.sqrt(gain / shape[-min(2, len(shape))]))
+    return nn.Parameter(torch.randn(shape) * math.sqrt(gain / shape[-2]))
 
 
 def _by_move(planes: Tensor) -> Tensor:
