@@ -20,15 +20,17 @@ class Plan(NamedTuple):
 
 
 def plan_run(source: str | None, path: Path | None, settings: Sequence[str], init: str | None) -> Plan:
-    """Work out the arguments of `train`. A parent model brings its own architecture."""
+    """Work out the arguments of `train`. A parent model brings its own architecture, which `settings` may enlarge."""
     stored = path is not None and (path / "config.toml").is_file()
     file = path / "config.toml" if path and stored and source is None else config_path(source or "quick")
     parent = None if init is None else load_model(init)
     shape = asdict(parent.architecture) if parent else {}
     config = load_config(file, [*(f"network.{key}={format_value(value)}" for key, value in shape.items()), *settings])
     for key, value in shape.items():
+        wanted = getattr(config.network, key)
         require(
-            getattr(config.network, key) == value,
-            f"--init {init} has network.{key} = {format_value(value)}; to grow a network, use teacher.replay instead",
+            wanted == value or (shape["kind"] == "lines" and key in ("blocks", "channels") and wanted > value),
+            f"--init {init} has network.{key} = {format_value(value)}; only a line network's blocks and channels can"
+            " grow, so use teacher.replay instead",
         )
     return Plan(config, path or Path("runs") / file.stem, parent)

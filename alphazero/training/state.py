@@ -9,6 +9,7 @@ import numpy as np
 from alphazero.arena.rating import Pair
 from alphazero.config import Config
 from alphazero.models import SEARCH_AIDS, Model
+from alphazero.nn.lines.growth import grown_weights
 from alphazero.storage import under_prefix, with_prefix
 from alphazero.training.actor import Harvest
 from alphazero.training.episode import Episode, pack, unpack
@@ -52,7 +53,10 @@ class RunState:
         """Start a new run from a parent's weights, from a teacher's games, or from neither."""
         if parent:
             inherited = parent.trained.get("steps", 0) + parent.trained.get("inherited_steps", 0)
-            self.learner.inherit(parent.weights, inherited)
+            weights = parent.weights
+            if parent.architecture != self.config.network:
+                weights = grown_weights(parent, self.config.network, self.learner.network.arrays())
+            self.learner.inherit(weights, inherited)
         self.totals.taught_positions = sum(episode.positions for episode in taught)
         self._keep(taught)
         self.playing = self.newest_model()

@@ -228,6 +228,17 @@ def test_init_carries_a_network_to_another_size_and_rule(tmp_path):
     assert np.corrcoef(*(model.weights["stem"].ravel() for model in (parent, child)))[0, 1] > 0.99
 
 
+def test_init_grows_a_line_network_but_does_not_shrink_one(tmp_path, capsys):
+    train(tmp_path / "a", "network.blocks=2")
+    more = ["--init", str(tmp_path / "a")]
+    assert train(tmp_path / "b", "network.blocks=3", "network.channels=32", "run.games=1", more=more) == 0
+    parent, child = load_model(tmp_path / "a"), load_model(tmp_path / "b")
+    assert (child.architecture.blocks, child.architecture.channels) == (3, 32)
+    assert np.array_equal(child.weights["stem"][:, :16], parent.weights["stem"])
+    assert train(tmp_path / "c", "network.blocks=1", more=more) == 1
+    assert "has network.blocks = 2" in error_of(capsys)
+
+
 def test_a_larger_network_learns_from_an_earlier_runs_replay(tmp_path):
     train(tmp_path / "a")
     train(tmp_path / "b", f"teacher.replay={tmp_path / 'a'}", "network.blocks=2", "teacher.steps=9", "run.steps=9")
