@@ -10,19 +10,21 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 import numpy as np
+import torch
 
 from alphazero.cluster.placement import search_threads
 from alphazero.config import Config
 from alphazero.models import Model
 from alphazero.nn.backend import open_backend, pick_device
+from alphazero.nn.cost import multiply_adds
 from alphazero.nn.network import use_cores
-from alphazero.nn.torch_backend import TorchBackend
 from alphazero.training.actor import Harvest
 from alphazero.training.selfplay import SelfPlay
 from alphazero.training.state import RunState
 from gomoku.errors import GomokuError
 from mcts.evaluator import Evaluator, constant_evaluator
 
+_MATRIX_SIDE = 768
 _TURNS = 4
 """The measurements take turns, so that a machine whose speed drifts slows them all alike."""
 
@@ -34,7 +36,8 @@ def measure(config: Config, model: Model | None, seconds: float) -> dict[str, fl
     base = 1 if device == "cpu" else threads  # It takes all threads to keep a GPU busy.
     use_cores(config.network, 1)
     state = RunState(config, device)
-    model = model or state.playing
+    state.begin(model, ())
+    model = state.playing
     backend = open_backend(model, device)
     bare = replace(config, search=replace(config.search, vcf_nodes=0))
     with ExitStack() as stack:
@@ -59,6 +62,7 @@ def measure(config: Config, model: Model | None, seconds: float) -> dict[str, fl
 
         work: dict[str, Callable[[], Harvest]] = {name: job.next_round for name, job in jobs.items()}
         work |= {"backend": lambda: Harvest(evaluations=sum(pool.map(evaluate, range(base)))), "learner": learn}
+        work["matmul"] = _matrix_product()
         rates = _time(work, seconds)
     figures = {
         "threads": threads,
@@ -72,10 +76,13 @@ def measure(config: Config, model: Model | None, seconds: float) -> dict[str, fl
         "constant_to_network": rates["constant"][1] / rates["one"][1],
         "all_threads_to_one": rates["all"][1] / rates["one"][1],
     }
-    if device != "cpu":
+    if device == "cpu":
+        own, peak = rates["backend"][0] * multiply_adds(model, planes), rates["matmul"][0] * _MATRIX_SIDE**3
+        figures |= {"backend_gflops": 2e-9 * own, "matmul_gflops": 2e-9 * peak, "backend_to_matmul": own / peak}
+    else:
         del figures["all_threads_to_one"]
-        planes = state.replay.sample(2048, np.random.default_rng(1)).planes
-        figures["half_precision_agreement"] = agreement(backend, TorchBackend(model, device, half=False), planes)
+    planes = state.replay.sample(2048, np.random.default_rng(1)).planes
+    figures["half_precision_agreement"] = agreement(backend, open_backend(model, device, exact=True), planes)
     return figures
 
 
@@ -106,6 +113,16 @@ class _SelfPlayJob(SelfPlay):
         harvest = self.play([next(self._rounds)])
         assert harvest is not None
         return harvest
+
+
+def _matrix_product() -> Callable[[], Harvest]:
+    matrix, out = torch.rand(2, _MATRIX_SIDE, _MATRIX_SIDE)
+
+    def multiply() -> Harvest:
+        torch.mm(matrix, matrix, out=out)
+        return Harvest(evaluations=1)
+
+    return multiply
 
 
 def _time(work: dict[str, Callable[[], Harvest]], seconds: float) -> dict[str, tuple[float, float, float]]:

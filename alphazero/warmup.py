@@ -16,11 +16,12 @@ from mcts.evaluator import constant_evaluator
 from mcts.search import Search
 
 
-def compile_search(say: Callable[[str], None]) -> float:
-    """Make sure that all kernels of self-play and learning are compiled. Return the seconds that compiling took."""
-    started, cold = time.monotonic(), not (Search.is_compiled() and kernels_are_compiled())
+def compile_search(say: Callable[[str], None], kind: str = "lines", learning: bool = True) -> float:
+    """Compile the kernels of self-play, and of `learning`, for a kind of network. Return the seconds that it took."""
+    started, lines = time.monotonic(), kind == "lines"
+    cold = not Search.is_compiled() or (lines and not kernels_are_compiled(learning))
     if cold:
-        say("Compiling the search. This happens once, and takes about half a minute.")
+        say("Compiling the search. This happens once, and takes up to a minute.")
     board = Board(9, "renju")
     board.push("e5")
     search = Search(SearchConfig(), 9)
@@ -33,7 +34,8 @@ def compile_search(say: Callable[[str], None]) -> float:
     find_vcf(board)
     encode_board(board)
     encode_games(9, [("renju", 5)], np.zeros(1, np.int16), np.zeros((1, 4), np.int64), "threats")
-    compile_kernels()
+    if lines:
+        compile_kernels(learning)
     return time.monotonic() - started if cold else 0.0
 
 

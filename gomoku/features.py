@@ -1,8 +1,7 @@
 """The network's input: planes of small whole numbers, seen by the side to move.
 
 No plane names a direction, so turning the board turns the planes. Any change here needs a new features version in
-models, and the
-old encoding must stay for the models that were trained on it.
+models, and the old encoding must stay for the models that were trained on it.
 """
 
 from typing import Literal

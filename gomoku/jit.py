@@ -71,9 +71,7 @@ def _cache_folder(package: Path) -> Path | None:
     machine = platform.machine(), binding.get_host_cpu_name()
     digest.update(repr((numba.__version__, numba.config.BOUNDSCHECK, sys.version_info[:2], machine)).encode())
     for source in sorted({*Path(__file__).parent.glob("*.py"), *package.glob("*.py")}):
-        text = source.read_bytes()
-        if b"gomoku.jit" in text or source.name in ("jit.py", "layout.py", "patterns.py", "rules.py"):
-            digest.update(text)
+        digest.update(source.read_bytes())
     try:
         home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
         root = Path(os.environ.get("GOMOKU_ZERO_CACHE") or home / "gomoku-zero")

@@ -23,7 +23,7 @@ ENDLESS = 2**30
 class Search:
     """The trees of `games` games of one size. Only `step` may be called by several threads, each with its lane.
 
-    Each game gives up to `leaves` leaves a batch, kept apart by virtual loss; that may be lowered later.
+    Each game gives up to `leaves` leaves a batch, kept apart by virtual loss; `select` and `step` can ask for fewer.
     The trees grow as needed, up to `memory` bytes in all; a search that has no more room ends early.
     """
 
@@ -38,7 +38,7 @@ class Search:
         lanes: int = 1,
         memory: int | None = None,
     ) -> None:
-        self.config, self.size, self.games, self.leaves = config, size, games, leaves
+        self.config, self.size, self.games = config, size, games
         self._memory = memory
         area, slots = size * size, games * leaves
         self._forest = new_forest(games, area, 256, 16 * area)
@@ -53,8 +53,9 @@ class Search:
             )
             for planes in self._planes
         ]
-        self._most_leaves, self._lock = leaves, threading.Lock()
+        self._leaves, self._lock = leaves, threading.Lock()
         self._status: NDArray[np.int64] = self._forest.heads["status"]
+        self._simulations: NDArray[np.int64] = self._forest.heads["simulations"]
         self._position_bytes = self._forest.positions.view(np.uint8).reshape(games, -1)
         self._rules: list[tuple[str, int] | None] = [None] * games
         self._rng: np.random.Generator | None = None
@@ -91,11 +92,11 @@ class Search:
         if simulate.begin(self._forest, game, simulations, rng is not None) == 1 and not search_only_move:
             self._status[game] = DONE
 
-    def select(self, lane: int = 0) -> NDArray[np.uint8]:
+    def select(self, lane: int = 0, leaves: int = ENDLESS) -> NDArray[np.uint8]:
         """Return the planes `[B, C, H, W]` of the leaves of all games, valid until the next call. B may be 0."""
         if FULL in self._status.tolist():
             self._status[self._status == FULL] = RUNNING if self._grow() else DONE
-        self._waiting[lane] = simulate.select(self._forest, self._batches[lane], min(self.leaves, self._most_leaves))
+        self._waiting[lane] = simulate.select(self._forest, self._batches[lane], min(leaves, self._leaves))
         return self._planes[lane, : self._waiting[lane]]
 
     def expand(self, logits: NDArray[np.float32], values: NDArray[np.float32], lane: int = 0) -> None:
@@ -110,10 +111,10 @@ class Search:
             raise GomokuError("the network gives values that are not numbers; it has diverged in training")
         self._waiting[lane] = 0
 
-    def step(self, evaluator: Evaluator, lane: int = 0) -> int:
+    def step(self, evaluator: Evaluator, lane: int = 0, leaves: int = ENDLESS) -> int:
         """Advance every search by one call of the network, and return the size of the batch."""
         with self._lock:
-            planes = self.select(lane)
+            planes = self.select(lane, leaves)
         if len(planes):
             answers = evaluator(planes)
             with self._lock:
@@ -141,6 +142,10 @@ class Search:
         for game in games:
             self._status[game] = IDLE
         return games
+
+    def simulations(self, game: int) -> int:
+        """Return how many simulations a game's search has begun."""
+        return int(self._simulations[game])
 
     def result(self, game: int) -> Result:
         """Return what a game's search has found so far."""

@@ -122,7 +122,8 @@ class Job:
         self.post.close()
 
     def _compile(self) -> None:
-        compile_search(lambda line: None if self.world.rank else print(line, flush=True))
+        rank, kind = self.world.rank, self.config.network.kind
+        compile_search(lambda line: None if rank else print(line, flush=True), kind, rank < self.learners)
         check_players(replace(self.config, rating=replace(self.config.rating, share=0)))
 
 

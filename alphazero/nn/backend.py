@@ -44,17 +44,20 @@ def count_gpus() -> int:
     return torch.cuda.device_count() if torch.cuda.is_available() else 0
 
 
-def open_backend(model: Model, device: str = "auto") -> Backend:
-    """Return PyTorch for a GPU. On a CPU a call uses one core, and a `conv` network runs in ONNX Runtime."""
+def open_backend(model: Model, device: str = "auto", exact: bool = False) -> Backend:
+    """Return PyTorch for a GPU. On a CPU a call uses one core, and a `conv` network runs in ONNX Runtime.
+
+    Unless it must be `exact`, a backend works in 16 bits where that is faster.
+    """
     device = pick_device(device, model.architecture)
     if device == "cpu" and model.architecture.kind == "lines":
         from alphazero.nn.lines.backend import LineBackend
 
-        return LineBackend(model)
+        return LineBackend(model, exact)
     if device == "cpu":
         from alphazero.nn.onnx_backend import OnnxBackend
 
         return OnnxBackend(model)
     from alphazero.nn.torch_backend import TorchBackend
 
-    return TorchBackend(model, device)
+    return TorchBackend(model, device, exact)

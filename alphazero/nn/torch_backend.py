@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from alphazero.models import Architecture, Model
+from alphazero.models import Model
 from alphazero.nn.module import Network
 from alphazero.nn.network import new_network
 from mcts.evaluator import Evaluation
@@ -21,20 +21,16 @@ class TorchBackend:
     code runs in float32 and without graphs.
     """
 
-    def __init__(self, model: Model, device: str, half: bool = True) -> None:
+    def __init__(self, model: Model, device: str, exact: bool = False) -> None:
         self._device = torch.device(device)
-        self._dtype = torch.float16 if half and self._device.type == "cuda" else torch.float32
-        self._architecture: Architecture | None = None
+        self._dtype = torch.float16 if self._device.type == "cuda" and not exact else torch.float32
+        self._threads, self._network = threading.local(), new_network(model.folded().architecture)
+        self._network.to(self._device, self._dtype).eval().requires_grad_(False)
         self.load(model)
 
     def load(self, model: Model) -> None:
-        """Take new weights, while no call is under way. Graphs are kept unless the shape changes."""
-        model = model.folded()
-        if model.architecture != self._architecture:
-            self._architecture, self._threads = model.architecture, threading.local()
-            self._network = new_network(model.architecture)
-            self._network.to(self._device, self._dtype).eval().requires_grad_(False)
-        self._network.load_arrays(model.weights)
+        """Take new weights of the same shape, while no call is under way. The graphs are kept."""
+        self._network.load_arrays(model.folded().weights)
         if self._device.type == "cuda":
             torch.cuda.current_stream(self._device).synchronize()
 

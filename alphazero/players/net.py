@@ -36,6 +36,7 @@ class _NetworkPlayer(Player):
     """Loads a model when it is first needed."""
 
     batches = True
+    _exact = False
 
     def __init__(self, model: Model | str | Path | None = None, device: str = "auto") -> None:
         self._source = model if isinstance(model, Model) else model_path(model)
@@ -45,12 +46,12 @@ class _NetworkPlayer(Player):
         if not self._loaded:
             self._model = self._source if isinstance(self._source, Model) else load_model(self._source)
             self._device = pick_device(self._device, self._model.architecture)
-            self._backend = open_backend(self._model, self._device)
+            self._backend = open_backend(self._model, self._device, self._exact)
             self._loaded = True
 
     def _opens_in_centre(self, board: Board) -> bool:
-        """Whether the first move is simply the centre. It is for a model that searches near the stones: all
-        the central points win for it, so it has no reason to prefer the one that people expect."""
+        """Whether the first move is simply the centre. It is for a model that searches near the stones, which
+        would pick any of the points around the centre, and not the one that people expect."""
         return bool(self._model.search.get("near")) and board.size > 5 and not board.moves and not board.setup
 
     def _policies(self, boards: Sequence[Board]) -> list[tuple[dict[Point, float], float]]:
@@ -70,6 +71,7 @@ class PolicyPlayer(_NetworkPlayer):
     """Plays the network's likeliest legal move, with no search at all."""
 
     name = "policy"
+    _exact = True
 
     def think(self, board: Board, limit: Limit | None = None) -> Generator[Analysis, None, None]:
         yield from filter(None, self.choose_many([board]))
@@ -141,11 +143,12 @@ class NetPlayer(_NetworkPlayer):
         deadline = started + min(times, default=math.inf)
         search.start(0, board, max(1, min(budget, ENDLESS)), search_only_move=limit.analyse)
         policy = self._policies([board])[0][0] if limit.analyse else {}
-        self._evaluated = 0
-        while (report := monotonic() + _REPORT_SECONDS) < deadline and self._search_until(search, report):
+        going = True
+        while going:
+            report = min(monotonic() + _REPORT_SECONDS, deadline)
+            self._search_until(search, report)
+            going = search.running and report < deadline
             yield self._analysis(search, 0, board, _CANDIDATES, policy)
-        self._search_until(search, deadline)
-        yield self._analysis(search, 0, board, _CANDIDATES, policy)
 
     def choose_many(self, boards: Sequence[Board | None]) -> list[Analysis | None]:
         active = {index: board for index, board in enumerate(boards) if board is not None}
@@ -170,16 +173,15 @@ class NetPlayer(_NetworkPlayer):
             self._pool.shutdown()
         self._alone = self._together = self._pool = None
 
-    def _search_until(self, search: Search, deadline: float) -> bool:
-        """Let all threads work on the one tree, and return whether the search is unfinished."""
+    def _search_until(self, search: Search, deadline: float) -> None:
+        """Let all threads work on the one tree."""
 
         def work(lane: int) -> None:
             while search.running:
                 before = monotonic()
                 # Large batches save time, but waste a small tree's simulations.
-                search.leaves = (2 if self._device == "cpu" else 32) + self._evaluated // _SIMULATIONS_A_LEAF
-                evaluated = search.step(self._softened, lane)
-                self._evaluated += evaluated
+                leaves = (2 if self._device == "cpu" else 32) + search.simulations(0) // _SIMULATIONS_A_LEAF
+                search.step(self._softened, lane, leaves)
                 if 2 * monotonic() - before >= deadline:
                     break
 
@@ -190,7 +192,6 @@ class NetPlayer(_NetworkPlayer):
         finally:
             for other in others:
                 other.result()
-        return search.running
 
     def _first_move(self, board: Board) -> Analysis:
         after, move = board.copy(), _centre(board)

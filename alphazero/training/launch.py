@@ -43,13 +43,13 @@ def train(
         display = stack.enter_context(Display(_is_terminal()))
         # Whatever a setting names is tried before anything is written.
         Starts(config)
-        started += compile_search(display.say) + _compile_players(config)
+        started += compile_search(display.say, config.network.kind) + _compile_players(config)
         state = _open_state(config, folder, parent, seat.device, display)
         for change in changes:
             display.say(f"changed: this run had {change}")
         crew = crew or Crew(seat, stack.enter_context(stop_signals()))
         monitor = Monitor(state, MetricsLog(path, state.totals.reports), display, started, crew.figures)
-        games = ", ".join(f"{size}x{size} {rule}" for size, rule, _ in config.game.variants)
+        games = ", ".join(f"{size}x{size} {rule}" for size, rule, _ in dict.fromkeys(config.game.variants))
         shape = f"{config.network.kind}, {config.network.blocks} blocks of {config.network.channels}"
         display.say(f"{path}: {games}; {shape}; {seat.device}, {seat.threads} thread{'s' * (seat.threads > 1)}")
         crew.start(state, display)

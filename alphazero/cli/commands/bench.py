@@ -8,6 +8,9 @@ from typer import Argument, Option
 
 _LINES = {
     "backend_positions": "bare network: {:,.0f} positions/s",
+    "backend_gflops": "bare network: {:.0f} GFLOP/s",
+    "matmul_gflops": "a large float32 matrix product: {:.0f} GFLOP/s",
+    "backend_to_matmul": "bare network / matrix product: {:.0%}",
     "selfplay_positions": "self-play: {:,.0f} positions/s",
     "selfplay_simulations_per_cpu_second": "self-play: {:,.0f} simulations per CPU second",
     "constant_simulations": "self-play with a constant evaluator and no solver: {:,.0f} simulations/s",
@@ -16,7 +19,7 @@ _LINES = {
     "selfplay_to_backend": "self-play / bare network: {:.0%}",
     "constant_to_network": "constant evaluator / network: {:.1f}x",
     "all_threads_to_one": "all threads / one: {:.2f}x",
-    "half_precision_agreement": "half precision picks float32's move: {:.1%}",
+    "half_precision_agreement": "16 bits pick float32's move: {:.1%}",
     "against_simulations": "the other program: {:,.0f} simulations per CPU second",
     "selfplay_to_against": "self-play / the other program: {:.1f}x",
 }
@@ -44,7 +47,7 @@ def command(
 
     from alphazero.warmup import compile_search
 
-    compile_search(lambda message: print(message, file=sys.stderr))
+    compile_search(lambda message: print(message, file=sys.stderr), plan.config.network.kind)
     if ranks:
         from alphazero.cluster.bench import measure_scaling
 

@@ -1,4 +1,4 @@
-"""The layers, on contiguous arrays whose rows are a multiple of `LANES` wide."""
+"""The layers other than matrix products, on contiguous arrays whose rows are a multiple of `LANES` wide."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,7 +7,7 @@ from alphazero.nn.lines.layout import KINDS, WINDOW, Floats
 from alphazero.nn.lines.vectors import (
     LANES,
     add,
-    broadcast,
+    greatest,
     load,
     maximum,
     multiply_add,
@@ -15,58 +15,13 @@ from alphazero.nn.lines.vectors import (
     store,
     subtract,
     where_greater,
+    zeros,
 )
 from gomoku.jit import as_int, inner, kernel
 
-LINEAR, RELU = -np.inf, 0.0
-"""Floors for `multiply`."""
-
 _SELF = len(KINDS)
-
-
-@inner
-def multiply(out: Floats, a: Floats, b: Floats, base: Floats, rows: int, floor: float) -> None:
-    """`out[:rows] = maximum(a[:rows] @ b + base, floor)`, where `base` is one row or many. Up to three more rows are
-    read and written."""
-    _product(out, a, a.shape[1], as_int(1), b, base, b.shape[1] * (len(base) > 1), rows, len(b), floor)
-
-
-@inner
-def add_outer(out: Floats, a: Floats, b: Floats, rows: int) -> None:
-    """`out += a[:rows].T @ b[:rows]`, the gradient of a matrix. The rows of `out` are rounded up to four."""
-    _product(out, a, as_int(1), a.shape[1], b, out, b.shape[1], a.shape[1], rows, LINEAR)
-
-
-@kernel
-def _product(
-    out: Floats,
-    a: Floats,
-    row_step: int,
-    step: int,
-    b: Floats,
-    base: Floats,
-    base_step: int,
-    rows: int,
-    depth: int,
-    floor: float,
-) -> None:
-    width, lowest = b.shape[1], splat(floor)
-    for row in range(0, rows, 4):
-        for column in range(0, width, LANES):
-            at = row * base_step + column
-            first, second = load(base, at), load(base, at + base_step)
-            third, fourth = load(base, at + 2 * base_step), load(base, at + 3 * base_step)
-            for index in range(depth):
-                at, weights = row * row_step + index * step, load(b, index * width + column)
-                first = multiply_add(broadcast(a, at), weights, first)
-                second = multiply_add(broadcast(a, at + row_step), weights, second)
-                third = multiply_add(broadcast(a, at + 2 * row_step), weights, third)
-                fourth = multiply_add(broadcast(a, at + 3 * row_step), weights, fourth)
-            at = row * width + column
-            store(out, at, maximum(lowest, first))
-            store(out, at + width, maximum(lowest, second))
-            store(out, at + 2 * width, maximum(lowest, third))
-            store(out, at + 3 * width, maximum(lowest, fourth))
+_USUAL_WIDTH = 32
+"""`spread` is a quarter faster with a constant width."""
 
 
 @kernel
@@ -75,11 +30,18 @@ def spread(out: Floats, x: Floats, gates: Floats, windows: NDArray[np.int32], ro
 
     The map is symmetric, so it also carries gradients back.
     """
-    width = x.shape[1]
+    if x.shape[1] == _USUAL_WIDTH:
+        _spread(out, x, gates, windows, rows, as_int(_USUAL_WIDTH))
+    else:
+        _spread(out, x, gates, windows, rows, x.shape[1])
+
+
+@inner
+def _spread(out: Floats, x: Floats, gates: Floats, windows: NDArray[np.int32], rows: int, width: int) -> None:
     for row in range(rows):
         for column in range(0, width, LANES):
             at = row * width + column
-            store(out, at, multiply_add(load(gates, _SELF * width + column), load(x, at), splat(0.0)))
+            store(out, at, multiply_add(load(gates, _SELF * width + column), load(x, at), zeros(x)))
     for window in range(len(windows)):
         a, b, c = windows[window, 0] * width, windows[window, 1] * width, windows[window, 2] * width
         d, e, kind = windows[window, 3] * width, windows[window, 4] * width, windows[window, WINDOW] * width
@@ -115,8 +77,26 @@ def add_gate_gradient(out: Floats, x: Floats, gradient: Floats, windows: NDArray
 
 
 @kernel
+def rectify(x: Floats, rows: int) -> None:
+    """Apply a ReLU to `x[:rows]`."""
+    for at in range(0, rows * x.shape[1], LANES):
+        store(x, at, maximum(zeros(x), load(x, at)))
+
+
+@kernel
+def peak(x: Floats, rows: int) -> float:
+    """Return `abs(x[:, :rows]).max()`, as it is stored."""
+    high = low = zeros(x)
+    for layer in range(len(x)):
+        start = layer * x.shape[1] * x.shape[2]
+        for at in range(start, start + rows * x.shape[2], LANES):
+            high, low = maximum(high, load(x, at)), where_greater(low, load(x, at), load(x, at), low)
+    return greatest(maximum(high, subtract(zeros(x), low)))  # type: ignore[no-any-return]
+
+
+@kernel
 def keep_where_positive(x: Floats, of: Floats, rows: int) -> None:
-    """`x[:rows] *= of[:rows] > 0`: the ReLU if the two are the same, and else its gradient."""
+    """`x[:rows] *= of[:rows] > 0`: the gradient of a ReLU."""
     for at in range(0, rows * x.shape[1], LANES):
         # A product, as LLVM would turn a choice into a masked store, which is slow on AMD's CPUs.
         kept = where_greater(load(of, at), splat(0.0), splat(1.0), splat(0.0))

@@ -1,35 +1,46 @@
 """A line network on a CPU: the checked face of its kernels. It needs no torch."""
 
+import copy
+import math
 import threading
 
 import numpy as np
 from numpy.typing import NDArray
 
 from alphazero.models import Architecture, Model
-from alphazero.nn.lines.layout import Floats, Weights, gate_scales, shapes
+from alphazero.nn.lines.fixed import in_fixed_point, is_supported
+from alphazero.nn.lines.layout import KINDS, Floats, Weights, gate_scales, shapes
 from alphazero.nn.lines.passes import Room, aligned_zeros, backward, forward, new_room
 from gomoku.errors import require
 from gomoku.features import PLANES
 from gomoku.jit import is_compiled
+from gomoku.rules import MAX_SIZE
 from mcts.evaluator import Evaluation
 
 _THREAD = threading.local()
 
 
 class LineBackend:
-    """An evaluator that any number of threads may call at once."""
+    """An evaluator that any number of threads may call at once. Unless `exact`, it works in fixed point if it can."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, exact: bool = False) -> None:
+        self._fixed_point = is_supported() and not exact
         self.load(model)
+        # Compile now what a rare position needs, so that it does not stall a game.
+        self._exact.answers(np.zeros((0, PLANES[model.architecture.features], 1, 1), np.uint8))
 
     def load(self, model: Model) -> None:
         """Take new weights."""
         found = {name: array.shape for name, array in model.weights.items()}
         require(found == shapes(model.architecture), "the model's weights do not fit its architecture")
-        self._kernels = Kernels(Weights(**model.weights))
+        self._exact = Kernels(Weights(**model.weights))
+        self._fast = self._exact.in_fixed_point() if self._fixed_point else self._exact
 
     def __call__(self, planes: NDArray[np.uint8]) -> Evaluation:
-        logits, scores = self._kernels.answers(planes)
+        logits, scores = self._fast.answers(planes)
+        if math.isnan(sum(scores.tolist())):
+            beyond = np.isnan(scores)
+            logits[beyond], scores[beyond] = self._exact.answers(planes[beyond])
         return logits, np.tanh(scores)
 
 
@@ -39,12 +50,22 @@ class Kernels:
     def __init__(self, weights: Weights) -> None:
         width, blocks = len(weights.policy), len(weights.layers) // 2 - 1
         self._shapes, self._scales = [array.shape for array in weights], gate_scales(blocks, width)
+        self._planes = len(weights.stem) - len(KINDS)
         shaped = weights._replace(
             biases=weights.biases.reshape(-1, 1, width),
             gates=(weights.gates * self._scales).reshape(blocks, -1, width),
             summary_bias=weights.summary_bias[None],
         )
-        self._weights = Weights(*map(_aligned, shaped))
+        self._weights = Weights(*(_aligned(array.astype(np.float32, copy=False)) for array in shaped))
+
+    def in_fixed_point(self) -> "Kernels":
+        """Return kernels that only give `answers`, and faster; or these, if the weights are beyond the range."""
+        weights = in_fixed_point(self._weights)
+        if weights is None:
+            return self
+        fast = copy.copy(self)
+        fast._weights = Weights(*map(_aligned, weights))
+        return fast
 
     def answers(self, planes: NDArray[np.uint8]) -> tuple[Floats, Floats]:
         """Return the logits, and the scores whose tanh is the value."""
@@ -65,27 +86,31 @@ class Kernels:
 
     def _inputs(self, planes: NDArray[np.uint8]) -> tuple[Room, NDArray[np.uint8]]:
         weights, (batch, count, height, width) = self._weights, planes.shape
+        if count != self._planes or not 0 < height == width <= MAX_SIZE:
+            raise ValueError(f"the network takes {self._planes} square planes, got {count} of {height} by {width}")
         rooms: dict[tuple[int, ...], Room] = vars(_THREAD).setdefault("rooms", {})
-        key = (len(weights.layers), *weights.stem.shape, count, height, width)
+        key = (*weights.layers.shape, weights.layers.itemsize, count, width)
         if key not in rooms:
-            rooms[key] = new_room(weights, count, height, width)
+            rooms[key] = new_room(weights, count, width)
         return rooms[key], np.ascontiguousarray(planes, np.uint8).reshape(batch, count, height * width)
 
 
-def kernels_are_compiled() -> bool:
-    """Whether learning can start without waiting for the compiler."""
-    return is_compiled(backward)
+def kernels_are_compiled(learning: bool) -> bool:
+    """Whether playing, or also learning, can start without waiting for the compiler."""
+    return is_compiled(backward if learning else forward)
 
 
-def compile_kernels() -> None:
-    """Run both passes once."""
+def compile_kernels(learning: bool) -> None:
+    """Run the forward passes once, and for `learning` the backward one."""
     shape = Architecture(kind="lines")
-    kernels = Kernels(Weights(**{name: np.zeros(sizes, np.float32) for name, sizes in shapes(shape).items()}))
+    model = Model(shape, {name: np.zeros(sizes, np.float32) for name, sizes in shapes(shape).items()})
     planes = np.zeros((1, PLANES[shape.features], 5, 5), np.uint8)
-    kernels.gradients(planes, *kernels.answers(planes))
+    answers = LineBackend(model)(planes)
+    if learning:
+        Kernels(Weights(**model.weights)).gradients(planes, *answers)
 
 
 def _aligned(array: Floats) -> Floats:
-    copy = aligned_zeros(*array.shape)
-    copy[...] = array
-    return copy
+    aligned = aligned_zeros(*array.shape, kind=array.dtype)
+    aligned[...] = array
+    return aligned

@@ -1,28 +1,21 @@
 """The forward and backward passes on a CPU, one position at a time, so that all of it stays in the cache.
 
 Here the biases of `Weights` are rows, `[L + 2, 1, C]` and `[1, 2 C]`, and the gates are scaled, `[L, kinds + 1, C]`.
+Weights in fixed point can go forward only, and then the points' inputs and the blocks' activations are of that kind.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
-from alphazero.nn.lines.algebra import (
-    LINEAR,
-    RELU,
-    add_gate_gradient,
-    add_outer,
-    add_rows,
-    keep_where_positive,
-    multiply,
-    spread,
-)
-from alphazero.nn.lines.layout import FAR_LOGIT, KINDS, POINT_WEIGHT, Floats, Weights
+from alphazero.nn.lines.algebra import add_gate_gradient, add_rows, keep_where_positive, peak, rectify, spread
+from alphazero.nn.lines.fixed import LARGEST
+from alphazero.nn.lines.layout import FAR_LOGIT, POINT_WEIGHT, Floats, Weights
 from alphazero.nn.lines.points import SPARE_ROWS, Points, find_points, new_points
-from alphazero.nn.lines.vectors import LANES, add, load, maximum, multiply_add, splat, store, total, where_greater
+from alphazero.nn.lines.product import LINEAR, RELU, add_outer, multiply
+from alphazero.nn.lines.vectors import LANES, add, load, maximum, multiply_add, splat, store, total, unit, where_greater
 from gomoku.jit import as_int, kernel
-from gomoku.rules import MAX_SIZE
 
 _ONE = as_int(1)
 
@@ -42,37 +35,41 @@ class Room(NamedTuple):
     zero: Floats  # [1, 2 C]
 
 
-def new_room(weights: Weights, planes: int, height: int, size: int) -> Room:
+def new_room(weights: Weights, planes: int, size: int) -> Room:
     """Allocate the memory for a shape of network and of planes."""
-    inputs, width = weights.stem.shape
-    if planes != inputs - len(KINDS) or not 0 < height == size <= MAX_SIZE:
-        raise ValueError(f"the network takes {inputs - len(KINDS)} square planes, got {planes} of {height} by {size}")
+    width, kind = len(weights.policy), weights.stem.dtype
     blocks, rows = len(weights.layers) // 2 - 1, size * size + SPARE_ROWS
     return Room(
         size,
-        new_points(size, planes),
-        *(aligned_zeros(count, rows, width) for count in (blocks + 1, blocks, blocks, 2, 3)),
+        new_points(size, planes, kind),
+        *(aligned_zeros(count, rows, width, kind=kind) for count in (blocks + 1, blocks, blocks)),
+        *(aligned_zeros(count, rows, width) for count in (2, 3)),
         aligned_zeros(4, 4, 2 * width),
         aligned_zeros(2, 4, width),
         aligned_zeros(1, 2 * width),
     )  # type: ignore[call-arg]
 
 
-def aligned_zeros(*shape: int) -> Floats:
+def aligned_zeros(*shape: int, kind: DTypeLike = np.float32) -> Floats:
     """Return zeros that start on a cache line, so that no vector lies across two, with room for three more rows."""
     count = int(np.prod(shape))
-    memory = np.zeros(count + 3 * shape[-1] + LANES, np.float32)
-    start = -memory.ctypes.data // 4 % LANES
+    memory = np.zeros(count + 3 * shape[-1] + 2 * LANES, kind)
+    start = -memory.ctypes.data % 64 // memory.itemsize
     return memory[start : start + count].reshape(shape)
 
 
 @kernel
 def forward(weights: Weights, room: Room, planes: NDArray[np.uint8], logits: Floats, scores: Floats) -> None:
-    """From planes `[B, C, H * W]`, write logits `[B, H * W]`, and scores `[B]` whose tanh is the value."""
-    head = room.heads[1]
+    """From planes `[B, C, H * W]`, write logits `[B, H * W]`, and scores `[B]` whose tanh is the value.
+
+    A score is NaN if its position is beyond the range of fixed point.
+    """
+    head, one = room.heads[1], unit(room.trunk)
     for index in range(len(planes)):
         rows, _ = _activate(weights, room, planes[index])
         scores[index] = _dot(room.whole[1], as_int(0), weights.value)
+        if one > 1 and max(peak(room.trunk, rows), peak(room.sent, rows), peak(room.heard, rows)) > LARGEST * one:
+            scores[index] = np.nan
         logits[index] = FAR_LOGIT
         for row in range(rows):
             logits[index, room.points.moves[row]] = _dot(head, row, weights.policy)
@@ -118,7 +115,7 @@ def _activate(weights: Weights, room: Room, planes: NDArray[np.uint8]) -> tuple[
         trunk, sent, heard = room.trunk[block], room.sent[block], room.heard[block]
         multiply(sent, trunk, weights.layers[2 * block], weights.biases[block], rows, LINEAR)
         spread(heard, sent, weights.gates[block], windows, rows)
-        keep_where_positive(heard, heard, rows)
+        rectify(heard, rows)
         multiply(room.trunk[block + 1], heard, weights.layers[2 * block + 1], trunk, rows, RELU)
     trunk, survey, pooled, summary = room.trunk[blocks], room.heads[0], room.whole[0], room.whole[1]
     multiply(survey, trunk, weights.layers[2 * blocks], weights.biases[blocks], rows, RELU)

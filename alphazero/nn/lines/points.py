@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from alphazero.nn.lines.layout import DIRECTIONS, KINDS, NEAR, STONE_WEIGHT, WINDOW, WINDOW_WEIGHT, Floats
+from alphazero.nn.lines.vectors import unit
 from gomoku.features import OPPONENT, OWN
 from gomoku.jit import kernel
 from gomoku.rules import MAX_SIZE
@@ -31,12 +32,12 @@ class Points(NamedTuple):
     near: NDArray[np.int64]  # [y + NEAR]: a bit for each x
 
 
-def new_points(size: int, planes: int) -> Points:
+def new_points(size: int, planes: int, kind: DTypeLike = np.float32) -> Points:
     """Allocate room for a board of a size."""
     rows = size * size + SPARE_ROWS
     return Points(
         np.zeros(rows, np.int32),
-        np.zeros((rows, planes + len(KINDS)), np.float32),
+        np.zeros((rows, planes + len(KINDS)), kind),
         np.zeros((len(DIRECTIONS) * size * size, WINDOW + 1), np.int32),
         np.zeros(rows, np.int64),
         np.zeros((2, _STRIDE * _STRIDE), np.int32),
@@ -104,18 +105,19 @@ def _find_windows(size: int, points: Points) -> int:
 
 @kernel
 def _fill_inputs(planes: NDArray[np.uint8], size: int, points: Points, count: int) -> None:
-    cells = points.cells[0]
+    cells, one = points.cells[0], unit(points.inputs)
+    stone, window = np.float32(STONE_WEIGHT * one), np.float32(WINDOW_WEIGHT * one)
     for point in range(count):
         move, inputs = np.uint32(points.moves[point]), points.inputs[point]
         for plane in range(len(planes)):
-            inputs[plane] = planes[plane, move]
+            inputs[plane] = planes[plane, move] * one
         corner, own, opponent = move + move // np.uint32(size) * (_STRIDE - size), 0, 0
         for y in range(3):
             for x in range(3):
                 cell = cells[np.uint64(corner + y * _STRIDE + x)]
                 own += cell == _OWN
                 opponent += cell == _OPPONENT
-        inputs[OWN], inputs[OPPONENT] = np.float32(own * STONE_WEIGHT), np.float32(opponent * STONE_WEIGHT)
+        inputs[OWN], inputs[OPPONENT] = np.float32(own) * stone, np.float32(opponent) * stone
         for kind in range(len(KINDS)):
             windows = np.int32(points.counts[point] >> _COUNT_BITS * kind & (1 << _COUNT_BITS) - 1)
-            inputs[np.uint64(len(planes) + kind)] = np.float32(windows) * np.float32(WINDOW_WEIGHT)
+            inputs[np.uint64(len(planes) + kind)] = np.float32(windows) * window

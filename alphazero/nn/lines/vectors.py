@@ -1,6 +1,7 @@
-"""Sixteen floats as one value inside a kernel. LLVM maps them to the registers of any CPU.
+"""Sixteen numbers as one value inside a kernel: floats, which LLVM maps to any CPU, or fixed point, which needs AVX2.
 
 Numba's own vectoriser cannot keep a tile of a matrix product in registers, which costs several times the speed.
+Each function takes the kind of number from its arguments, so one kernel serves both. Fixed point saturates.
 """
 
 from collections.abc import Callable
@@ -10,101 +11,125 @@ from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 
+from alphazero.nn.lines.fixed import ACTIVATION_BITS
 from gomoku.jit import inner
 
 LANES = 16
 
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
-_IR = ir.VectorType(ir.FloatType(), LANES)
 
-
-class _Vector(types.Type):  # type: ignore[misc]
+class Vector(types.Type):  # type: ignore[misc]
     """Numba's type for such a value."""
 
+    def __init__(self, number: Any) -> None:
+        self.number = number
+        super().__init__(f"{number}x{LANES}")
 
-_VECTOR = _Vector("float32x16")
+
+FLOATS = Vector(types.float32)
 
 
-@extending.register_model(_Vector)
+@extending.register_model(Vector)
 class _Model(extending.models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, kind: _Vector) -> None:
-        super().__init__(manager, kind, _IR)
+    def __init__(self, manager: Any, kind: Vector) -> None:
+        super().__init__(manager, kind, ir.VectorType(manager.lookup(kind.number).get_value_type(), LANES))
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    array = context.make_array(signature.args[0])(context, builder, arguments[0])
-    return builder.gep(array.data, [arguments[1]])
+def address(context: Any, builder: Any, kind: Any, array: Any, index: Any, count: int = LANES) -> Any:
+    """Emit a pointer to `count` numbers from `array.flat[index]` on."""
+    first = builder.gep(context.make_array(kind)(context, builder, array).data, [index])
+    return builder.bitcast(first, ir.VectorType(context.get_value_type(kind.dtype), count).as_pointer())
 
 
-def _vector_address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    return builder.bitcast(_address(context, builder, signature, arguments), _IR.as_pointer())
+def call(builder: Any, name: str, result: Any, *arguments: Any, **options: Any) -> Any:
+    """Emit a call of one of LLVM's intrinsics."""
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}"), arguments, **options)
+
+
+def lanes_of(builder: Any, first: Any, second: Any, places: list[int]) -> Any:
+    """Emit a vector of some of the lanes of two."""
+    return builder.shuffle_vector(first, second, ir.VectorType(ir.IntType(32), len(places))(places))
 
 
 def _repeated(builder: Any, number: Any) -> Any:
-    first = builder.insert_element(_IR(ir.Undefined), number, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+    first = builder.insert_element(ir.VectorType(number.type, LANES)(ir.Undefined), number, ir.IntType(32)(0))
+    return lanes_of(builder, first, first, [0] * LANES)
+
+
+@intrinsic
+def unit(_: Any, array: Any) -> Any:
+    """Return what stands for 1 in an array of activations."""
+    one = 1 if array.dtype == types.float32 else 1 << ACTIVATION_BITS
+    return types.int32(array), lambda *_: ir.IntType(32)(one)
+
+
+@intrinsic
+def zeros(_: Any, array: Any) -> Any:
+    """Return zeros of an array's kind."""
+    kind = Vector(array.dtype)
+    return kind(array), lambda context, *_: context.get_value_type(kind)(None)
 
 
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
-    """Return `array.flat[index : index + LANES]` of a contiguous float32 array."""
+    """Return `array.flat[index : index + LANES]` of a contiguous array."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_vector_address(context, builder, signature, arguments), align=4)
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        return builder.load(address(context, builder, array, *arguments), align=1)
 
-    return _VECTOR(array, types.int64), generate
+    return Vector(array.dtype)(array, types.int64), generate
 
 
 @intrinsic
 def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     """Set `array.flat[index : index + LANES]`."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[2], _vector_address(context, builder, signature, arguments), align=4)
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        builder.store(arguments[2], address(context, builder, array, *arguments[:2]), align=1)
 
-    return types.void(array, types.int64, _VECTOR), generate
-
-
-@intrinsic
-def broadcast(_: Any, array: Any, index: Any) -> Any:
-    """Return `array.flat[index]` in every lane."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _repeated(builder, builder.load(_address(context, builder, signature, arguments)))
-
-    return _VECTOR(array, types.int64), generate
+    return types.void(array, types.int64, Vector(array.dtype)), generate
 
 
 @intrinsic
 def splat(_: Any, number: Any) -> Any:
-    """Return a number in every lane."""
-    return _VECTOR(types.float32), lambda _, builder, __, arguments: _repeated(builder, arguments[0])
+    """Return a float in every lane."""
+    return FLOATS(types.float32), lambda _, builder, __, arguments: _repeated(builder, arguments[0])
 
 
 @intrinsic
 def add(_: Any, a: Any, b: Any) -> Any:
     """Return `a + b`."""
-    return _VECTOR(a, b), lambda _, builder, __, arguments: builder.fadd(*arguments)
+
+    def generate(_: Any, builder: Any, __: Any, pair: Any) -> Any:
+        return builder.fadd(*pair) if a == FLOATS else call(builder, "sadd.sat.v16i16", pair[0].type, *pair)
+
+    return a(a, a), generate
 
 
 @intrinsic
 def subtract(_: Any, a: Any, b: Any) -> Any:
     """Return `a - b`."""
-    return _VECTOR(a, b), lambda _, builder, __, arguments: builder.fsub(*arguments)
+
+    def generate(_: Any, builder: Any, __: Any, pair: Any) -> Any:
+        return builder.fsub(*pair) if a == FLOATS else call(builder, "ssub.sat.v16i16", pair[0].type, *pair)
+
+    return a(a, a), generate
 
 
 @intrinsic
 def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
-    """Return `a * b + c`."""
+    """Return `a * b + c`. In fixed point, `a` holds gates."""
 
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
-        kind = ir.FunctionType(_IR, [_IR] * 3)
-        return builder.call(
-            cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{LANES}f32"), arguments
-        )
+        kind = arguments[0].type
+        if a == FLOATS:
+            return call(builder, "fmuladd.v16f32", kind, *arguments)
+        product = call(builder, "x86.avx2.pmul.hr.sw", kind, *arguments[:2])
+        return call(builder, "sadd.sat.v16i16", kind, product, arguments[2])
 
-    return _VECTOR(a, b, c), generate
+    return a(a, a, a), generate
 
 
 @intrinsic
@@ -112,21 +137,28 @@ def where_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     """Return `np.where(a > b, then, otherwise)`."""
 
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
-        return builder.select(builder.fcmp_ordered(">", *arguments[:2]), *arguments[2:])
+        compare = builder.fcmp_ordered if a == FLOATS else builder.icmp_signed
+        return builder.select(compare(">", *arguments[:2]), *arguments[2:])
 
-    return _VECTOR(a, b, then, otherwise), generate
+    return a(a, a, a, a), generate
 
 
 @intrinsic
 def total(_: Any, vector: Any) -> Any:
-    """Return the sum of the lanes."""
+    """Return the sum of the lanes of floats."""
 
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
-        kind = ir.FunctionType(ir.FloatType(), [ir.FloatType(), _IR])
-        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.fadd.v{LANES}f32")
-        return builder.call(function, [ir.FloatType()(0), *arguments], fastmath=["reassoc"])
+        zero = ir.FloatType()(0)
+        return call(builder, "vector.reduce.fadd.v16f32", zero.type, zero, *arguments, fastmath=["reassoc"])
 
-    return types.float32(vector), generate
+    return types.float32(FLOATS), generate
+
+
+@intrinsic
+def greatest(_: Any, vector: Any) -> Any:
+    """Return the greatest lane."""
+    name = "vector.reduce.fmax.v16f32" if vector == FLOATS else "vector.reduce.smax.v16i16"
+    return vector.number(vector), lambda _, builder, __, each: call(builder, name, each[0].type.element, *each)
 
 
 @inner

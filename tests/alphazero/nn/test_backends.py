@@ -11,11 +11,12 @@ from alphazero.cli.main import main
 from alphazero.config_file import load_config
 from alphazero.models import Architecture, Model, load_model
 from alphazero.nn.backend import open_backend, pick_device
+from alphazero.nn.cost import multiply_adds
 from alphazero.nn.lines.layout import FAR_LOGIT
 from alphazero.nn.network import new_network
 from alphazero.nn.torch_backend import TorchBackend, padded_size
 from alphazero.training.launch import train
-from gomoku import GomokuError
+from gomoku import Board, GomokuError
 from gomoku.features import encode_board
 from tests import reference
 from tests.networks import opinionated_network
@@ -58,6 +59,20 @@ def test_onnx_runtime_agrees_with_torch(shape, size):
     assert_close(open_backend(model, "cpu")(planes), plain(model, planes))
 
 
+@pytest.mark.parametrize(
+    ("kind", "expected"),
+    [
+        # The stem, two blocks of two 3x3 layers, and the heads' 1x1 layers.
+        ("conv", 49 * (9 * 8 * 16 + 4 * 9 * 16 * 16 + 2 * 16 * 16 + 16)),
+        # A corner stone has 8 points and 16 windows.
+        ("lines", 8 * (17 * 16 + 6 * 16 * 16 + 16) + (8 + 5 * 16) * 2 * 16),
+    ],
+)
+def test_counting_multiply_adds(kind, expected):
+    planes = encode_board(Board.from_stones(["a1"], size=7), "raw")[None]
+    assert multiply_adds(random_model(kind=kind, features="raw"), planes) == expected
+
+
 @pytest.mark.parametrize("kind", ["conv", "lines"])
 def test_a_new_network_has_no_opinion(kind):
     architecture, planes = Architecture(kind=kind), planes_of(4)
@@ -87,7 +102,7 @@ def test_threads_with_padded_batches_get_their_own_answers_and_new_weights(devic
 @gpu
 def test_half_precision_picks_the_same_moves():
     model = load_model()
-    assert agreement(TorchBackend(model, "cuda"), TorchBackend(model, "cuda", half=False), planes_of(500, 15)) >= 0.98
+    assert agreement(TorchBackend(model, "cuda"), TorchBackend(model, "cuda", exact=True), planes_of(500, 15)) >= 0.98
 
 
 @gpu

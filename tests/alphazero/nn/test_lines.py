@@ -9,11 +9,14 @@ import onnxruntime
 import pytest
 import torch
 
-from alphazero.models import Architecture, Model
+from alphazero.models import Architecture, Model, load_model
 from alphazero.nn.backend import open_backend
 from alphazero.nn.graph import build_graph
+from alphazero.nn.lines.fixed import is_supported
+from alphazero.nn.lines.growth import grown_weights
 from alphazero.nn.lines.layout import FAR_LOGIT, KINDS
 from alphazero.nn.lines.points import find_points, new_points
+from alphazero.nn.network import new_network
 from gomoku import Board, GomokuError
 from gomoku.features import encode_board
 from tests import reference
@@ -32,6 +35,10 @@ def planes_of(size, features="threats", count=12):
     rng, rule = random.Random(size), "renju" if size >= 5 else "freestyle"
     boards = [reference.random_board(rng, size, rule, rng.randint(1, size * size)) for _ in range(count - 1)]
     return np.stack([encode_board(board, features) for board in [*boards, Board(size, rule)]])
+
+
+def softmax(logits):
+    return torch.from_numpy(logits).softmax(1).numpy()
 
 
 def test_the_points_and_windows_of_a_corner_stone():
@@ -70,12 +77,13 @@ def test_the_onnx_graph_agrees_with_the_kernels(shape, size):
     _, model = random_network(**shape)
     planes = planes_of(size, model.architecture.features)
     exported = onnxruntime.InferenceSession(build_graph(model)).run(None, {"planes": planes})
-    for answer, expected in zip(exported, open_backend(model, "cpu")(planes), strict=True):
+    for answer, expected in zip(exported, open_backend(model, "cpu", exact=True)(planes), strict=True):
         np.testing.assert_allclose(answer, expected, atol=1e-4)
 
 
-def test_turning_the_board_turns_the_policy_and_keeps_the_value():
-    backend, planes = open_backend(random_network()[1], "cpu"), planes_of(9)
+@pytest.mark.parametrize("exact", [True, False])
+def test_turning_the_board_turns_the_policy_and_keeps_the_value(exact):
+    backend, planes = open_backend(random_network()[1], "cpu", exact), planes_of(9)
     logits, values = backend(planes)
     for turn in (lambda each: np.rot90(each, axes=(2, 3)), lambda each: each[..., ::-1]):
         turned_logits, turned_values = backend(turn(planes))
@@ -90,6 +98,49 @@ def test_an_answer_depends_on_neither_the_batch_nor_the_thread():
         alone = list(pool.map(backend, planes[::-1, None]))[::-1]
     assert np.array_equal(np.concatenate([each[0] for each in alone]), logits)
     assert np.array_equal(np.concatenate([each[1] for each in alone]), values)
+
+
+@pytest.mark.skipif(not is_supported(), reason="needs AVX2")
+@pytest.mark.parametrize("shape", [*SHAPES, None])
+@pytest.mark.parametrize("size", [3, 15, 22])
+def test_fixed_point_is_close_to_floats(shape, size):
+    model = random_network(**shape)[1] if shape else load_model()
+    planes = planes_of(size, model.architecture.features, 40)
+    (logits, values), (exact_logits, exact_values) = (open_backend(model, "cpu", each)(planes) for each in (0, 1))
+    assert not np.array_equal(logits, exact_logits)
+    assert np.abs(softmax(logits) - softmax(exact_logits)).sum(1).mean() < 0.02
+    assert np.abs(values - exact_values).mean() < 0.005
+    np.testing.assert_allclose(values, exact_values, atol=0.1)
+
+
+@pytest.mark.parametrize(("name", "factor"), [("stem", 20), ("layers", 40), ("biases", 1e4), ("gates", 1e3)])
+def test_weights_beyond_fixed_point_run_in_floats(name, factor):
+    model, planes = random_network()[1], planes_of(15)
+    model.weights[name] *= factor
+    assert np.array_equal(open_backend(model, "cpu")(planes)[0], open_backend(model, "cpu", exact=True)(planes)[0])
+
+
+@pytest.mark.skipif(not is_supported(), reason="needs AVX2")
+def test_a_position_beyond_fixed_point_runs_in_floats_and_its_batch_does_not():
+    model, planes = random_network()[1], planes_of(15, count=3)
+    planes[1, 2:] = 120
+    logits, exact = (open_backend(model, "cpu", each)(planes)[0] for each in (False, True))
+    assert (logits == exact).all(1).tolist() == [False, True, False]
+
+
+@pytest.mark.parametrize("larger", [{"blocks": 5}, {"channels": 48}, {"blocks": 3, "channels": 32}])
+def test_a_grown_network_gives_the_same_answers_and_all_of_it_can_learn(larger):
+    parent, model = random_network(blocks=2, channels=16)
+    architecture, planes = replace(model.architecture, **larger), torch.from_numpy(planes_of(9))
+    network = new_network(architecture)
+    network.load_arrays(grown_weights(model, architecture, network.arrays()))
+    torch.testing.assert_close(network(planes), parent(planes), rtol=0, atol=1e-5)
+    optimiser = torch.optim.SGD(network.parameters(), 1e-3)
+    for _ in range(3):
+        optimiser.zero_grad()
+        sum(answer.sin().sum() for answer in network(planes)).backward()
+        optimiser.step()
+    assert network.layers.grad[:, :, -16:].flatten(1).any(1).all()
 
 
 def test_a_full_board_has_no_points():
