@@ -1,12 +1,16 @@
 """What every player offers."""
 
+import math
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Self, TypeVar
 
 from gomoku import Board, Point
+from gomoku.errors import require
+
+_Number = TypeVar("_Number", int, float)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -95,3 +99,33 @@ class Player(ABC):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def bounds_of(own: Limit, given: Limit | None) -> Limit:
+    """Return the bounds on a move: the tighter of each pair, unless analysis drops the player's `own`."""
+    if given is None or given.analyse:
+        return given or own
+    return Limit(
+        time=_least(own.time, given.time), nodes=_least(own.nodes, given.nodes), depth=_least(own.depth, given.depth)
+    )
+
+
+def check_unfinished(board: Board) -> None:
+    """Refuse a game that is over."""
+    require(board.outcome is None, "the game is over, so there is no move to choose")
+
+
+def candidate_of(pv: tuple[Point, ...], value: float | None, plies: int, visits: int = 0) -> Candidate:
+    """Describe a main line. `plies` counts to a proven five, negative if the opponent's; 0 leaves `value` as it is."""
+    return Candidate(
+        move=pv[0],
+        value=math.copysign(1, plies) if plies else value,
+        visits=visits,
+        pv=pv,
+        win_in=plies if plies > 0 else None,
+        loss_in=-plies if plies < 0 else None,
+    )
+
+
+def _least(first: _Number | None, second: _Number | None) -> _Number | None:
+    return min((bound for bound in (first, second) if bound is not None), default=None)

@@ -6,19 +6,16 @@ import random
 from collections.abc import Generator, Iterator
 from functools import cache
 from time import monotonic
-from typing import TypeVar
 
 import numpy as np
 
-from alphazero.players.base import Analysis, Candidate, Limit, Player
+from alphazero.players.base import Analysis, Limit, Player, bounds_of, candidate_of, check_unfinished
 from gomoku import Board, Point
 from gomoku.errors import GomokuError
 from gomoku.exact import check_solvable, solve_moves
 from gomoku.minimax import Minimax
 from gomoku.tactics import forced_moves
 from mcts.rollout import MAX_SIMULATIONS, NODE, RolloutSearch
-
-Number = TypeVar("Number", int, float)
 
 _DEPTH, _SIMS = 8, 1000
 _TABLE_MB, _MAX_TABLE_MB = 8, 256
@@ -47,16 +44,13 @@ class AlphaBetaPlayer(Player):
         _compile_alphabeta()
 
     def think(self, board: Board, limit: Limit | None = None) -> Generator[Analysis, None, None]:
-        _check_unfinished(board)
+        check_unfinished(board)
         self.prepare(board)
-        start, limit = monotonic(), _combine(self._own, limit)
+        start, limit = monotonic(), bounds_of(self._own, limit)
         depth = _DEPTH if limit == Limit() else board.size**2 if limit.depth is None else max(limit.depth, 1)
         search = Minimax(board, depth, self._memory, _ANALYSED_LINES if limit.analyse else 1, hurry=not limit.analyse)
         for _ in _run(search, start, limit.time, limit.nodes):
-            candidates = (
-                _candidate(line.moves, None if line.score is None else math.tanh(line.score / _SCORE_SCALE), line.plies)
-                for line in search.lines
-            )
+            candidates = (candidate_of(line.moves, _value_of(line.score), line.plies) for line in search.lines)
             yield Analysis(candidates=tuple(candidates), nodes=search.nodes)
 
 
@@ -79,9 +73,9 @@ class RolloutPlayer(Player):
         _compile_rollouts()
 
     def think(self, board: Board, limit: Limit | None = None) -> Generator[Analysis, None, None]:
-        _check_unfinished(board)
+        check_unfinished(board)
         self.prepare(board)
-        start, limit, board = monotonic(), _combine(self._own, limit), board.copy()
+        start, limit, board = monotonic(), bounds_of(self._own, limit), board.copy()
         sims = MAX_SIMULATIONS if limit.nodes is None else max(limit.nodes, 1)
         if limit.nodes is None and limit.time is None:
             sims = self._capacity if limit.analyse else _SIMS
@@ -93,7 +87,7 @@ class RolloutPlayer(Player):
         fives = {move for move in board.legal_moves() if _wins(board, move)} if plies == 1 else set()
         for _ in _run(search, start, limit.time, sims):
             candidates = (
-                _candidate(moves, value, 1 if moves[0] in fives else min(plies, 0), visits)
+                candidate_of(moves, value, 1 if moves[0] in fives else min(plies, 0), visits)
                 for moves, visits, value in search.branches()
             )
             yield Analysis(candidates=tuple(candidates), nodes=search.nodes)
@@ -112,11 +106,11 @@ class PerfectPlayer(Player):
         _compile_solver()
 
     def think(self, board: Board, limit: Limit | None = None) -> Generator[Analysis, None, None]:
-        _check_unfinished(board)
+        check_unfinished(board)
         solved = list(solve_moves(board).items())
         self._random.shuffle(solved)
         solved.sort(key=lambda item: -1 / item[1] if item[1] else 0)
-        yield Analysis(candidates=tuple(_candidate((move,), 0.0, plies) for move, plies in solved))
+        yield Analysis(candidates=tuple(candidate_of((move,), 0.0, plies) for move, plies in solved))
 
 
 def _run(search: Minimax | RolloutSearch, start: float, time: float | None, nodes: int | None) -> Iterator[None]:
@@ -136,28 +130,8 @@ def _run(search: Minimax | RolloutSearch, start: float, time: float | None, node
     yield
 
 
-def _candidate(pv: tuple[Point, ...], value: float | None, plies: int, visits: int = 0) -> Candidate:
-    """`plies` counts to a proven five, negative if it is the opponent's; 0 leaves `value` as it is."""
-    return Candidate(
-        move=pv[0],
-        value=math.copysign(1, plies) if plies else value,
-        visits=visits,
-        pv=pv,
-        win_in=plies if plies > 0 else None,
-        loss_in=-plies if plies < 0 else None,
-    )
-
-
-def _combine(own: Limit, given: Limit | None) -> Limit:
-    if given is None or given.analyse:
-        return given or own
-    return Limit(
-        time=_least(own.time, given.time), nodes=_least(own.nodes, given.nodes), depth=_least(own.depth, given.depth)
-    )
-
-
-def _least(first: Number | None, second: Number | None) -> Number | None:
-    return min((bound for bound in (first, second) if bound is not None), default=None)
+def _value_of(score: int | None) -> float | None:
+    return None if score is None else math.tanh(score / _SCORE_SCALE)
 
 
 def _wins(board: Board, move: Point) -> bool:
@@ -166,11 +140,6 @@ def _wins(board: Board, move: Point) -> bool:
     won = board.outcome == mover
     board.pop()
     return won
-
-
-def _check_unfinished(board: Board) -> None:
-    if board.outcome:
-        raise GomokuError("the game is over, so there is no move to choose")
 
 
 def _count(name: str, value: int | None) -> int | None:

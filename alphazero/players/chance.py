@@ -3,7 +3,7 @@
 from collections.abc import Generator, Sequence
 from random import Random
 
-from alphazero.players.base import Analysis, Candidate, Limit, Player
+from alphazero.players.base import Analysis, Candidate, Limit, Player, check_unfinished
 from gomoku import Board
 from gomoku.errors import GomokuError
 
@@ -55,7 +55,6 @@ class BlunderingPlayer(Player):
 
 
 def _random_move(board: Board, random: Random) -> Analysis:
-    if board.outcome is not None:
-        raise GomokuError("the game is over")
+    check_unfinished(board)
     move = random.choice(board.legal_moves())
     return Analysis(candidates=(Candidate(move=move, pv=(move,)),))

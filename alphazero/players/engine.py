@@ -2,10 +2,11 @@
 
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from alphazero.gomocup.client import EngineClient
 from alphazero.gomocup.process import EngineError, split_command
-from alphazero.players.base import Analysis, Candidate, Limit, Player
+from alphazero.players.base import Analysis, Candidate, Limit, Player, bounds_of, check_unfinished
 from gomoku import Board, Point
 from gomoku.errors import GomokuError
 from gomoku.rules import format_point
@@ -58,8 +59,7 @@ class EnginePlayer(Player):
             client.start(board, max(START_SECONDS, self._timeout or 0))
 
     def think(self, board: Board, limit: Limit | None = None) -> Generator[Analysis, None, None]:
-        if board.outcome is not None:
-            raise GomokuError("the game is over")
+        check_unfinished(board)
         info, patience = self._settings(limit or Limit())
         if self._info_keys - info.keys():  # The protocol has no way to take a limit back.
             self.close()
@@ -95,11 +95,8 @@ class EnginePlayer(Player):
 
         An engine answers only once, so even an analysis keeps the player's own bounds.
         """
-        time = _tightest(self._own.time, limit.time)
-        bounds = {
-            "max_node": _tightest(self._own.nodes, limit.nodes),
-            "max_depth": _tightest(self._own.depth, limit.depth),
-        }
+        limit = bounds_of(self._own, replace(limit, analyse=False))
+        time, bounds = limit.time, {"max_node": limit.nodes, "max_depth": limit.depth}
         info = self._resources | {key: int(value) for key, value in bounds.items() if value is not None}
         patience = self._timeout or (UNTIMED_SECONDS if time is None else time + GRACE_SECONDS)
         if time is None and any(bounds.values()):
@@ -107,10 +104,6 @@ class EnginePlayer(Player):
         if time is not None:
             info["timeout_turn"] = max(1, round(1000 * time))
         return info, patience
-
-
-def _tightest(*bounds: float | None) -> float | None:
-    return min((bound for bound in bounds if bound is not None), default=None)
 
 
 def _check(board: Board, move: Point) -> None:

@@ -1,4 +1,4 @@
-"""The players that a network guides."""
+"""The player that searches with a network."""
 
 import math
 from collections.abc import Generator, Sequence
@@ -10,12 +10,11 @@ from time import monotonic
 import numpy as np
 from numpy.typing import NDArray
 
-from alphazero.models import Model, load_model, model_path
-from alphazero.nn.backend import open_backend, pick_device
-from alphazero.players.base import Analysis, Candidate, Limit, Player
+from alphazero.models import Model
+from alphazero.players.base import Analysis, Candidate, Limit, bounds_of, candidate_of, check_unfinished
+from alphazero.players.policy import CANDIDATES, NetworkPlayer
 from gomoku import Board, Point
 from gomoku.errors import require
-from gomoku.features import encode_board
 from gomoku.vcf import find_vcf
 from mcts.config import SearchConfig
 from mcts.evaluator import Evaluation
@@ -25,73 +24,16 @@ from mcts.search import ENDLESS, Search
 DEFAULT_SIMULATIONS = 400
 _DEFAULT_MEGABYTES = 1024
 _REPORT_SECONDS = 0.05
-_CANDIDATES = 24
 _SIMULATIONS_A_LEAF = 32
 _SEARCH = SearchConfig(root="puct", c_puct=0.65, c_puct_growth=0.2)
 _POLICY_TEMPERATURE = 1.4
 """A policy that learned from searches of a few simulations is too sure of itself for longer ones."""
 
-
-class _NetworkPlayer(Player):
-    """Loads a model when it is first needed."""
-
-    batches = True
-    _exact = False
-
-    def __init__(self, model: Model | str | Path | None = None, device: str = "auto") -> None:
-        self._source = model if isinstance(model, Model) else model_path(model)
-        self._device, self._loaded = device, False
-
-    def prepare(self, board: Board) -> None:
-        if not self._loaded:
-            self._model = self._source if isinstance(self._source, Model) else load_model(self._source)
-            self._device = pick_device(self._device, self._model.architecture)
-            self._backend = open_backend(self._model, self._device, self._exact)
-            self._loaded = True
-
-    def _opens_in_centre(self, board: Board) -> bool:
-        """Whether the first move is simply the centre. It is for a model that searches near the stones, which
-        would pick any of the points around the centre, and not the one that people expect."""
-        return bool(self._model.search.get("near")) and board.size > 5 and not board.moves and not board.setup
-
-    def _policies(self, boards: Sequence[Board]) -> list[tuple[dict[Point, float], float]]:
-        """Return the network's probabilities of the legal moves, and its value, for each board."""
-        planes = np.stack([encode_board(board, self._model.architecture.features) for board in boards])
-        answers = []
-        for board, logits, value in zip(boards, *self._backend(planes), strict=True):
-            moves = board.legal_moves()
-            require(bool(moves), "the game is over")
-            legal = logits[[y * board.size + x for x, y in moves]]
-            odds = np.exp(legal - legal.max())
-            answers.append((dict(zip(moves, (odds / odds.sum()).tolist(), strict=True)), float(value)))
-        return answers
+_DOUBT, _RIVAL_SHARE = 0.6, 0.1
+"""A move's value counts less by the first over the root of its visits; it needs the second's share of the most."""
 
 
-class PolicyPlayer(_NetworkPlayer):
-    """Plays the network's likeliest legal move, with no search at all."""
-
-    name = "policy"
-    _exact = True
-
-    def think(self, board: Board, limit: Limit | None = None) -> Generator[Analysis, None, None]:
-        yield from filter(None, self.choose_many([board]))
-
-    def choose_many(self, boards: Sequence[Board | None]) -> list[Analysis | None]:
-        active = {index: board for index, board in enumerate(boards) if board is not None}
-        analyses: list[Analysis | None] = [None] * len(boards)
-        if active:
-            self.prepare(next(iter(active.values())))
-            for index, (policy, value) in zip(active, self._policies(list(active.values())), strict=True):
-                best, *others = sorted(policy, key=policy.__getitem__, reverse=True)[:_CANDIDATES]
-                if self._opens_in_centre(active[index]):
-                    best, others = _centre(active[index]), []
-                candidates = [Candidate(move=best, value=value, pv=(best,))]
-                candidates += [Candidate(move=move, pv=(move,)) for move in others]
-                analyses[index] = Analysis(candidates=tuple(candidates), nodes=1, policy=policy)
-        return analyses
-
-
-class NetPlayer(_NetworkPlayer):
+class NetPlayer(NetworkPlayer):
     """PUCT search, with the forced moves, solver and pruning that its model was trained with."""
 
     name = "net"
@@ -109,7 +51,7 @@ class NetPlayer(_NetworkPlayer):
         require(threads >= 1, f"threads must be at least 1, got {threads}")
         require(sims is None or 1 <= sims <= ENDLESS, f"sims must be from 1 to {ENDLESS}, got {sims}")
         require(time is None or time >= 0, f"time must not be negative, got {time}")
-        self._sims, self._time, self._memory = sims, time, (memory or _DEFAULT_MEGABYTES) << 20
+        self._own, self._memory = Limit(nodes=sims, time=time), (memory or _DEFAULT_MEGABYTES) << 20
         self._threads, self.batches = threads, time is None and threads == 1
         self._alone: Search | None = None
         self._together: Search | None = None
@@ -123,7 +65,7 @@ class NetPlayer(_NetworkPlayer):
             empty = Board(board.size, board.rule, board.connect)
             self._alone.start(0, empty, 2)
             self._alone.run(self._backend)
-            self._analysis(self._alone, 0, empty, _CANDIDATES, self._policies([empty])[0][0])
+            self._analysis(self._alone, 0, empty, CANDIDATES, self._policies([empty])[0][0])
             find_vcf(empty)
             empty.push((0, 0))
             empty.pop()
@@ -131,16 +73,15 @@ class NetPlayer(_NetworkPlayer):
 
     def think(self, board: Board, limit: Limit | None = None) -> Generator[Analysis, None, None]:
         self.prepare(board)
-        require(not board.outcome, "the game is over")
-        search, limit, started = self._alone, limit or Limit(), monotonic()
+        check_unfinished(board)
+        search, limit, started = self._alone, bounds_of(self._own, limit), monotonic()
         assert search is not None
-        if self._opens_in_centre(board):
-            yield self._first_move(board)
+        if first := self._first_move(board):
+            yield first
             return
-        sims = [n for n in (limit.nodes, None if limit.analyse else self._sims) if n is not None]
-        times = [t for t in (limit.time, None if limit.analyse else self._time) if t is not None]
-        budget = min(sims, default=ENDLESS if times or limit.analyse else DEFAULT_SIMULATIONS)
-        deadline = started + min(times, default=math.inf)
+        otherwise = ENDLESS if limit.time is not None or limit.analyse else DEFAULT_SIMULATIONS
+        budget = otherwise if limit.nodes is None else limit.nodes
+        deadline = math.inf if limit.time is None else started + limit.time
         search.start(0, board, max(1, min(budget, ENDLESS)), search_only_move=limit.analyse)
         policy = self._policies([board])[0][0] if limit.analyse else {}
         going = True
@@ -148,7 +89,7 @@ class NetPlayer(_NetworkPlayer):
             report = min(monotonic() + _REPORT_SECONDS, deadline)
             self._search_until(search, report)
             going = search.running and report < deadline
-            yield self._analysis(search, 0, board, _CANDIDATES, policy)
+            yield self._analysis(search, 0, board, CANDIDATES, policy)
 
     def choose_many(self, boards: Sequence[Board | None]) -> list[Analysis | None]:
         active = {index: board for index, board in enumerate(boards) if board is not None}
@@ -160,10 +101,10 @@ class NetPlayer(_NetworkPlayer):
             # The leaves of a game do not depend on how many games there are, and so neither do its moves.
             self._together = self._new_search(first.size, len(boards), 1 if self._device == "cpu" else 4)
         search = self._together
-        analyses = {index: self._first_move(board) for index, board in active.items() if self._opens_in_centre(board)}
+        analyses = {index: opening for index, board in active.items() if (opening := self._first_move(board))}
         searched = {index: board for index, board in active.items() if index not in analyses}
         for index, board in searched.items():
-            search.start(index, board, self._sims or DEFAULT_SIMULATIONS)
+            search.start(index, board, self._own.nodes or DEFAULT_SIMULATIONS)
         search.run(self._softened)
         analyses |= {index: self._analysis(search, index, board, 1, {}) for index, board in searched.items()}
         return [analyses.get(index) for index in range(len(boards))]
@@ -193,8 +134,10 @@ class NetPlayer(_NetworkPlayer):
             for other in others:
                 other.result()
 
-    def _first_move(self, board: Board) -> Analysis:
-        after, move = board.copy(), _centre(board)
+    def _first_move(self, board: Board) -> Analysis | None:
+        if not (move := self._fixed_move(board)):
+            return None
+        after = board.copy()
         after.push(move)
         value = -self._policies([after])[0][1]
         return Analysis(
@@ -216,32 +159,28 @@ class NetPlayer(_NetworkPlayer):
         result = search.result(game)
         candidates = []
         for row in _ranked(result)[:most]:
-            move, visits, plies, value = (
-                result.rows[name][row].item() for name in ("move", "visits", "plies", "value")
-            )
+            visits, plies, value = (result.rows[name][row].item() for name in ("visits", "plies", "value"))
             line = [board.point(each) for each in search.main_line(game, row)]
-            candidates.append(
-                Candidate(
-                    move=board.point(move),
-                    value=None if math.isnan(value) else value,
-                    visits=visits,
-                    pv=tuple(_finished(board, line) if plies and policy else line),
-                    win_in=plies if plies > 0 else None,
-                    loss_in=-plies if plies < 0 else None,
-                )
-            )
+            line = _finished(board, line) if plies and policy else line
+            candidates.append(candidate_of(tuple(line), None if math.isnan(value) else value, plies, visits))
         return Analysis(candidates=tuple(candidates), nodes=result.simulations, policy=policy)
-
-
-def _centre(board: Board) -> Point:
-    return board.size // 2, board.size // 2
 
 
 def _ranked(result: Result) -> list[int]:
     """Return the rows worth showing: the best, then the other visited moves, those proven to lose last."""
     visits: NDArray[np.int64] = result.rows["visits"]
     order = np.lexsort((-visits, result.rows["plies"] < 0))
-    return [result.best, *(int(row) for row in order if row != result.best and visits[row])]
+    best = _surest(result)
+    return [best, *(int(row) for row in order if row != best and visits[row])]
+
+
+def _surest(result: Result) -> int:
+    """Return the row with the best lower bound on its value. The most visited move may have just turned out badly."""
+    visits, values = result.rows["visits"], result.rows["value"]
+    rivals = np.flatnonzero((visits > _RIVAL_SHARE * visits[result.best]) & ~np.isnan(values))
+    if result.proven or result.best not in rivals:
+        return result.best
+    return int(rivals[np.argmax(values[rivals] - _DOUBT / np.sqrt(visits[rivals]))])
 
 
 def _finished(board: Board, line: list[Point]) -> list[Point]:

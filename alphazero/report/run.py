@@ -9,7 +9,7 @@ import numpy as np
 from alphazero.config import Config
 from alphazero.config_file import load_config
 from alphazero.models import checkpoints, load_model
-from alphazero.players.net import PolicyPlayer
+from alphazero.players.policy import PolicyPlayer
 from alphazero.training.episode import Episode
 from alphazero.training.folder import CONFIG, stored_episodes
 from alphazero.training.metrics import Report, read_metrics

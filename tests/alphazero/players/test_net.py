@@ -4,11 +4,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from alphazero import Limit, make_player
 from alphazero.players import net
 from gomoku import Board, GomokuError
+from mcts.result import ROW, Result
 
 
 def opened(rule="freestyle"):
@@ -44,6 +46,22 @@ def test_threads_share_one_tree_and_one_budget(model_file):
             assert analysis.nodes == 1500
             assert board.is_legal(analysis.best.move)
         assert not player._alone._forest.edges["pending"].any()
+
+
+@pytest.mark.parametrize(
+    ("visits", "values", "proven", "chosen"),
+    [
+        pytest.param([400, 100, 0], [0.0, 0.1, np.nan], False, 1, id="a clearly better rival"),
+        pytest.param([400, 100, 0], [0.0, 0.02, np.nan], False, 0, id="a lead within the doubt"),
+        pytest.param([400, 30, 0], [0.0, 0.9, np.nan], False, 0, id="too few visits"),
+        pytest.param([0, 0, 0], [np.nan] * 3, False, 0, id="no search"),
+        pytest.param([5, 400, 0], [1.0, 0.99, np.nan], True, 0, id="a proof"),
+    ],
+)
+def test_the_move_is_the_one_with_the_best_lower_bound(visits, values, proven, chosen):
+    rows = np.zeros(3, ROW)
+    rows["visits"], rows["value"] = visits, values
+    assert net._ranked(Result(rows, 0, 0.0, 0.0, proven, sum(visits)))[0] == chosen
 
 
 def test_with_no_time_at_all_it_still_moves(player):

@@ -1,0 +1,75 @@
+"""Asking a network about a position, and the player that does no more than that."""
+
+from collections.abc import Generator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from alphazero.models import Model, load_model, model_path
+from alphazero.nn.backend import open_backend, pick_device
+from alphazero.players.base import Analysis, Candidate, Limit, Player, check_unfinished
+from gomoku import Board, Point
+from gomoku.features import encode_board
+
+CANDIDATES = 24
+"""The most moves in an analysis."""
+
+
+class NetworkPlayer(Player):
+    """Loads a model when it is first needed."""
+
+    batches = True
+    _exact = False
+
+    def __init__(self, model: Model | str | Path | None = None, device: str = "auto") -> None:
+        self._source = model if isinstance(model, Model) else model_path(model)
+        self._device, self._loaded = device, False
+
+    def prepare(self, board: Board) -> None:
+        if not self._loaded:
+            self._model = self._source if isinstance(self._source, Model) else load_model(self._source)
+            self._device = pick_device(self._device, self._model.architecture)
+            self._backend = open_backend(self._model, self._device, self._exact)
+            self._loaded = True
+
+    def _fixed_move(self, board: Board) -> Point | None:
+        """Return the centre as the first move of a model that searches near the stones. It would pick any of the
+        points around, and not the one that people expect."""
+        opens = self._model.search.get("near") and board.size > 5 and not board.moves and not board.setup
+        return (board.size // 2, board.size // 2) if opens else None
+
+    def _policies(self, boards: Sequence[Board]) -> list[tuple[dict[Point, float], float]]:
+        """Return the network's probabilities of the legal moves, and its value, for each board."""
+        planes = np.stack([encode_board(board, self._model.architecture.features) for board in boards])
+        answers = []
+        for board, logits, value in zip(boards, *self._backend(planes), strict=True):
+            check_unfinished(board)
+            moves = board.legal_moves()
+            legal = logits[[y * board.size + x for x, y in moves]]
+            odds = np.exp(legal - legal.max())
+            answers.append((dict(zip(moves, (odds / odds.sum()).tolist(), strict=True)), float(value)))
+        return answers
+
+
+class PolicyPlayer(NetworkPlayer):
+    """Plays the network's likeliest legal move, with no search at all."""
+
+    name = "policy"
+    _exact = True
+
+    def think(self, board: Board, limit: Limit | None = None) -> Generator[Analysis, None, None]:
+        yield from filter(None, self.choose_many([board]))
+
+    def choose_many(self, boards: Sequence[Board | None]) -> list[Analysis | None]:
+        active = {index: board for index, board in enumerate(boards) if board is not None}
+        analyses: list[Analysis | None] = [None] * len(boards)
+        if active:
+            self.prepare(next(iter(active.values())))
+            for index, (policy, value) in zip(active, self._policies(list(active.values())), strict=True):
+                best, *others = sorted(policy, key=policy.__getitem__, reverse=True)[:CANDIDATES]
+                if centre := self._fixed_move(active[index]):
+                    best, others = centre, []
+                candidates = [Candidate(move=best, value=value, pv=(best,))]
+                candidates += [Candidate(move=move, pv=(move,)) for move in others]
+                analyses[index] = Analysis(candidates=tuple(candidates), nodes=1, policy=policy)
+        return analyses
