@@ -37,6 +37,9 @@ class GameConfig:
     def __post_init__(self) -> None:
         require(bool(self.variants), "size and rule must not be empty lists")
 
+    def __str__(self) -> str:
+        return ", ".join(f"{size}x{size} {rule}" for size, rule, _ in dict.fromkeys(self.variants))
+
     @property
     def variants(self) -> list[Variant]:
         """Every game of the run."""

@@ -9,8 +9,8 @@ import numpy as np
 from gomoku import position, renju, tactics
 from gomoku.errors import GomokuError, IllegalMoveError, unknown
 from gomoku.jit import kernel
-from gomoku.patterns import FOUR_FOUR, REACH, THREE_THREE, TOO_LONG
-from gomoku.position import BLACK, EMPTY, STRIDE, Position
+from gomoku.patterns import FOUR_FOUR, THREE_THREE, TOO_LONG
+from gomoku.position import BLACK, EMPTY, Position, cell_at, point_at
 from gomoku.rules import COLOURS, Colour, Outcome, Point, Rule, check_game, format_point, parse_point
 
 Foul = Literal["three-three", "four-four", "overline"]
@@ -53,7 +53,7 @@ class Board:
             for point in points:
                 if point in board._setup:
                     raise IllegalMoveError(f"{format_point(point, size)} is set up twice")
-                position.place(board.position, _cell(point), side)
+                position.place(board.position, cell_at(point), side)
                 board._setup[point] = COLOURS[side]
         if turn not in (None, *COLOURS):
             raise unknown("colour", turn, COLOURS)
@@ -91,7 +91,7 @@ class Board:
         point = self._checked(point)
         if self._outcome:
             raise IllegalMoveError(f"{format_point(point, self.size)} comes after the end of the game")
-        effect = _push(self.position, _cell(point))
+        effect = _push(self.position, cell_at(point))
         if effect == _REFUSED:
             reason = "occupied" if self.stone(point) else f"forbidden ({self.foul(point)})"
             raise IllegalMoveError(f"{format_point(point, self.size)} is {reason}")
@@ -103,7 +103,7 @@ class Board:
         """Take back the last move and return it."""
         if not self._moves:
             raise IndexError("there is no move to take back")
-        position.undo(self.position, _cell(self._moves[-1]))
+        position.undo(self.position, cell_at(self._moves[-1]))
         self._outcome = None
         self._side ^= 1
         return self._moves.pop()
@@ -111,7 +111,7 @@ class Board:
     def is_legal(self, point: Point | str) -> bool:
         """Whether `push` would take the move."""
         try:
-            cell = _cell(self._checked(point))
+            cell = cell_at(self._checked(point))
         except IllegalMoveError:
             return False
         return not self._outcome and renju.is_legal(self.position, cell, self._side)
@@ -120,16 +120,16 @@ class Board:
         """Return the legal moves in row-major order; none once the game is over."""
         cells = np.empty(self.size**2, np.int16)
         count = 0 if self._outcome else tactics.legal_moves(self.position, cells)
-        return [(cell % STRIDE - REACH, cell // STRIDE - REACH) for cell in cells[:count].tolist()]
+        return [point_at(cell) for cell in cells[:count].tolist()]
 
     def stone(self, point: Point | str) -> Colour | None:
         """Return the colour of the stone on a point."""
-        side = int(self.position.cells[_cell(self._checked(point))])
+        side = int(self.position.cells[cell_at(self._checked(point))])
         return None if side == EMPTY else COLOURS[side]
 
     def foul(self, point: Point | str) -> Foul | None:
         """Return why an empty point is forbidden to black, whoever is to move."""
-        cell = _cell(self._checked(point))
+        cell = cell_at(self._checked(point))
         if self.rule != "renju" or self.position.cells[cell] != EMPTY:
             return None
         return _FOULS.get(renju.foul(self.position, cell))
@@ -164,12 +164,12 @@ class Board:
     def __str__(self) -> str:
         """Draw the board: `X` is black, `O` white, and `*` forbidden to black."""
         marks = {None: ".", "black": "X", "white": "O"}
+        columns = range(self.size)
         lines = [
             f"{self.size - y:2} " + " ".join("*" if self.foul((x, y)) else marks[self.stone((x, y))] for x in columns)
-            for columns in [range(self.size)]
             for y in columns
         ]
-        return "\n".join([*lines, "   " + " ".join(chr(ord("a") + x) for x in range(self.size))])
+        return "\n".join([*lines, "   " + " ".join(chr(ord("a") + x) for x in columns)])
 
     def __repr__(self) -> str:
         moves = "".join(format_point(point, self.size) for point in self._moves)
@@ -187,7 +187,7 @@ class Board:
         return x, y
 
     def _row_through(self, point: Point) -> list[Point]:
-        cells, cell = self.position.cells, _cell(point)
+        cells, cell = self.position.cells, cell_at(point)
         exact = self.rule == "standard" or (self.rule == "renju" and cells[cell] == BLACK)
         for step in position.STEPS.tolist():
             first = last = cell
@@ -195,14 +195,10 @@ class Board:
                 first -= step
             while cells[last + step] == cells[cell]:
                 last += step
-            row = [(each % STRIDE - REACH, each // STRIDE - REACH) for each in range(first, last + 1, step)]
+            row = [point_at(each) for each in range(first, last + 1, step)]
             if len(row) == self.connect or (len(row) > self.connect and not exact):
                 return row
         return []
-
-
-def _cell(point: Point) -> int:
-    return (point[1] + REACH) * STRIDE + point[0] + REACH
 
 
 @kernel

@@ -31,3 +31,11 @@ def require_range(settings: object, low: float, high: float, *names: str) -> Non
     for name in names:
         value = getattr(settings, name)
         require(low <= value <= high, f"{name} must be from {low:,} to {high:,}, got {value}")
+
+
+def describe_error(error: Exception) -> str:
+    """Return an error as one line."""
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    text = str(error) if isinstance(error, GomokuError | OSError) else f"{type(error).__name__}: {error}"
+    return " ".join(text.split())

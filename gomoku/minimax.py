@@ -8,8 +8,7 @@ import numpy as np
 from gomoku.alphabeta import ENTRY, FRAME, PROVEN, WIN, Frame, descend
 from gomoku.board import Board
 from gomoku.evaluation import point_values, rank_moves
-from gomoku.patterns import REACH
-from gomoku.position import STRIDE, play, undo
+from gomoku.position import play, point_at, undo
 from gomoku.rules import Point
 from gomoku.tactics import forced_moves, legal_moves
 from gomoku.vcf import SOLVER, Solver, find_vcf
@@ -70,9 +69,9 @@ class Minimax:
         count = count or legal_moves(pos, cells)
         middle = (self._board.size - 1) / 2
         # The ranking is stable, so among equals the move nearest to the centre comes first.
-        cells[:count] = sorted(cells[:count].tolist(), key=lambda c: sum((v - middle) ** 2 for v in _point(c)))
+        cells[:count] = sorted(cells[:count].tolist(), key=lambda c: sum((v - middle) ** 2 for v in point_at(c)))
         rank_moves(pos, point_values(), cells, count, np.zeros(count, np.int16))
-        self.lines = [Line((_point(int(cells[0])),), -WIN - plies if plies < 0 else None)]
+        self.lines = [Line((point_at(int(cells[0])),), -WIN - plies if plies < 0 else None)]
         if fours := find_vcf(self._board, _ROOT_VCF_NODES):
             self.lines = [Line(tuple(fours), WIN - len(fours))]
         self.finished = self.lines[0].score is not None
@@ -93,7 +92,7 @@ class Minimax:
                     continue
                 reply = cast(Frame, self._frames[1])
                 scores[cell] = score
-                found[cell] = Line(tuple(map(_point, [cell, *reply.line[: reply.length].tolist()])), score)
+                found[cell] = Line(tuple(map(point_at, [cell, *reply.line[: reply.length].tolist()])), score)
                 best = sorted(scores, key=lambda each: -scores[each])[: self._wanted]
                 # The last depth's choice was searched first, so a search that stops half way may be believed.
                 if len(best) >= len(self.lines) and scores[best[0]] >= -PROVEN:
@@ -118,7 +117,3 @@ class Minimax:
             self.nodes += used
         undo(self._pos, cell)
         return -int(frame.best)
-
-
-def _point(cell: int) -> Point:
-    return cell % STRIDE - REACH, cell // STRIDE - REACH

@@ -25,7 +25,7 @@ from gomoku.patterns import (
     THREE_OR_MORE,
     WEIGHTS,
 )
-from gomoku.rules import MAX_SIZE
+from gomoku.rules import MAX_SIZE, Point
 
 BLACK, WHITE, EMPTY, WALL = range(4)
 STRIDE = MAX_SIZE + 2 * REACH
@@ -88,6 +88,16 @@ def copy_position(pos: Position) -> Position:
 def memory_of(pos: Position) -> NDArray[np.uint8]:
     """Return a position's bytes, not copied."""
     return np.frombuffer(cast(bytes, pos), np.uint8)
+
+
+def cell_at(point: Point) -> int:
+    """Convert a point to a cell."""
+    return (point[1] + REACH) * STRIDE + point[0] + REACH
+
+
+def point_at(cell: int) -> Point:
+    """Convert a cell to a point."""
+    return cell % STRIDE - REACH, cell // STRIDE - REACH
 
 
 @kernel

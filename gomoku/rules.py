@@ -32,6 +32,11 @@ def check_game(size: int, rule: str, connect: int | None = None) -> int:
     return connect
 
 
+def other(colour: Colour) -> Colour:
+    """Return the opponent's colour."""
+    return "white" if colour == "black" else "black"
+
+
 def parse_size(text: str) -> int:
     """Read `15` or `15x15`."""
     match = re.fullmatch(r"\s*(\d{1,9})(?:\s*[xX]\s*(\d{1,9}))?\s*", text)

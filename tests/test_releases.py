@@ -6,9 +6,12 @@ from pathlib import Path
 
 import pytest
 
+import alphazero
+import gomoku.records
 from alphazero import make_player
 from alphazero.cli.main import main
 from alphazero.training.metrics import read_metrics
+from alphazero.words import release
 from gomoku import Board
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -31,6 +34,30 @@ def test_a_version_1_model_gives_the_same_answer(model, move, value, probability
     analysis = make_player(f"policy:model={model},device=cpu").choose(board)
     assert analysis.best.move == move
     assert (analysis.best.value, analysis.policy[move]) == pytest.approx((value, probability), abs=1e-4)
+
+
+def test_the_public_names():
+    """A name may join these lists, but none may ever leave."""
+    assert {module.__name__: " ".join(sorted(module.__all__)) for module in (alphazero, gomoku, gomoku.records)} == {
+        "alphazero": "Analysis Candidate Limit MatchResult Pair Player fit_ratings generate_openings make_player "
+        "play_match play_pairs",
+        "gomoku": "Board GameRecord GomokuError IllegalMoveError Point format_point parse_point read_games write_games",
+        "gomoku.records": "GameRecord RecordWarning format_games format_moves parse_games parse_moves read_games "
+        "read_openings write_games",
+    }
+
+
+def test_the_version(capsys):
+    assert main(["--version"]) == 0
+    assert capsys.readouterr().out == f"gomoku-zero {release()}\n"
+
+
+def test_a_version_1_match_resumes_whole(tmp_path):
+    folder = shutil.copytree(FIXTURES / "match-v1", tmp_path / "match")
+    before = (folder / "games.jsonl").read_text().splitlines()
+    result = alphazero.play_match(["alphabeta:depth=2", "random"], games=6, size=7, rule="renju", out=folder)
+    after = (folder / "games.jsonl").read_text().splitlines()
+    assert (len(before), len(after), len(result.games), after[:4]) == (4, 6, 6, before)
 
 
 def test_a_version_1_run_resumes_whole(tmp_path, capsys):

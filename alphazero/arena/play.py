@@ -10,7 +10,7 @@ from alphazero.gomocup.process import EngineError
 from alphazero.players.base import Analysis, Player
 from gomoku import Board, Point
 from gomoku.errors import GomokuError
-from gomoku.rules import Colour, Outcome
+from gomoku.rules import Colour, Outcome, other
 
 Stop = Callable[[], bool]
 
@@ -83,7 +83,7 @@ class Game:
 
     def lose(self, colour: Colour, reason: str) -> None:
         """End the game by forfeit."""
-        self.result, self.forfeit = "white" if colour == "black" else "black", reason
+        self.result, self.forfeit = other(colour), reason
 
 
 def advance(slots: Sequence[Game | None], stop: Stop) -> None:

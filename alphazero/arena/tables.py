@@ -11,6 +11,7 @@ from rich.cells import cell_len
 
 from alphazero.arena.sprt import BOUND, Sprt
 from alphazero.arena.standings import MatchResult, Standing
+from alphazero.words import counted
 
 _MOST_REASONS = 10
 
@@ -20,8 +21,8 @@ def format_text(result: MatchResult) -> str:
     summary = result.as_dict()
     connect = f", {result.connect} in a row" if result.connect != 5 else ""
     title = (
-        f"{'' if result.finished else 'Unfinished: '}{_count(summary['games'], 'game')} of {result.rule} on "
-        f"{result.size}x{result.size}{connect}, {_count(result.openings, 'opening')}; black won "
+        f"{'' if result.finished else 'Unfinished: '}{counted(summary['games'], 'game')} of {result.rule} on "
+        f"{result.size}x{result.size}{connect}, {counted(result.openings, 'opening')}; black won "
         f"{summary['black_wins']}, white {summary['white_wins']}, {summary['draws']} drawn"
     )
     header = ["", "player", "games", "won", "drawn", "lost", "score", "95%", "Elo", "95%", "s/move"]
@@ -36,7 +37,7 @@ def format_text(result: MatchResult) -> str:
         ]
         parts.append(_align([["", "won-drawn-lost against", *(row[0] for row in rows)], *rows]))
     reasons = Counter((forfeit["player"], forfeit["reason"]) for forfeit in summary["forfeits"])
-    notes = [f"{name} forfeited {_count(n, 'game')}: {why}" for (name, why), n in reasons.most_common(_MOST_REASONS)]
+    notes = [f"{name} forfeited {counted(n, 'game')}: {why}" for (name, why), n in reasons.most_common(_MOST_REASONS)]
     if len(reasons) > _MOST_REASONS:
         notes.append(f"In all, {len(summary['forfeits'])} games were forfeited.")
     if result.repeated_games:
@@ -103,7 +104,3 @@ def _verdict(sprt: Sprt, name: str) -> str:
         None: "no verdict yet",
     }[sprt.accepted]
     return f"SPRT {sprt.elo0:g},{sprt.elo1:g}: {verdict} (LLR {sprt.llr:.2f}, bounds +-{BOUND:.2f})"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

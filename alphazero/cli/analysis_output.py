@@ -7,6 +7,7 @@ from typing import Any
 
 from alphazero.players.base import Analysis, Candidate
 from alphazero.review import ReviewedMove, describe_value, win_chance
+from alphazero.words import counted, printable
 from gomoku import Board, GameRecord, Point, format_point
 
 _PV_LENGTH = 15
@@ -57,7 +58,7 @@ def text_lines(
     names = f"{game.black or '?'} (X) against {game.white or '?'} (O)" if game.black or game.white else ""
     row = f", {game.connect} in a row" if game.connect != 5 else ""
     last = f", the last {_names(game.moves[-1:], game.size)}" if game.moves else ""
-    summary = f"{game.rule} {game.size}x{game.size}{row}, {len(game.moves)} move{'s' * (len(game.moves) != 1)}{last}"
+    summary = f"{game.rule} {game.size}x{game.size}{row}, {counted(len(game.moves), 'move')}{last}"
     yield from map(_printable, filter(None, [source, names, summary]))
     yield f"\n{board}\n"
     if board.outcome == "draw":
@@ -131,6 +132,4 @@ def _names(points: Iterable[Point], size: int) -> str:
 def _printable(text: str) -> str:
     """Keep a name from steering the terminal, or from failing on one that lacks its letters."""
     encoding = sys.stdout.encoding or "utf-8"
-    return (
-        "".join(letter if letter.isprintable() else "?" for letter in text).encode(encoding, "replace").decode(encoding)
-    )
+    return printable(text).encode(encoding, "replace").decode(encoding)

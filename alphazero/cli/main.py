@@ -5,18 +5,19 @@ import pkgutil
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
 from alphazero.cli import commands
-from gomoku.errors import GomokuError
+from alphazero.words import release
+from gomoku.errors import GomokuError, describe_error
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command line and return its exit status."""
-    app = typer.Typer(
-        help="Train, play and rate gomoku and renju players.", add_completion=False, pretty_exceptions_enable=False
-    )
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+    app.callback()(_program)
     for module in pkgutil.iter_modules(commands.__path__):
         app.command(module.name)(import_module(f"{commands.__name__}.{module.name}").command)
     words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
@@ -27,10 +28,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except GomokuError as error:
-        return _fail(str(error))
-    except OSError as error:
-        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except (GomokuError, OSError) as error:
+        return _fail(describe_error(error))
     except MemoryError:
         return _fail("out of memory; choose smaller settings")
     except Exception as error:
@@ -38,6 +37,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if not hasattr(error, "format_message"):
             raise
         return _fail(error.format_message(), status=2)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print("gomoku-zero", release())
+        raise typer.Exit
+
+
+def _program(
+    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
+) -> None:
+    """Train, play and rate gomoku and renju players."""
 
 
 def _fail(message: str, status: int = 1) -> int:

@@ -12,14 +12,14 @@ from alphazero.cluster.hub import Hub
 from alphazero.cluster.link import Link
 from alphazero.cluster.placement import Cores, own_cores, share_cores, take_seat
 from alphazero.cluster.watchdog import PROGRESS
-from alphazero.cluster.world import World, describe, refuse
+from alphazero.cluster.world import World, refuse
 from alphazero.config import Config
 from alphazero.config_file import flatten, format_value, load_config
 from alphazero.training.ladder import check_players
 from alphazero.training.plan import Plan, plan_run
 from alphazero.training.starts import Starts
 from alphazero.warmup import compile_search
-from gomoku.errors import GomokuError, require
+from gomoku.errors import GomokuError, describe_error, require
 
 Decision = TypeVar("Decision")
 
@@ -105,7 +105,7 @@ class Job:
                 objections = [each for each in offers if isinstance(each, _Objection)]
                 return objections[0] if objections else decide and decide(offers)
             except (GomokuError, OSError) as error:
-                return _Objection(describe(error))
+                return _Objection(describe_error(error))
 
         decision: Decision = self.post.meet(offer, chair) if isinstance(self.post, Hub) else self.post.meet(offer)
         if isinstance(decision, _Objection):
@@ -139,7 +139,7 @@ def join_job(launch: Launch, request: Request, signalled: Callable[[], bool]) ->
         except (GomokuError, OSError) as error:
             if job.running:
                 raise
-            job.meet(_Objection(f"{world.name(world.rank)}: " * bool(world.rank) + describe(error)))
+            job.meet(_Objection(f"{world.name(world.rank)}: " * bool(world.rank) + describe_error(error)))
     except _RefusedError as error:
         refusal = str(error)
     except BaseException as error:

@@ -93,9 +93,8 @@ class Link:
             self._next_fetch = now + _REPORT_SECONDS
             self._ask(self._source, Fetch(self._weights.version))
         elif (urgent or now >= self._next_report) and 0 not in self._asked:
-            self._said_goodbye = (
-                self._closing
-            )  # Read first: all that was delivered before `close` is then in the report.
+            # Read first: all that was delivered before `close` is then in the report.
+            self._said_goodbye = self._closing
             with self._lock:
                 report, self._report = self._report, Report()
             report.status = replace(self.status, cpu_seconds=time.process_time())

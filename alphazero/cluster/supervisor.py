@@ -47,9 +47,8 @@ def mpi_command(ranks: int, module: str) -> tuple[list[str], dict[str, str]]:
         raise GomokuError(f"several ranks need MPI, and there is no {name}; run `pip install mpich`, or load your MPI")
     about = subprocess.run([launcher, "--version"], capture_output=True, text=True, errors="replace").stdout
     options = []
-    if (
-        "open-mpi" in about or "Open MPI" in about
-    ):  # It would bind each rank to one core, and refuse a container's root.
+    if "open-mpi" in about or "Open MPI" in about:
+        # It would bind each rank to one core, and refuse a container's root.
         options = ["--bind-to", "none", "--oversubscribe", "--allow-run-as-root"]
     environment, home = dict(os.environ), Path(__file__).parents[2]
     if home != Path(sysconfig.get_path("purelib")):  # A checkout, which may not be installed.

@@ -9,7 +9,6 @@ import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from importlib import metadata
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -17,7 +16,8 @@ from alphazero.cluster.config import ClusterConfig
 from alphazero.cluster.environment import FAULT, REFUSED, WRONG_LAUNCHER, Launch
 from alphazero.cluster.guard import starting_mpi
 from alphazero.cluster.watchdog import SILENCE, TRANSFER, Watchdog
-from gomoku.errors import GomokuError
+from alphazero.words import release
+from gomoku.errors import GomokuError, describe_error
 
 _LAST_WORDS_SECONDS = 0.3
 """A launcher drops the output that it has not yet forwarded when a job aborts."""
@@ -76,7 +76,7 @@ class World:
     def crash(self, error: BaseException) -> NoReturn:
         """End the job because this rank raised."""
         if isinstance(error, GomokuError | OSError):
-            self.fail(f"{self.name(self.rank)}: {describe(error)}", FAULT if self.rank else REFUSED)
+            self.fail(f"{self.name(self.rank)}: {describe_error(error)}", FAULT if self.rank else REFUSED)
         with suppress(OSError):
             traceback.print_exception(error)
         self.fail(f"{self.name(self.rank)} raised {type(error).__name__}: {error}")
@@ -102,21 +102,13 @@ def refuse(rank: int, message: str) -> NoReturn:
     raise GomokuError(message) if rank == 0 else SystemExit(0)
 
 
-def describe(error: Exception) -> str:
-    """Put a user's mistake into one line."""
-    return f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
-
-
 def code_version() -> tuple[str, str]:
     """Return the release and a digest of the source, since two checkouts of one release can differ."""
     digest, home = hashlib.sha256(), Path(__file__).parents[2]
     for package in ("alphazero", "gomoku", "mcts"):
         for path in sorted((home / package).rglob("*.py")):
             digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
-    try:
-        return metadata.version("gomoku-zero"), digest.hexdigest()[:8]
-    except metadata.PackageNotFoundError:
-        return "unknown", digest.hexdigest()[:8]
+    return release(), digest.hexdigest()[:8]
 
 
 def _load_mpi(launch: Launch) -> Any:

@@ -16,6 +16,7 @@ from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import IO
 
+from alphazero.words import printable
 from gomoku.errors import GomokuError
 
 # What an engine may print between two requests. A talkative one prints a few hundred lines a move.
@@ -117,7 +118,7 @@ class EngineProcess:
 
 def excerpt(line: str) -> str:
     """Make an engine's words fit to show: short, and without control characters."""
-    return "".join(letter if letter.isprintable() else " " for letter in line[:200]).strip()
+    return printable(line[:200]).strip()
 
 
 class _Stream:

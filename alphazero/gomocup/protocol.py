@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from importlib import metadata
 from itertools import pairwise
 from time import monotonic
 
@@ -12,6 +11,7 @@ from alphazero.gomocup.session import Session
 from alphazero.gomocup.stones import Stones
 from alphazero.gomocup.thinker import Thinker
 from alphazero.hardware import cores
+from alphazero.words import release
 from gomoku.errors import GomokuError
 from gomoku.rules import MAX_SIZE, Point
 
@@ -84,11 +84,7 @@ class Protocol:
         self._send(text)
 
     def _about(self, _: str) -> None:
-        try:
-            version = metadata.version("gomoku-zero")
-        except metadata.PackageNotFoundError:
-            version = "unknown"
-        self._answer(f'name="Gomoku Zero", version="{version}", author="The Gomoku Zero developers"')
+        self._answer(f'name="Gomoku Zero", version="{release()}", author="The Gomoku Zero developers"')
 
     def _start(self, text: str) -> None:
         if len(text.split()) == 2:

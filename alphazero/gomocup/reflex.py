@@ -4,8 +4,7 @@ from collections import Counter
 from math import dist
 
 from alphazero.gomocup.stones import DIRECTIONS, Stones, shift
-from gomoku.records.record import other
-from gomoku.rules import Point, Rule
+from gomoku.rules import Point, Rule, other
 
 # What a stretch of five points is worth to each empty point in it, by the number of stones that it holds.
 _ATTACK = (0, 2, 14, 100, 0, 0)

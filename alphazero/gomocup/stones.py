@@ -11,8 +11,7 @@ from typing import Self
 
 import gomoku
 from gomoku.errors import GomokuError, IllegalMoveError
-from gomoku.records.record import other
-from gomoku.rules import COLOURS, Colour, Point, Rule
+from gomoku.rules import COLOURS, Colour, Point, Rule, other
 
 DIRECTIONS = ((1, 0), (0, 1), (1, 1), (1, -1))
 

@@ -4,8 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
-from gomoku.records.record import other
-from gomoku.rules import COLOURS, Colour, Outcome, Point, Rule, format_point
+from gomoku.rules import COLOURS, Colour, Outcome, Point, Rule, format_point, other
 
 if TYPE_CHECKING:
     from gomoku import Board

@@ -20,8 +20,7 @@ from alphazero.gui.table import Table
 from alphazero.gui.worker import Job, Worker
 from alphazero.players.spec import make_player
 from gomoku.errors import GomokuError
-from gomoku.records.record import other
-from gomoku.rules import COLOURS, Colour, Outcome, Point
+from gomoku.rules import COLOURS, Colour, Outcome, Point, other
 
 if TYPE_CHECKING:
     from alphazero.players.base import Player

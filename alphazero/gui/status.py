@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from alphazero.gui.position import Position
 from alphazero.gui.session import Session
 from alphazero.gui.study import verdict
-from gomoku.records.record import other
+from gomoku.rules import other
 
 
 @dataclass(frozen=True, slots=True)

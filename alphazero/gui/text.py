@@ -11,6 +11,7 @@ from alphazero.gui.library import Library
 from alphazero.gui.session import Session
 from alphazero.gui.status import describe, game_title
 from alphazero.gui.study import verdict
+from alphazero.words import printable
 from gomoku.errors import GomokuError, unknown
 from gomoku.rules import COLOURS, parse_point
 
@@ -127,7 +128,7 @@ class Terminal:
         if state == self._shown:
             return
         self._shown = state
-        black, white = (_printable(game.name(colour)) for colour in COLOURS)
+        black, white = (printable(game.name(colour)) for colour in COLOURS)
         print(f"\n{game_title(position)}: X {black}, O {white}\n{position.board()}")
         if position.moves:
             colour = position.stones()[position.moves[-1]]
@@ -136,12 +137,12 @@ class Terminal:
             print("Forbidden to black:", ", ".join(f"{position.name(point)} ({reason})" for point, reason in fouls))
         if session.result:
             status = describe(session)
-            print(_printable(f"{status.title}. {status.detail}"))
+            print(printable(f"{status.title}. {status.detail}"))
         sys.stdout.flush()
 
     def _report(self) -> None:
         for notice in self.session.notices:
-            print(_printable(notice.text), file=sys.stderr if notice.error else sys.stdout)
+            print(printable(notice.text), file=sys.stderr if notice.error else sys.stdout)
         self.session.notices.clear()
 
     def _go(self) -> None:
@@ -182,7 +183,7 @@ class Terminal:
 
 def _ask(prompt: str) -> str | None:
     try:
-        return input(_printable(prompt)).strip().lstrip("\ufeff")
+        return input(printable(prompt)).strip().lstrip("\ufeff")
     except EOFError:
         print()
         return None
@@ -190,8 +191,3 @@ def _ask(prompt: str) -> str | None:
 
 def _path(text: str) -> Path:
     return Path(os.path.expanduser(text.strip("'\"")))
-
-
-def _printable(text: str) -> str:
-    """Keep a name from a file from sending escape codes to the terminal."""
-    return "".join(letter if letter.isprintable() else " " for letter in text)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 
-from gomoku.errors import GomokuError
+from gomoku.errors import describe_error
 
 T = TypeVar("T")
 
@@ -54,11 +54,3 @@ class Worker:
             except Exception as error:  # Whatever goes wrong in a player or a file, the game must stay.
                 job.error = describe_error(error)
             job.done = True
-
-
-def describe_error(error: Exception) -> str:
-    """Return an error as one line."""
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}"
-    text = str(error) if isinstance(error, GomokuError | OSError) else f"{type(error).__name__}: {error}"
-    return " ".join(text.split())

@@ -52,10 +52,9 @@ def _totals(runs: Sequence[Run]) -> str:
     rows = []
     for run in runs:
         last, rated = run.reports[-1], [report for report in run.reports if "elo" in report]
-        games = ", ".join(f"{size}x{size} {rule}" for size, rule, _ in run.config.game.variants)
         elo = "{elo:+.0f} ({elo_low:+.0f} to {elo_high:+.0f})".format(**rated[-1]) if rated else ""
         counts = [f"{last[name]:,}" for name in ("games", "positions", "steps")]
-        rows.append([run.name, games, f"{last['seconds'] / 60:.1f}", *counts, elo])
+        rows.append([run.name, str(run.config.game), f"{last['seconds'] / 60:.1f}", *counts, elo])
     return _table(["run", "game", "minutes", "games", "positions", "steps", "Elo"], rows)
 
 

@@ -23,6 +23,7 @@ from alphazero.training.starts import Starts
 from alphazero.training.state import RunState
 from alphazero.training.teacher import teacher_episodes
 from alphazero.warmup import compile_search
+from alphazero.words import counted
 
 
 def train(
@@ -49,9 +50,8 @@ def train(
             display.say(f"changed: this run had {change}")
         crew = crew or Crew(seat, stack.enter_context(stop_signals()))
         monitor = Monitor(state, MetricsLog(path, state.totals.reports), display, started, crew.figures)
-        games = ", ".join(f"{size}x{size} {rule}" for size, rule, _ in dict.fromkeys(config.game.variants))
         shape = f"{config.network.kind}, {config.network.blocks} blocks of {config.network.channels}"
-        display.say(f"{path}: {games}; {shape}; {seat.device}, {seat.threads} thread{'s' * (seat.threads > 1)}")
+        display.say(f"{path}: {config.game}; {shape}; {seat.device}, {counted(seat.threads, 'thread')}")
         crew.start(state, display)
         Trainer(state, folder, monitor, display, crew).run()
         for line in closing_lines(config, path):

@@ -92,10 +92,8 @@ class Monitor:
             report["simulations_per_second"] = cost.simulations / elapsed
             report["evaluations_per_second"] = cost.evaluations / elapsed
             report["batch_size"] = cost.evaluations / cost.batches
-        report |= (
-            self._health.game_metrics() | {name: fmean(each) for name, each in self._updates.items()} | self._extra
-        )
-        report |= self._figures()
+        report |= self._health.game_metrics() | {name: fmean(each) for name, each in self._updates.items()}
+        report |= self._extra | self._figures()
         warnings = self._health.warnings(state.learner.steps)
         if new := [message for kind, message in warnings.items() if kind not in self._sick]:
             report["warnings"] = new

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
 import gomoku
-from gomoku.rules import Colour, Outcome, Point, Rule, check_game
+from gomoku.rules import Colour, Outcome, Point, Rule, check_game, other
 
 if TYPE_CHECKING:
     from gomoku import Board
@@ -71,8 +71,3 @@ class GameRecord:
     def stones(self, colour: Colour) -> list[Point]:
         """Return the set-up stones of one colour."""
         return [point for point, owner in self.setup.items() if owner == colour]
-
-
-def other(colour: Colour) -> Colour:
-    """Return the opponent's colour."""
-    return "white" if colour == "black" else "black"

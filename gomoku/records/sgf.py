@@ -4,9 +4,9 @@ import re
 
 from gomoku.errors import GomokuError
 from gomoku.records.draft import CARO, MAX_MOVES, Draft, Source, one_line, quote
-from gomoku.records.record import GameRecord, other
+from gomoku.records.record import GameRecord
 from gomoku.records.sgf_tree import Property, main_lines
-from gomoku.rules import Colour, Outcome, Point, Rule, check_game
+from gomoku.rules import Colour, Outcome, Point, Rule, check_game, other
 
 # KN, the stones in a row to win, is our own. TE is where c-gomoku-cli gives the reason for the result.
 _HEADER = frozenset({"FF", "GM", "SZ", "RU", "KN", "PB", "PW", "RE", "TE"})

@@ -16,6 +16,7 @@ from alphazero.cli.games import (
     load_games,
     printed_warnings,
 )
+from alphazero.words import counted
 from gomoku.errors import GomokuError, unknown
 
 if TYPE_CHECKING:
@@ -71,7 +72,7 @@ def command(
             write_games(path, contents)
     if to == "psq" and len(records) > len(files):
         print("warning: other programs read one game from a PSQ file; use --out FOLDER/ to split", file=sys.stderr)
-    print(f"wrote {len(records):,} game{'s' * (len(records) != 1)} to {out}", file=sys.stderr)
+    print(f"wrote {counted(len(records), 'game')} to {out}", file=sys.stderr)
 
 
 def _numbered(folder: Path, games: list["GameRecord"], suffix: str) -> dict[Path, list["GameRecord"]]:

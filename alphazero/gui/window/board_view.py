@@ -14,8 +14,7 @@ from alphazero.gui.study import win_chance, winner_moves
 from alphazero.gui.window import sprites, theme
 from alphazero.gui.window.canvas import Canvas, Pixel
 from alphazero.gui.window.theme import Ink
-from gomoku.records.record import other
-from gomoku.rules import Colour, Point
+from gomoku.rules import Colour, Point, other
 
 if TYPE_CHECKING:
     from alphazero.players.base import Candidate

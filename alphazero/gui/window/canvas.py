@@ -11,6 +11,7 @@ from pygame import Rect, Surface
 
 from alphazero.gui.window import sprites, theme
 from alphazero.gui.window.theme import Ink
+from alphazero.words import printable
 
 Pixel = tuple[float, float]
 
@@ -125,7 +126,7 @@ class Canvas:
 
 @lru_cache(maxsize=1024)
 def _fit(words: str, pixels: int, bold: bool, width: int) -> str:
-    font, words = sprites.font(pixels, bold), sprites.printable(words)
+    font, words = sprites.font(pixels, bold), printable(words)
     if font.size(words)[0] <= width:
         return words
     words = words[: 4 * width // pixels]

@@ -9,6 +9,7 @@ from alphazero.gui.form import Entry, Form, Listing, Note, Options, Row
 from alphazero.gui.keys import GROUPS
 from alphazero.gui.window import sprites, theme
 from alphazero.gui.window.canvas import Canvas
+from alphazero.words import printable
 
 _WIDTH, _MARGIN, _LABEL, _ROW, _GAP, _LISTED = 760, 24, 104, 32, 8, 24
 
@@ -120,7 +121,7 @@ def _draw_entry(canvas: Canvas, entry: Entry, rect: Rect, focused: bool) -> None
     canvas.box(rect, theme.WELL)
     canvas.box(rect, theme.BLUE if focused else theme.HOVER, stroke=1.6 if focused else 1)
     inner, font = canvas.inset(rect, 10, 7), sprites.font(canvas.px(13))
-    before, after = sprites.printable(entry.text[: entry.caret][-200:]), entry.text[entry.caret :]
+    before, after = printable(entry.text[: entry.caret][-200:]), entry.text[entry.caret :]
     while font.size(before)[0] > inner.w - canvas.px(20):
         before = before[1:]
     if entry.selected and focused:

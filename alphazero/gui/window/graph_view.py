@@ -8,6 +8,7 @@ from pygame import Rect, Surface
 from alphazero.gui.session import Session
 from alphazero.gui.window import theme
 from alphazero.gui.window.canvas import Canvas
+from alphazero.words import counted
 
 
 def draw_graph(canvas: Canvas, rect: Rect, session: Session) -> None:
@@ -20,7 +21,7 @@ def draw_graph(canvas: Canvas, rect: Rect, session: Session) -> None:
     heading = canvas.cut(inner, 16, 8)
     canvas.text("Black's win chance", heading, 11.5, theme.MUTED)
     if mistakes:
-        words = canvas.text(f"{len(mistakes)} mistake{'s' * (len(mistakes) > 1)}", heading, 11.5, theme.MUTED, "right")
+        words = canvas.text(counted(len(mistakes), "mistake"), heading, 11.5, theme.MUTED, "right")
         canvas.triangle((words.x - canvas.px(9), words.centery), canvas.px(5), theme.ORANGE)
         canvas.zone("mistake", words, session.next_mistake, "Next mistake (X)")
     plot = Rect(inner.x, inner.y, inner.w, inner.h - canvas.px(4))

@@ -12,6 +12,7 @@ from pygame import Surface
 
 from alphazero.gui.window import theme
 from alphazero.gui.window.theme import Ink
+from alphazero.words import printable
 from gomoku.rules import Colour
 
 
@@ -79,11 +80,6 @@ def font(pixels: int, bold: bool = False) -> pygame.font.Font:
     spec, name = find_spec("matplotlib"), "DejaVuSans-Bold.ttf" if bold else "DejaVuSans.ttf"
     path = Path(spec.origin).parent / "mpl-data" / "fonts" / "ttf" / name if spec and spec.origin else None
     return pygame.font.Font(path, pixels) if path and path.exists() else pygame.font.Font(None, pixels * 3 // 2)
-
-
-def printable(words: str) -> str:
-    """Return text that a font accepts: names from files may hold anything."""
-    return words if words.isprintable() else "".join(letter if letter.isprintable() else " " for letter in words)
 
 
 def _grid(width: int, height: int) -> tuple[NDArray[Any], NDArray[Any]]:

@@ -47,7 +47,7 @@ def in_fixed_point(weights: Weights) -> Weights | None:
 
 
 def _rounded(array: Floats, bits: int) -> NDArray[np.int16]:
-    return np.rint(array * 2.0**bits).astype(np.int16)
+    return np.asarray(np.rint(array * 2.0**bits), np.int16)
 
 
 def _in_pairs(matrices: NDArray[np.int16]) -> NDArray[np.int16]:

@@ -1,7 +1,5 @@
 """Growing a trained line network into a deeper or wider one that gives the same answers."""
 
-import numpy as np
-
 from alphazero.models import Architecture, Model
 from alphazero.nn.lines.layout import GATE_SCALES, Floats, Weights, shapes
 from alphazero.storage import Arrays
@@ -14,7 +12,7 @@ def grown_weights(parent: Model, architecture: Architecture, fresh: Arrays) -> A
     """
     old, new = _by_channel(parent.weights, parent.architecture), _by_channel(fresh, architecture)
     width, before, after = parent.architecture.channels, parent.architecture.blocks, architecture.blocks
-    places = np.arange(before) * after // before
+    places = [block * after // before for block in range(before)]
     layers = [*(layer for place in places for layer in (2 * place, 2 * place + 1)), -2, -1]
     new.layers[1 : 2 * after : 2] = 0
     new.stem[:, :width] = old.stem

@@ -92,8 +92,8 @@ def _accumulate(_: Any, sums: Any, a: Any, at: Any, b: Any, weights: Any) -> Any
     terms = 1 if sums == FLOATS else 2
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        inputs = builder.load(address(context, builder, a, *arguments[1:3], terms), align=1)
-        factors = builder.load(address(context, builder, b, *arguments[3:], terms * LANES), align=1)
+        inputs = builder.load(address(context, builder, a, arguments[1], arguments[2], terms), align=1)
+        factors = builder.load(address(context, builder, b, arguments[3], arguments[4], terms * LANES), align=1)
         if sums == FLOATS:
             inputs = lanes_of(builder, inputs, inputs, [0] * LANES)
             return call(builder, "fmuladd.v16f32", _FLOATS, inputs, factors, arguments[0])

@@ -323,4 +323,5 @@ def test_bench_prints_its_ratios(capsys):
     assert main(["bench", "smoke", "--seconds", "0.05", "--against", other, "--json", "--set", "run.device=cpu"]) == 0
     figures = json.loads(capsys.readouterr().out)
     assert figures["selfplay_to_against"] == pytest.approx(figures["selfplay_simulations_per_cpu_second"] / 10)
+    assert figures["backend_to_matmul"] == pytest.approx(figures["backend_gflops"] / figures["matmul_gflops"])
     assert figures["selfplay_to_backend"] == pytest.approx(figures["selfplay_positions"] / figures["backend_positions"])
