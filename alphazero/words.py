@@ -3,9 +3,9 @@
 from importlib import metadata
 
 
-def printable(text: str) -> str:
+def printable(text: str, mark: str = " ") -> str:
     """Replace control characters, with which a name from a file or an engine could steer a terminal or break a font."""
-    return text if text.isprintable() else "".join(letter if letter.isprintable() else " " for letter in text)
+    return text if text.isprintable() else "".join(letter if letter.isprintable() else mark for letter in text)
 
 
 def counted(number: int, noun: str) -> str:

@@ -132,4 +132,4 @@ def _names(points: Iterable[Point], size: int) -> str:
 def _printable(text: str) -> str:
     """Keep a name from steering the terminal, or from failing on one that lacks its letters."""
     encoding = sys.stdout.encoding or "utf-8"
-    return printable(text).encode(encoding, "replace").decode(encoding)
+    return printable(text, "?").encode(encoding, "replace").decode(encoding)
