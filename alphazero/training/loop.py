@@ -60,8 +60,7 @@ class Trainer:
             self._rate()  # The other ranks play on meanwhile, for the next call to learn from.
         crew.dismiss()
         self._exchange()
-        self._monitor.tick("stopped" if crew.stopped() else "done")
-        self._monitor.report()
+        self._monitor.tick("stopped" if crew.stopped() else "done", last=True)
         self._save()
 
     def _should_stop(self) -> bool:

@@ -57,8 +57,8 @@ class Monitor:
         if "elo" in figures:
             self._health.see_rating(figures["elo_low"], figures["elo_high"])
 
-    def tick(self, doing: str) -> None:
-        """Bring the clock and the display up to date, and report if it is time."""
+    def tick(self, doing: str, last: bool = False) -> None:
+        """Bring the clock and the display up to date, and report if it is time, or the `last` chance."""
         state, now = self._state, time.monotonic()
         state.totals.seconds = self._before["seconds"] + now - self._started
         if doing != "playing":  # Nobody waits for games meanwhile.
@@ -80,10 +80,10 @@ class Monitor:
         ]
         done = min(1.0, max(shares)) if shares else None
         self._display.status(doing, counts, done, (now - self._started) * (1 - done) / done if done else None)
-        if now - self._last_report >= max(self._run.report_seconds, state.totals.seconds / 100):
-            self.report()
+        if last or now - self._last_report >= max(self._run.report_seconds, state.totals.seconds / 100):
+            self._report()
 
-    def report(self) -> None:
+    def _report(self) -> None:
         """Write a line of metrics, and warn of what has newly gone wrong."""
         now, cost, state = time.monotonic(), self._cost, self._state
         report = self._counts() | {"time": int(time.time()), "replay_positions": len(state.replay)}

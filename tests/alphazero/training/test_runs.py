@@ -191,6 +191,11 @@ def test_bad_input_is_one_line_and_changes_nothing(tmp_path, capsys, more, messa
     assert {path: path.read_bytes() for path in tmp_path.rglob("*.*")} == files
 
 
+def test_the_last_report_is_written_once(tmp_path, capsys):
+    train(tmp_path, "run.games=5", "run.report_seconds=0")
+    assert capsys.readouterr().out.count("| done") == 1
+
+
 def test_somebody_elses_folder_is_left_alone(tmp_path, capsys):
     (tmp_path / "config.toml").write_text("mine")
     assert train(tmp_path) == 1
