@@ -10,7 +10,7 @@ from gomoku.rules import Rule
 _RULES: dict[str, Rule] = {"0": "freestyle", "1": "standard", "4": "renju", "5": "renju"}
 _UNLIMITED_MS = 2**31 - 1
 _PROGRAM_MB = 260
-"""What Python, Numba, ONNX Runtime and a network take."""
+"""Kept back for Python, Numba and a small network, which take 205 MB, or 230 with ONNX Runtime."""
 
 _LEAST_TREE_MB = 8
 
