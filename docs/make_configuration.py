@@ -6,8 +6,8 @@ from dataclasses import fields
 from itertools import pairwise
 from typing import Literal, get_args, get_origin
 
-from alphazero.config import Config
-from alphazero.config_file import format_value, presets
+from alphazero.config.file import format_value, presets
+from alphazero.config.sections import Config
 
 print("""# Configuration
 

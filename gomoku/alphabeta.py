@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gomoku.evaluation import evaluate, rank_moves
+from gomoku.grid import NO_CELL, Grid, play, undo
 from gomoku.jit import as_int, inner, kernel
 from gomoku.patterns import MAKES_FIVE, MAKES_FOUR, MAKES_FOUR_THREE, MAKES_WIN
-from gomoku.position import NO_CELL, Position, play, undo
 from gomoku.renju import can_move
 from gomoku.rules import MAX_SIZE
 from gomoku.tactics import forced_moves, legal_moves
@@ -63,7 +63,7 @@ ENTRY = np.dtype([("hash", np.int64), *((name, np.int16) for name in ("depth", "
 
 @kernel
 def descend(
-    pos: Position,
+    grid: Grid,
     frames: NDArray[np.void],
     table: NDArray[np.void],
     solver: Solver,
@@ -79,18 +79,18 @@ def descend(
     """
     for used in range(1, nodes + 1):
         frame = frames[ply]
-        score = _score_at_once(pos, frame, solver, values, ply)
+        score = _score_at_once(grid, frame, solver, values, ply)
         if score == _OPEN:
-            score = _open(pos, frame, table, values, widths[frame.depth])
+            score = _open(grid, frame, table, values, widths[frame.depth])
         while score != _OPEN:
             frame.best = score
             if ply == 1:
                 return 0, used
             ply -= 1
             frame = frames[ply]
-            undo(pos, as_int(frame.moves[frame.index]))
-            score = _back_up(pos, frame, frames[ply + 1], table)
-        play(pos, as_int(frame.moves[frame.index]))
+            undo(grid, as_int(frame.moves[frame.index]))
+            score = _back_up(grid, frame, frames[ply + 1], table)
+        play(grid, as_int(frame.moves[frame.index]))
         ply += 1
         child = frames[ply]
         child.depth = max(frame.depth - 1, 0)
@@ -100,37 +100,37 @@ def descend(
 
 
 @inner
-def _score_at_once(pos: Position, frame: Frame, solver: Solver, values: NDArray[np.int16], ply: int) -> int:
+def _score_at_once(grid: Grid, frame: Frame, solver: Solver, values: NDArray[np.int16], ply: int) -> int:
     """Score a node that is decided or at the horizon. Otherwise leave its forced moves, if any, in the frame."""
     frame.length = 0
-    if not can_move(pos):
+    if not can_move(grid):
         return 0
-    frame.count, plies = forced_moves(pos, frame.moves)
+    frame.count, plies = forced_moves(grid, frame.moves)
     if plies:
         return WIN - ply - plies if plies > 0 else ply - plies - WIN
-    threats = pos.counts[pos.turn]
+    threats = grid.counts[grid.turn]
     if threats[MAKES_FOUR] + threats[MAKES_FOUR_THREE] + threats[MAKES_WIN]:
-        plies = solve(pos, solver, as_int(VCF_NODES), False)
+        plies = solve(grid, solver, as_int(VCF_NODES), False)
         if plies:
             return WIN - ply - plies
-    if frame.depth == 0 and not pos.counts[pos.turn ^ 1, MAKES_FIVE]:
-        return evaluate(pos, values)
+    if frame.depth == 0 and not grid.counts[grid.turn ^ 1, MAKES_FIVE]:
+        return evaluate(grid, values)
     return _OPEN
 
 
 @inner
-def _open(pos: Position, frame: Frame, table: NDArray[np.void], values: NDArray[np.int16], width: int) -> int:
+def _open(grid: Grid, frame: Frame, table: NDArray[np.void], values: NDArray[np.int16], width: int) -> int:
     """Return the table's score if it settles the node; otherwise list the moves."""
-    entry = table[pos.hash & len(table) - 1]
-    known = entry.hash == pos.hash
+    entry = table[grid.hash & len(table) - 1]
+    known = entry.hash == grid.hash
     if known and entry.depth == frame.depth and frame.beta - frame.alpha == 1:  # A cut would shorten the main line.
         if entry.lower >= frame.beta:
             return int(entry.lower)
         if entry.upper <= frame.alpha:
             return int(entry.upper)
-    frame.count = frame.count or legal_moves(pos, frame.moves)
+    frame.count = frame.count or legal_moves(grid, frame.moves)
     frame.narrowed = min(frame.count, width)
-    rank_moves(pos, values, frame.moves, frame.count, frame.worth[: frame.narrowed])
+    rank_moves(grid, values, frame.moves, frame.count, frame.worth[: frame.narrowed])
     for index in range(1, frame.narrowed if known else 0):
         if frame.moves[index] == entry.cell:
             for slot in range(index, 0, -1):
@@ -142,7 +142,7 @@ def _open(pos: Position, frame: Frame, table: NDArray[np.void], values: NDArray[
 
 
 @inner
-def _back_up(pos: Position, frame: Frame, child: Frame, table: NDArray[np.void]) -> int:
+def _back_up(grid: Grid, frame: Frame, child: Frame, table: NDArray[np.void]) -> int:
     """Take the score of the move just searched. Return the node's own score if that finishes it."""
     score = -child.best
     if frame.scouting and frame.alpha < score < frame.beta:
@@ -159,8 +159,8 @@ def _back_up(pos: Position, frame: Frame, child: Frame, table: NDArray[np.void])
     frame.scouting = 1
     if frame.alpha < frame.beta and frame.index < (frame.count if frame.best < -PROVEN else frame.narrowed):
         return _OPEN
-    entry = table[pos.hash & len(table) - 1]
-    entry.hash, entry.depth, entry.cell = pos.hash, frame.depth, frame.best_cell
+    entry = table[grid.hash & len(table) - 1]
+    entry.hash, entry.depth, entry.cell = grid.hash, frame.depth, frame.best_cell
     entry.lower = frame.best if frame.best > frame.floor else -WIN
     entry.upper = frame.best if frame.best < frame.beta else WIN
     return frame.best

@@ -6,12 +6,13 @@ from typing import Literal, Self, cast
 
 import numpy as np
 
-from gomoku import position, renju, tactics
+from gomoku import grid as grids
+from gomoku import renju, tactics
 from gomoku.errors import GomokuError, IllegalMoveError, unknown
+from gomoku.grid import BLACK, EMPTY, Grid, cell_at, point_at
 from gomoku.jit import kernel
 from gomoku.patterns import FOUR_FOUR, THREE_THREE, TOO_LONG
-from gomoku.position import BLACK, EMPTY, Position, cell_at, point_at
-from gomoku.rules import COLOURS, Colour, Outcome, Point, Rule, check_game, format_point, parse_point
+from gomoku.rules import COLOURS, RULE_SETS, Colour, Outcome, Point, Rule, check_game, format_point, parse_point
 
 Foul = Literal["three-three", "four-four", "overline"]
 _FOULS: dict[int, Foul] = {THREE_THREE: "three-three", FOUR_FOUR: "four-four", TOO_LONG: "overline"}
@@ -29,7 +30,7 @@ class Board:
         self.connect = check_game(size, rule, connect)
         self.size = int(size)
         self.rule = cast(Rule, rule)
-        self.position = position.new_position(self.size, rule, self.connect)
+        self.grid = grids.new_grid(self.size, self.rule, self.connect)
         """The kernels' state; not public."""
         self._side = BLACK  # Reading a record's field from Python is slow.
         self._moves: list[Point] = []
@@ -53,17 +54,17 @@ class Board:
             for point in points:
                 if point in board._setup:
                     raise IllegalMoveError(f"{format_point(point, size)} is set up twice")
-                position.place(board.position, cell_at(point), side)
+                grids.place(board.grid, cell_at(point), side)
                 board._setup[point] = COLOURS[side]
         if turn not in (None, *COLOURS):
             raise unknown("colour", turn, COLOURS)
         if turn == "white" or (turn is None and len(stones[0]) > len(stones[1])):
-            position.pass_turn(board.position)
+            grids.pass_turn(board.grid)
             board._side ^= 1
         winners = {colour for point, colour in board._setup.items() if board._row_through(point)}
         if len(winners) > 1:
             raise GomokuError("both sides have a winning row")
-        board._outcome = winners.pop() if winners else None if renju.can_move(board.position) else "draw"
+        board._outcome = winners.pop() if winners else None if renju.can_move(board.grid) else "draw"
         return board
 
     @property
@@ -91,7 +92,7 @@ class Board:
         point = self._checked(point)
         if self._outcome:
             raise IllegalMoveError(f"{format_point(point, self.size)} comes after the end of the game")
-        effect = _push(self.position, cell_at(point))
+        effect = _push(self.grid, cell_at(point))
         if effect == _REFUSED:
             reason = "occupied" if self.stone(point) else f"forbidden ({self.foul(point)})"
             raise IllegalMoveError(f"{format_point(point, self.size)} is {reason}")
@@ -103,7 +104,7 @@ class Board:
         """Take back the last move and return it."""
         if not self._moves:
             raise IndexError("there is no move to take back")
-        position.undo(self.position, cell_at(self._moves[-1]))
+        grids.undo(self.grid, cell_at(self._moves[-1]))
         self._outcome = None
         self._side ^= 1
         return self._moves.pop()
@@ -114,29 +115,29 @@ class Board:
             cell = cell_at(self._checked(point))
         except IllegalMoveError:
             return False
-        return not self._outcome and renju.is_legal(self.position, cell, self._side)
+        return not self._outcome and renju.is_legal(self.grid, cell, self._side)
 
     def legal_moves(self) -> list[Point]:
         """Return the legal moves in row-major order; none once the game is over."""
         cells = np.empty(self.size**2, np.int16)
-        count = 0 if self._outcome else tactics.legal_moves(self.position, cells)
+        count = 0 if self._outcome else tactics.legal_moves(self.grid, cells)
         return [point_at(cell) for cell in cells[:count].tolist()]
 
     def stone(self, point: Point | str) -> Colour | None:
         """Return the colour of the stone on a point."""
-        side = int(self.position.cells[cell_at(self._checked(point))])
+        side = int(self.grid.cells[cell_at(self._checked(point))])
         return None if side == EMPTY else COLOURS[side]
 
     def foul(self, point: Point | str) -> Foul | None:
         """Return why an empty point is forbidden to black, whoever is to move."""
         cell = cell_at(self._checked(point))
-        if self.rule != "renju" or self.position.cells[cell] != EMPTY:
+        if not RULE_SETS[self.rule].fouls or self.grid.cells[cell] != EMPTY:
             return None
-        return _FOULS.get(renju.foul(self.position, cell))
+        return _FOULS.get(renju.foul(self.grid, cell))
 
     def forbidden(self) -> list[Point]:
         """Return black's forbidden points in row-major order, whoever is to move."""
-        if self.rule != "renju":
+        if not RULE_SETS[self.rule].fouls:
             return []
         return [point for point in map(self.point, range(self.size**2)) if self.foul(point)]
 
@@ -153,7 +154,7 @@ class Board:
     def copy(self) -> Self:
         """Return an independent board with the same history."""
         other = object.__new__(type(self))
-        vars(other).update(vars(self), position=position.copy_position(self.position), _moves=self.moves)
+        vars(other).update(vars(self), grid=grids.copy_grid(self.grid), _moves=self.moves)
         return other
 
     __copy__ = copy
@@ -187,24 +188,23 @@ class Board:
         return x, y
 
     def _row_through(self, point: Point) -> list[Point]:
-        cells, cell = self.position.cells, cell_at(point)
-        exact = self.rule == "standard" or (self.rule == "renju" and cells[cell] == BLACK)
-        for step in position.STEPS.tolist():
+        cells, cell = self.grid.cells, cell_at(point)
+        for step in grids.STEPS.tolist():
             first = last = cell
             while cells[first - step] == cells[cell]:
                 first -= step
             while cells[last + step] == cells[cell]:
                 last += step
             row = [point_at(each) for each in range(first, last + 1, step)]
-            if len(row) == self.connect or (len(row) > self.connect and not exact):
+            if RULE_SETS[self.rule].wins(COLOURS[cells[cell]], len(row), self.connect):
                 return row
         return []
 
 
 @kernel
-def _push(pos: Position, cell: int) -> int:
-    if not renju.is_legal(pos, cell, pos.turn):
+def _push(grid: Grid, cell: int) -> int:
+    if not renju.is_legal(grid, cell, grid.turn):
         return _REFUSED
-    wins = position.makes_five(pos, cell)
-    position.play(pos, cell)
-    return _WINS if wins else _GOES_ON if renju.can_move(pos) else _DRAWS
+    wins = grids.makes_five(grid, cell)
+    grids.play(grid, cell)
+    return _WINS if wins else _GOES_ON if renju.can_move(grid) else _DRAWS

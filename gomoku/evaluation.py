@@ -9,9 +9,9 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
+from gomoku.grid import EMPTY, Grid, row_start
 from gomoku.jit import kernel
 from gomoku.patterns import FAIR, FOULS
-from gomoku.position import EMPTY, Position, row_start
 
 MAX_EVALUATION = 20_000
 
@@ -43,32 +43,34 @@ def point_values() -> NDArray[np.int16]:
 
 
 @kernel
-def evaluate(pos: Position, values: NDArray[np.int16]) -> int:
+def evaluate(grid: Grid, values: NDArray[np.int16]) -> int:
     """Score a position for the side to move."""
-    side, other = pos.turn, pos.turn ^ 1
-    moving, waiting = values[pos.renju & other, MOVING], values[pos.renju & side, WAITING]
+    side, other = grid.turn, grid.turn ^ 1
+    moving, waiting = values[grid.renju & other, MOVING], values[grid.renju & side, WAITING]
     score = 0
-    for y in range(pos.width):
-        for x in range(pos.width):
+    for y in range(grid.width):
+        for x in range(grid.width):
             cell = np.uint64(row_start(y) + x)
-            score += (moving[pos.codes[side, cell]] - waiting[pos.codes[other, cell]]) * int(pos.cells[cell] == EMPTY)
+            score += (moving[grid.codes[side, cell]] - waiting[grid.codes[other, cell]]) * int(
+                grid.cells[cell] == EMPTY
+            )
     return max(-MAX_EVALUATION, min(MAX_EVALUATION, score))
 
 
 @kernel
 def rank_moves(
-    pos: Position, values: NDArray[np.int16], moves: NDArray[np.int16], count: int, top: NDArray[np.int16]
+    grid: Grid, values: NDArray[np.int16], moves: NDArray[np.int16], count: int, top: NDArray[np.int16]
 ) -> None:
     """Bring the `len(top)` most promising of `moves[:count]` to the front, best first; equals keep their order.
 
     `top` receives their worth.
     """
-    side, other = pos.turn, pos.turn ^ 1
-    attack, defence = values[pos.renju & other, ATTACK], values[pos.renju & side, DEFENCE]
+    side, other = grid.turn, grid.turn ^ 1
+    attack, defence = values[grid.renju & other, ATTACK], values[grid.renju & side, DEFENCE]
     last, cutoff = len(top) - 1, -1
     for index in range(count):
         cell = np.uint16(moves[index])
-        worth = attack[pos.codes[side, cell]] + defence[pos.codes[other, cell]]
+        worth = attack[grid.codes[side, cell]] + defence[grid.codes[other, cell]]
         if worth <= cutoff:
             continue
         slot = min(index, last)

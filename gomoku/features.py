@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from gomoku import patterns
 from gomoku.board import Board
+from gomoku.grid import BLACK, EMPTY, Grid, row_start
 from gomoku.jit import as_int, kernel
-from gomoku.position import BLACK, EMPTY, Position, row_start
 from gomoku.renju import is_legal
 
 Features = Literal["raw", "threats"]
@@ -40,46 +40,46 @@ _ALL_ONES = patterns.ONE * 0x1111
 def encode_board(board: Board, features: Features = "threats") -> NDArray[np.uint8]:
     """Return the planes `[C, H, W]` of a board."""
     planes = np.empty((PLANES[features], board.size, board.size), np.uint8)
-    encode(board.position, planes.reshape(-1))
+    encode(board.grid, planes.reshape(-1))
     return planes
 
 
 @kernel
-def encode(pos: Position, planes: NDArray[np.uint8]) -> None:
+def encode(grid: Grid, planes: NDArray[np.uint8]) -> None:
     """Fill flattened planes `[C * H * W]`; their length says whether the threat planes are wanted."""
-    area, side = pos.width * pos.width, pos.turn
+    area, side = grid.width * grid.width, grid.turn
     planes[:] = 0
     _fill(planes, area, BOARD, 1)
-    _fill(planes, area, SHORTER_ROW, 5 - pos.connect)
+    _fill(planes, area, SHORTER_ROW, 5 - grid.connect)
     for viewer in range(2):
-        _fill(planes, area, OWN_EXACT + viewer, as_int(pos.kinds[side ^ viewer] == patterns.EXACTLY_FIVE))
-        _fill(planes, area, OWN_FOULS + viewer, as_int(pos.renju and side ^ viewer == BLACK))
-    width = pos.width
+        _fill(planes, area, OWN_EXACT + viewer, as_int(grid.kinds[side ^ viewer] == patterns.EXACTLY_FIVE))
+        _fill(planes, area, OWN_FOULS + viewer, as_int(grid.renju and side ^ viewer == BLACK))
+    width = grid.width
     for y in range(width):
-        stones = pos.cells[row_start(y) : row_start(y) + width]
+        stones = grid.cells[row_start(y) : row_start(y) + width]
         for x in range(width):
             if stones[x] != EMPTY:
                 planes[(OWN if stones[x] == side else OPPONENT) * area + y * width + x] = 1
     for viewer in range(2 if len(planes) > _RAW * area else 0):
-        _encode_threats(pos, side ^ viewer, planes[(_RAW + viewer * _PER_SIDE) * area :])
+        _encode_threats(grid, side ^ viewer, planes[(_RAW + viewer * _PER_SIDE) * area :])
 
 
 @kernel
-def _encode_threats(pos: Position, side: int, planes: NDArray[np.uint8]) -> None:
-    width, fouls = pos.width, pos.renju and side == BLACK
+def _encode_threats(grid: Grid, side: int, planes: NDArray[np.uint8]) -> None:
+    width, fouls = grid.width, grid.renju and side == BLACK
     area = np.uint64(width * width)  # Unsigned indices spare the test for a negative one.
     for y in range(width):
         for x in range(width):
             cell, move = np.uint64(row_start(y) + x), np.uint64(y * width + x)
-            code = pos.codes[side, cell]
-            if code == _ALL_ONES or pos.cells[cell] != EMPTY:
+            code = grid.codes[side, cell]
+            if code == _ALL_ONES or grid.cells[cell] != EMPTY:
                 continue
             counts = _TWO_LINES[code & 255] + _TWO_LINES[code >> 8]
             for plane in range(_PAIR):
                 planes[np.uint64(plane) * area + move] = counts >> 4 * plane & 15
             planes[np.uint64(_PAIR) * area + move] = counts >> 4 * _PAIR > 1
-            marked = _THREAT_PLANE[pos.threats[side, cell]]
-            if fouls and not is_legal(pos, as_int(cell), side):
+            marked = _THREAT_PLANE[grid.threats[side, cell]]
+            if fouls and not is_legal(grid, as_int(cell), side):
                 marked = _FORBIDDEN
             if marked >= 0:
                 planes[np.uint64(marked) * area + move] = 1

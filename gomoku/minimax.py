@@ -8,7 +8,7 @@ import numpy as np
 from gomoku.alphabeta import ENTRY, FRAME, PROVEN, WIN, Frame, descend
 from gomoku.board import Board
 from gomoku.evaluation import point_values, rank_moves
-from gomoku.position import play, point_at, undo
+from gomoku.grid import play, point_at, undo
 from gomoku.rules import Point
 from gomoku.tactics import forced_moves, legal_moves
 from gomoku.vcf import SOLVER, Solver, find_vcf
@@ -20,7 +20,7 @@ ROOT_WIDTH = 14
 _ROOT_VCF_NODES = 1000
 
 
-class Line(NamedTuple):
+class Variation(NamedTuple):
     """A root move and the replies expected. The score is the mover's, and None before any search."""
 
     moves: tuple[Point, ...]
@@ -41,12 +41,12 @@ class Minimax:
     """
 
     def __init__(self, board: Board, depth: int, memory: int, lines: int = 1, hurry: bool = False) -> None:
-        self.lines: list[Line] = []
+        self.lines: list[Variation] = []
         """Best first; never empty."""
         self.nodes = 0
         self.finished = False
         self._board = board.copy()
-        self._pos = self._board.position
+        self._pos = self._board.grid
         self._wanted = lines
         self._budget = 0
         empty = board.size**2 - int(self._pos.stones)
@@ -64,22 +64,22 @@ class Minimax:
 
     def _root_moves(self) -> list[int]:
         """Return the cells to choose from, the most promising first; settle the search if fours decide the game."""
-        pos, cells = self._pos, np.zeros(self._board.size**2, np.int16)
-        count, plies = forced_moves(pos, cells)
-        count = count or legal_moves(pos, cells)
+        grid, cells = self._pos, np.zeros(self._board.size**2, np.int16)
+        count, plies = forced_moves(grid, cells)
+        count = count or legal_moves(grid, cells)
         middle = (self._board.size - 1) / 2
         # The ranking is stable, so among equals the move nearest to the centre comes first.
         cells[:count] = sorted(cells[:count].tolist(), key=lambda c: sum((v - middle) ** 2 for v in point_at(c)))
-        rank_moves(pos, point_values(), cells, count, np.zeros(count, np.int16))
-        self.lines = [Line((point_at(int(cells[0])),), -WIN - plies if plies < 0 else None)]
+        rank_moves(grid, point_values(), cells, count, np.zeros(count, np.int16))
+        self.lines = [Variation((point_at(int(cells[0])),), -WIN - plies if plies < 0 else None)]
         if fours := find_vcf(self._board, _ROOT_VCF_NODES):
-            self.lines = [Line(tuple(fours), WIN - len(fours))]
+            self.lines = [Variation(tuple(fours), WIN - len(fours))]
         self.finished = self.lines[0].score is not None
-        return cast(list[int], cells[: count if pos.stones else 1].tolist())
+        return cast(list[int], cells[: count if grid.stones else 1].tolist())
 
     def _deepen(self, cells: list[int], limit: int) -> Generator[bool, None, None]:
         for depth in range(1, limit + 1):
-            found: dict[int, Line] = {}
+            found: dict[int, Variation] = {}
             scores: dict[int, int] = {}
             for index, cell in enumerate(cells):
                 if index >= ROOT_WIDTH and max(scores.values()) >= -PROVEN:
@@ -92,7 +92,7 @@ class Minimax:
                     continue
                 reply = cast(Frame, self._frames[1])
                 scores[cell] = score
-                found[cell] = Line(tuple(map(point_at, [cell, *reply.line[: reply.length].tolist()])), score)
+                found[cell] = Variation(tuple(map(point_at, [cell, *reply.line[: reply.length].tolist()])), score)
                 best = sorted(scores, key=lambda each: -scores[each])[: self._wanted]
                 # The last depth's choice was searched first, so a search that stops half way may be believed.
                 if len(best) >= len(self.lines) and scores[best[0]] >= -PROVEN:

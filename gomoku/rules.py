@@ -1,7 +1,7 @@
 """The names of rules, colours and points, and which games exist."""
 
 import re
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 from gomoku.errors import GomokuError, IllegalMoveError, unknown
 
@@ -16,6 +16,38 @@ RULES: tuple[Rule, ...] = get_args(Rule)
 COLOURS: tuple[Colour, ...] = get_args(Colour)
 MIN_SIZE = 3
 MAX_SIZE = 22
+
+
+class RuleSet(NamedTuple):
+    """All that tells one rule from another."""
+
+    exact: tuple[Colour, ...]
+    """The sides for which a longer row does not win."""
+
+    fouls: bool
+    """Whether black may not make two threes, two fours or an overline."""
+
+    code: int
+    """Its number in the Gomocup protocol."""
+
+    def wins(self, colour: Colour, length: int, connect: int = 5) -> bool:
+        """Whether an unbroken row of a length wins."""
+        return length == connect or (length > connect and colour not in self.exact)
+
+
+RULE_SETS: dict[Rule, RuleSet] = {
+    "freestyle": RuleSet(exact=(), fouls=False, code=0),
+    "standard": RuleSet(exact=("black", "white"), fouls=False, code=1),
+    "renju": RuleSet(exact=("black",), fouls=True, code=4),
+}
+
+
+class Variant(NamedTuple):
+    """One game, as `Board` takes it."""
+
+    size: int
+    rule: Rule
+    connect: int
 
 
 def check_game(size: int, rule: str, connect: int | None = None) -> int:
@@ -35,6 +67,11 @@ def check_game(size: int, rule: str, connect: int | None = None) -> int:
 def other(colour: Colour) -> Colour:
     """Return the opponent's colour."""
     return "white" if colour == "black" else "black"
+
+
+def index_of(point: Point, size: int) -> int:
+    """Return a point's row-major index, the order of a network's policy."""
+    return point[1] * size + point[0]
 
 
 def parse_size(text: str) -> int:

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gomoku.board import Board
+from gomoku.grid import NO_CELL, STRIDE, Grid, find_threat, move_of, play, undo
 from gomoku.jit import as_int, kernel
 from gomoku.patterns import MAKES_FIVE, MAKES_FOUR, MAKES_FOUR_THREE, MAKES_WIN
-from gomoku.position import NO_CELL, STRIDE, Position, find_threat, move_of, play, undo
 from gomoku.renju import can_move, is_legal
 from gomoku.rules import MAX_SIZE, Point
 from gomoku.tactics import winning_four
@@ -49,89 +49,89 @@ def find_vcf(board: Board, nodes: int = 100_000) -> list[Point] | None:
     if board.outcome:
         return None
     board, solver = board.copy(), cast(Solver, np.zeros(1, SOLVER)[0])
-    start, plies = len(board.moves), solve_shortest(board.position, solver, nodes)
+    start, plies = len(board.moves), solve_shortest(board.grid, solver, nodes)
     if not plies:
         return None
     for ply in range(plies):
-        pos = board.position
+        grid = board.grid
         if ply % 2 == 0 and ply < plies - 1:
             cell = int(solver.line[ply])
         else:
-            cell = find_threat(pos, pos.turn ^ ply % 2, MAKES_FIVE, NO_CELL)
-        point = board.point(move_of(pos, cell))
+            cell = find_threat(grid, grid.turn ^ ply % 2, MAKES_FIVE, NO_CELL)
+        point = board.point(move_of(grid, cell))
         board.push(point if board.is_legal(point) else board.legal_moves()[0])
     return board.moves[start:]
 
 
 @kernel
-def solve(pos: Position, solver: Solver, nodes: int, thorough: bool) -> int:
+def solve(grid: Grid, solver: Solver, nodes: int, thorough: bool) -> int:
     """Return the plies to a five by fours for the side to move, or 0. The first move is `solver.line[0]`.
 
     Unless `thorough`, each four must lie on a line with one of the two before it. That finds nearly all wins, and
     spares trying every subset of unrelated fours.
     """
-    return _solve(pos, solver, nodes, thorough, len(solver.line))
+    return _solve(grid, solver, nodes, thorough, len(solver.line))
 
 
 @kernel
-def solve_shortest(pos: Position, solver: Solver, nodes: int) -> int:
+def solve_shortest(grid: Grid, solver: Solver, nodes: int) -> int:
     """Like a thorough `solve`, but go on to shorten the win."""
-    best, plies = 0, solve(pos, solver, nodes, True)
+    best, plies = 0, solve(grid, solver, nodes, True)
     while plies:
         best = plies
-        plies = _solve(pos, solver, nodes, True, best - 2) if best > 3 else 0
+        plies = _solve(grid, solver, nodes, True, best - 2) if best > 3 else 0
     # The attempt that failed has overwritten the line.
-    return _solve(pos, solver, nodes, True, best) if best else 0
+    return _solve(grid, solver, nodes, True, best) if best else 0
 
 
 @kernel
-def _solve(pos: Position, solver: Solver, nodes: int, thorough: bool, longest: int) -> int:
-    five = find_threat(pos, pos.turn, MAKES_FIVE, NO_CELL)
+def _solve(grid: Grid, solver: Solver, nodes: int, thorough: bool, longest: int) -> int:
+    five = find_threat(grid, grid.turn, MAKES_FIVE, NO_CELL)
     if five:
         solver.line[0] = five
         return 1
     solver.budget, solver.thorough, solver.longest = nodes, thorough, longest
     solver.salt = solver.salt * 6364136223846793005 + 1442695040888963407
-    return _attack(pos, solver, as_int(0))
+    return _attack(grid, solver, as_int(0))
 
 
 @kernel
-def _attack(pos: Position, solver: Solver, ply: int) -> int:
-    side, other = pos.turn, pos.turn ^ 1
-    if pos.counts[other, MAKES_FIVE] > 1 or ply + 3 > solver.longest:
+def _attack(grid: Grid, solver: Solver, ply: int) -> int:
+    side, other = grid.turn, grid.turn ^ 1
+    if grid.counts[other, MAKES_FIVE] > 1 or ply + 3 > solver.longest:
         return 0
-    block = find_threat(pos, other, MAKES_FIVE, NO_CELL)
+    block = find_threat(grid, other, MAKES_FIVE, NO_CELL)
     if not block:
-        win = winning_four(pos)
+        win = winning_four(grid)
         if win:
             solver.line[ply] = win
             return ply + 3
-    mark = pos.hash ^ solver.salt
-    if solver.failed[pos.hash % _SLOTS] == mark:
+    mark = grid.hash ^ solver.salt
+    if solver.failed[grid.hash % _SLOTS] == mark:
         return 0
     for threat in (MAKES_WIN, MAKES_FOUR_THREE, MAKES_FOUR):
         cell = NO_CELL
-        for _ in range(pos.counts[side, threat]):
-            cell = find_threat(pos, side, threat, cell)
-            if (cell != block if block else not _follows(solver, ply, cell)) or not is_legal(pos, cell, side):
+        for _ in range(grid.counts[side, threat]):
+            cell = find_threat(grid, side, threat, cell)
+            if (cell != block if block else not _follows(solver, ply, cell)) or not is_legal(grid, cell, side):
                 continue
             if solver.budget <= 0:
                 return 0
             solver.budget -= 1
             solver.line[ply] = cell
             plies = 0
-            play(pos, cell)
-            reply = find_threat(pos, side, MAKES_FIVE, NO_CELL)
-            if pos.counts[side, MAKES_FIVE] > 1 or not is_legal(pos, reply, other):
-                plies = ply + 3 if can_move(pos) else 0
+            play(grid, cell)
+            reply = find_threat(grid, side, MAKES_FIVE, NO_CELL)
+            if grid.counts[side, MAKES_FIVE] > 1 or not is_legal(grid, reply, other):
+                plies = ply + 3 if can_move(grid) else 0
             else:
-                play(pos, reply)
-                plies = _attack(pos, solver, as_int(ply + 2))
-                undo(pos, reply)
-            undo(pos, cell)
+                play(grid, reply)
+                plies = _attack(grid, solver, as_int(ply + 2))
+                undo(grid, reply)
+            undo(grid, cell)
             if plies:
                 return plies
-    solver.failed[pos.hash % _SLOTS] = mark
+    solver.failed[grid.hash % _SLOTS] = mark
     return 0
 
 

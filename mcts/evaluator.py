@@ -2,14 +2,21 @@
 
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-Evaluation = tuple[NDArray[np.float32], NDArray[np.float32]]
+
+class Evaluation(NamedTuple):
+    """A network's answers, for the side to move."""
+
+    logits: NDArray[np.float32]  # [B, H * W]
+    values: NDArray[np.float32]  # [B], in [-1, 1]
+
 
 Evaluator = Callable[[NDArray[np.uint8]], Evaluation]
-"""Planes `[B, C, H, W]` in; logits `[B, H * W]` and values `[B]` in [-1, 1] for the side to move out."""
+"""Takes planes `[B, C, H, W]`."""
 
 
 def constant_evaluator(seconds: float = 0.0) -> Evaluator:
@@ -19,6 +26,6 @@ def constant_evaluator(seconds: float = 0.0) -> Evaluator:
         if seconds:
             time.sleep(seconds)
         batch, _, height, width = planes.shape
-        return np.zeros((batch, height * width), np.float32), np.zeros(batch, np.float32)
+        return Evaluation(np.zeros((batch, height * width), np.float32), np.zeros(batch, np.float32))
 
     return evaluate

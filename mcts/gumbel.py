@@ -2,8 +2,8 @@
 
 import math
 
+from gomoku.grid import move_of
 from gomoku.jit import inner
-from gomoku.position import move_of
 from mcts.nodes import has_value, is_refuted
 from mcts.tree import NONE, Edge, Tree
 
@@ -17,7 +17,7 @@ def pick_gumbel(tree: Tree, visits: int) -> int:
     A refuted move leaves a gap in the schedule; the moves nearest below `visits` fill it.
     """
     root = tree.nodes[0]
-    mixed, scale = completion(tree)
+    mixed, scale = mixed_value(tree)
     best, best_rank, best_score = NONE, -(1 << 62), -math.inf
     for offset in range(root.count):
         edge = tree.edges[root.first + offset]
@@ -25,7 +25,7 @@ def pick_gumbel(tree: Tree, visits: int) -> int:
         rank = seen if seen <= visits else -seen
         if rank < best_rank or is_refuted(tree, edge):
             continue
-        score = tree.noise[move_of(tree.pos, edge.cell)] + improved_logit(tree, edge, mixed, scale)
+        score = tree.noise[move_of(tree.grid, edge.cell)] + improved_logit(tree, edge, mixed, scale)
         if rank > best_rank or score > best_score:
             best, best_rank, best_score = offset, rank, score
     return best
@@ -47,7 +47,7 @@ def scheduled_visits(considered: int, budget: int, simulation: int) -> int:
 
 
 @inner
-def completion(tree: Tree) -> tuple[float, float]:
+def mixed_value(tree: Tree) -> tuple[float, float]:
     """Return the value that stands in for unvisited root moves, and the weight of values against logits."""
     root = tree.nodes[0]
     visits, most, mass, total = 0, 0, 0.0, 0.0
@@ -57,7 +57,7 @@ def completion(tree: Tree) -> tuple[float, float]:
             most = max(most, edge.visits)
             mass += edge.prior
             total -= edge.prior * tree.nodes[edge.child].value
-    mixed = (root.guess + visits * total / mass) / (1 + visits) if visits else root.guess
+    mixed = (root.raw_value + visits * total / mass) / (1 + visits) if visits else root.raw_value
     return mixed, (_VISITS_OFFSET + most) * tree.settings.value_scale
 
 

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from gomoku.grid import makes_five, move_of, play, undo
 from gomoku.jit import as_int, inner
-from gomoku.position import makes_five, move_of, play, undo
 from gomoku.renju import can_move
 from gomoku.tactics import forced_moves, legal_moves, near_moves
 from gomoku.vcf import solve
@@ -22,40 +22,40 @@ def has_room(tree: Tree) -> bool:
 @inner
 def link(tree: Tree, edge: Edge) -> None:
     """Find or make the child of an edge that leaves the tree's position."""
-    won = makes_five(tree.pos, edge.cell)
-    play(tree.pos, as_int(edge.cell))
-    edge.child = tree.table[slot_of(tree.table, tree.nodes, tree.pos.hash)] if tree.settings.transpositions else NONE
+    won = makes_five(tree.grid, edge.cell)
+    play(tree.grid, as_int(edge.cell))
+    edge.child = tree.table[slot_of(tree.table, tree.nodes, tree.grid.hash)] if tree.settings.transpositions else NONE
     if edge.child == NONE:
         edge.child = add_node(tree, won)
-    undo(tree.pos, as_int(edge.cell))
+    undo(tree.grid, as_int(edge.cell))
 
 
 @inner
 def add_node(tree: Tree, lost: bool) -> int:
     """Add the tree's position, with all that can be known of it without the network."""
-    pos, settings, cells = tree.pos, tree.settings, tree.cells
+    grid, settings, cells = tree.grid, tree.settings, tree.cells
     index = tree.head.nodes
     tree.head.nodes += 1
-    tree.table[slot_of(tree.table, tree.nodes, pos.hash)] = index
+    tree.table[slot_of(tree.table, tree.nodes, grid.hash)] = index
     node = tree.nodes[index]
-    node.hash, node.copy, node.state = pos.hash, NONE, FRESH
+    node.hash, node.copy, node.state = grid.hash, NONE, FRESH
     node.visits = node.count = node.plies = node.first = 0
-    node.value = node.guess = 0.0
-    node.guessed = node.narrow = node.exhausted = False
-    if lost or not can_move(pos):
+    node.value = node.raw_value = 0.0
+    node.evaluated = node.narrow = node.exhausted = False
+    if lost or not can_move(grid):
         node.state, node.value = PROVEN, -1.0 if lost else 0.0
         return index
-    count, plies = forced_moves(pos, cells) if settings.forced_moves else (0, 0)
+    count, plies = forced_moves(grid, cells) if settings.forced_moves else (0, 0)
     if not plies and settings.vcf_nodes:
-        plies = solve(pos, tree.solver, settings.vcf_nodes, False)
+        plies = solve(grid, tree.solver, settings.vcf_nodes, False)
         if plies:
             cells[0] = tree.solver.line[0]
     if plies:
         prove(tree, node, plies)
         return index
     if not count:
-        count = legal_moves(pos, cells)
-        near = near_moves(pos, settings.near, cells, count) if settings.near else 0
+        count = legal_moves(grid, cells)
+        near = near_moves(grid, settings.near, cells, count) if settings.near else 0
         if 1 < near < count:
             count, node.narrow = near, True
     node.first = tree.head.edges
@@ -77,11 +77,11 @@ def prove(tree: Tree, node: Node, plies: int) -> None:
 @inner
 def widen(tree: Tree, node: Node) -> None:
     """Give the narrow node of the tree's position its far moves, one of which may be the only defence."""
-    legal = legal_moves(tree.pos, tree.cells)
-    near = near_moves(tree.pos, tree.settings.near, tree.cells, legal)
+    legal = legal_moves(tree.grid, tree.cells)
+    near = near_moves(tree.grid, tree.settings.near, tree.cells, legal)
     for offset in range(near):
         tree.edges[tree.head.edges + offset] = tree.edges[node.first + offset]
-    node.first, node.value = tree.head.edges, node.guess
+    node.first, node.value = tree.head.edges, node.raw_value
     node.narrow = node.exhausted = False
     tree.head.edges += near
     for offset in range(near, legal):
@@ -94,15 +94,15 @@ def open_node(tree: Tree, node: Node, logits: NDArray[np.float32], value: float)
     edges = tree.edges[node.first : node.first + node.count]
     top, total = -1e30, 0.0
     for edge in edges:
-        edge.prior = logits[move_of(tree.pos, edge.cell)]
+        edge.prior = logits[move_of(tree.grid, edge.cell)]
         top = max(top, edge.prior)
     for edge in edges:
         edge.prior = math.exp(np.float32(max(edge.prior - top, -60.0)))
         total += edge.prior
     for edge in edges:
         edge.prior /= total
-    node.state, node.guessed, node.visits = OPEN, True, 1
-    node.guess = node.value = value
+    node.state, node.evaluated, node.visits = OPEN, True, 1
+    node.raw_value = node.value = value
 
 
 @inner
@@ -110,9 +110,9 @@ def add_noise(tree: Tree, node: Node, gammas: NDArray[np.float32], weight: float
     """Mix Dirichlet noise into a node's priors, given a gamma variate for each move."""
     edges, total = tree.edges[node.first : node.first + node.count], 0.0
     for edge in edges:
-        total += gammas[move_of(tree.pos, edge.cell)] + 1e-20
+        total += gammas[move_of(tree.grid, edge.cell)] + 1e-20
     for edge in edges:
-        edge.prior += weight * ((gammas[move_of(tree.pos, edge.cell)] + 1e-20) / total - edge.prior)
+        edge.prior += weight * ((gammas[move_of(tree.grid, edge.cell)] + 1e-20) / total - edge.prior)
 
 
 @inner
@@ -123,7 +123,7 @@ def refresh(tree: Tree, node: Node) -> None:
     """
     if node.state == PROVEN:
         return
-    visits, total = as_int(node.guessed), node.guess * node.guessed
+    visits, total = as_int(node.evaluated), node.raw_value * node.evaluated
     proven, best, plies = 0, -2.0, 0
     for edge in tree.edges[node.first : node.first + node.count]:
         if edge.child == NONE:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from gomoku.grid import move_of
 from gomoku.jit import as_int, inner, kernel
-from gomoku.position import move_of
-from mcts.gumbel import completion, improved_logit, pick_gumbel
+from mcts.gumbel import improved_logit, mixed_value, pick_gumbel
 from mcts.nodes import has_value, is_refuted
 from mcts.tree import NONE, PROVEN, Edge, Forest, Node, Tree, tree_of
 
@@ -58,12 +58,12 @@ def _summarise(forest: Forest, game: int, rows: NDArray[np.void]) -> tuple[int, 
     best = pick_gumbel(tree, 1 << 40) if tree.settings.gumbel and not proven else NONE
     if best == NONE:
         best = _favourite(tree, root)
-    mixed, scale = completion(tree)
+    mixed, scale = mixed_value(tree)
     base = improved_logit(tree, edges[best], mixed, scale)
     total = weight = weighted = 0.0
     for offset in range(root.count):
         edge, row = edges[offset], rows[offset]
-        row["move"], row["visits"], row["prior"] = move_of(tree.pos, edge.cell), edge.visits, edge.prior
+        row["move"], row["visits"], row["prior"] = move_of(tree.grid, edge.cell), edge.visits, edge.prior
         row["value"], row["plies"] = math.nan, 0
         if proven and root.count == 1:
             row["value"], row["plies"] = root.value, root.value * root.plies
@@ -86,7 +86,7 @@ def _summarise(forest: Forest, game: int, rows: NDArray[np.void]) -> tuple[int, 
             weighted += row["policy"] * row["value"]
     for offset in range(root.count):
         rows[offset]["policy"] /= total
-    value = root.value if proven else weighted / weight if weight else root.guess if root.guessed else math.nan
+    value = root.value if proven else weighted / weight if weight else root.raw_value if root.evaluated else math.nan
     leaf_value = value if math.isnan(value) else _follow(forest, game, as_int(best))[1]
     return root.count, best, value, leaf_value, proven, tree.head.simulations
 
@@ -98,7 +98,7 @@ def _follow(forest: Forest, game: int, offset: int) -> tuple[int, float]:
     node, length, sign = tree.nodes[0], 0, 1.0
     while True:
         edge = tree.edges[node.first + offset]
-        tree.cells[length] = move_of(tree.pos, edge.cell)
+        tree.cells[length] = move_of(tree.grid, edge.cell)
         length += 1
         if not has_value(tree.nodes, edge):
             break
@@ -108,7 +108,7 @@ def _follow(forest: Forest, game: int, offset: int) -> tuple[int, float]:
         offset = _favourite(tree, node)
         if node.state != PROVEN and not has_value(tree.nodes, tree.edges[node.first + offset]):
             break
-    return length, sign * (node.guess if node.guessed and node.state != PROVEN else node.value)
+    return length, sign * (node.raw_value if node.evaluated and node.state != PROVEN else node.value)
 
 
 @inner

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gomoku.board import Board
+from gomoku.grid import CELLS, EMPTY, STEPS, Grid, lift, makes_five, move_of, place, play, row_start, undo
 from gomoku.jit import as_int, inner, kernel
 from gomoku.patterns import EXACTLY_FIVE
-from gomoku.position import CELLS, EMPTY, STEPS, Position, lift, makes_five, move_of, place, play, row_start, undo
 from gomoku.renju import is_legal
 from gomoku.rules import MAX_SIZE, Point
 from gomoku.tactics import legal_moves
@@ -81,20 +81,20 @@ class RolloutSearch:
     def advance(self, nodes: int) -> None:
         """Run `nodes` more simulations."""
         nodes = min(nodes, MAX_SIMULATIONS - self.nodes)
-        _simulate(self._board.position, self._tree, self._scratch, nodes)
+        _simulate(self._board.grid, self._tree, self._scratch, nodes)
         self.nodes += nodes
         self.finished = self.nodes == MAX_SIMULATIONS
 
     def branches(self) -> list[Branch]:
         """Return the root moves tried so far, by visits and then by value."""
-        tree, pos = self._tree, self._board.position
+        tree, grid = self._tree, self._board.grid
         child, sibling, cell, visits, total = (tree[name] for name in ("child", "sibling", "cell", "visits", "total"))
         found = []
         first = child[0]
         while first:
             moves, node = [], int(first)
             while node:
-                moves.append(self._board.point(move_of(pos, int(cell[node]))))
+                moves.append(self._board.point(move_of(grid, int(cell[node]))))
                 node = _most_visited(tree, node)
             found.append(Branch(tuple(moves), int(visits[first]), float(total[first] / visits[first])))
             first = sibling[first]
@@ -102,52 +102,52 @@ class RolloutSearch:
 
 
 @kernel
-def playout(pos: Position, scratch: Scratch) -> int:
+def playout(grid: Grid, scratch: Scratch) -> int:
     """Play random legal moves to the end and take them back. Return -1, 0 or 1 for the side to move."""
     cells, empty = scratch.cells, 0
-    for cell in range(row_start(0), row_start(pos.width)):
-        if pos.cells[cell] == EMPTY:
+    for cell in range(row_start(0), row_start(grid.width)):
+        if grid.cells[cell] == EMPTY:
             cells[empty] = cell
             empty += 1
     # `cells[:played]` are the moves made, and `cells[played:allowed]` those not yet found forbidden on this turn.
-    side, played, allowed, result = pos.turn, 0, empty, 0
+    side, played, allowed, result = grid.turn, 0, empty, 0
     while played < allowed:
         index = played + _random_below(scratch, allowed - played)
         cell = as_int(cells[index])
-        if pos.renju and not is_legal(pos, cell, side):
+        if grid.renju and not is_legal(grid, cell, side):
             allowed -= 1
             cells[index], cells[allowed] = cells[allowed], cell
             continue
-        if _completes_row(pos, cell, side):
-            result = 1 if side == pos.turn else -1
+        if _completes_row(grid, cell, side):
+            result = 1 if side == grid.turn else -1
             break
-        if pos.renju:
-            place(pos, cell, side)
+        if grid.renju:
+            place(grid, cell, side)
         else:  # Only fouls need the patterns, whose upkeep is most of the cost of a move.
-            pos.cells[cell] = side
+            grid.cells[cell] = side
         cells[index], cells[played] = cells[played], cell
         side, played, allowed = side ^ 1, played + 1, empty
     for index in range(played - 1, -1, -1):
-        if pos.renju:
-            lift(pos, as_int(cells[index]))
+        if grid.renju:
+            lift(grid, as_int(cells[index]))
         else:
-            pos.cells[cells[index]] = EMPTY
+            grid.cells[cells[index]] = EMPTY
     return result
 
 
 @kernel
-def _simulate(pos: Position, tree: NDArray[np.void], scratch: Scratch, simulations: int) -> None:
+def _simulate(grid: Grid, tree: NDArray[np.void], scratch: Scratch, simulations: int) -> None:
     for _ in range(simulations):
         node, ply = as_int(0), 0
         while True:  # Leaves `result` as seen by the side that moved to `node`.
-            child = 0 if node and not tree[node].visits else _select(pos, tree, scratch, node)
+            child = 0 if node and not tree[node].visits else _select(grid, tree, scratch, node)
             if not child:
-                result = -playout(pos, scratch)
+                result = -playout(grid, scratch)
                 break
             node, ply = child, ply + 1
             scratch.path[ply] = node
-            won = makes_five(pos, as_int(tree[node].cell))
-            play(pos, as_int(tree[node].cell))
+            won = makes_five(grid, as_int(tree[node].cell))
+            play(grid, as_int(tree[node].cell))
             if won:
                 result = 1
                 break
@@ -156,16 +156,16 @@ def _simulate(pos: Position, tree: NDArray[np.void], scratch: Scratch, simulatio
             visited.visits += 1
             visited.total += result
             result = -result
-            undo(pos, as_int(visited.cell))
+            undo(grid, as_int(visited.cell))
         tree[0].visits += 1
 
 
 @inner
-def _select(pos: Position, tree: NDArray[np.void], scratch: Scratch, node: int) -> int:
+def _select(grid: Grid, tree: NDArray[np.void], scratch: Scratch, node: int) -> int:
     """Return a new child while a move is untried, then the one that UCB1 picks; 0 if there is no move or no room."""
     parent = tree[node]
     if not parent.expanded:
-        return _expand(pos, tree, scratch, node) if scratch.used + 1 < len(tree) else 0
+        return _expand(grid, tree, scratch, node) if scratch.used + 1 < len(tree) else 0
     best, highest, spread = 0, -1.0, 2 * math.log(parent.visits)
     child = parent.child
     while child:
@@ -178,14 +178,14 @@ def _select(pos: Position, tree: NDArray[np.void], scratch: Scratch, node: int) 
 
 
 @inner
-def _expand(pos: Position, tree: NDArray[np.void], scratch: Scratch, node: int) -> int:
+def _expand(grid: Grid, tree: NDArray[np.void], scratch: Scratch, node: int) -> int:
     parent = tree[node]
     child = parent.child
     while child:
         scratch.tried[tree[child].cell] = True
         child = tree[child].sibling
     untried = 0
-    for index in range(legal_moves(pos, scratch.cells)):
+    for index in range(legal_moves(grid, scratch.cells)):
         cell = scratch.cells[index]
         if not scratch.tried[cell]:
             scratch.cells[untried] = cell
@@ -212,15 +212,15 @@ def _most_visited(tree: NDArray[np.void], node: int) -> int:
 
 
 @inner
-def _completes_row(pos: Position, cell: int, side: int) -> bool:
+def _completes_row(grid: Grid, cell: int, side: int) -> bool:
     for line in range(4):
         step, length = STEPS[line], 1
         for direction in (step, -step):
             neighbour = cell + direction
-            while pos.cells[neighbour] == side:
+            while grid.cells[neighbour] == side:
                 length += 1
                 neighbour += direction
-        if length == pos.connect or (length > pos.connect and pos.kinds[side] != EXACTLY_FIVE):
+        if length == grid.connect or (length > grid.connect and grid.kinds[side] != EXACTLY_FIVE):
             return True
     return False
 

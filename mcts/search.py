@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from gomoku import Board, GomokuError
 from gomoku.features import PLANES, Features
+from gomoku.grid import memory_of
 from gomoku.jit import is_compiled
-from gomoku.position import memory_of
 from mcts import simulate
 from mcts.config import SearchConfig
 from mcts.evaluator import Evaluator
@@ -45,7 +45,7 @@ class Search:
         self._forest.settings[0] = _settings(config)
         self._planes = np.zeros((lanes, slots, PLANES[features], size, size), np.uint8)
         self._batches = [
-            simulate.Batch(
+            simulate.Leaves(
                 planes.reshape(slots, -1),
                 np.zeros(slots, np.int64),
                 np.zeros(slots, np.int64),
@@ -56,7 +56,7 @@ class Search:
         self._leaves, self._lock = leaves, threading.Lock()
         self._status: NDArray[np.int64] = self._forest.heads["status"]
         self._simulations: NDArray[np.int64] = self._forest.heads["simulations"]
-        self._position_bytes = self._forest.positions.view(np.uint8).reshape(games, -1)
+        self._grid_bytes = self._forest.grids.view(np.uint8).reshape(games, -1)
         self._rules: list[tuple[str, int] | None] = [None] * games
         self._rng: np.random.Generator | None = None
         self._waiting = [0] * lanes
@@ -78,7 +78,7 @@ class Search:
         """Begin a search, keeping what the game's tree knows of the position. With `rng`, the search explores."""
         if board.outcome or board.size != self.size or any(self._waiting):
             raise ValueError("a search needs an unfinished game of its own size, and no leaves outstanding")
-        self._position_bytes[game] = memory_of(board.position)
+        self._grid_bytes[game] = memory_of(board.grid)
         rule, area = (board.rule, board.connect), self.size**2
         crowded = keep_subtree(self._forest, game, self._rules[game] == rule)
         self._rules[game] = rule

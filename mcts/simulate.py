@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gomoku.features import encode
+from gomoku.grid import pass_turn, play, undo
 from gomoku.jit import as_int, inner, kernel
-from gomoku.position import pass_turn, play, undo
 from gomoku.vcf import solve, solve_shortest
 from mcts.gumbel import pick_gumbel, scheduled_visits
 from mcts.nodes import add_node, add_noise, has_room, is_refuted, link, open_node, prove, refresh, widen
@@ -24,7 +24,7 @@ _FREE_SIMULATIONS = 2000
 _LEAF, _KNOWN, _BLOCKED = range(3)
 
 
-class Batch(NamedTuple):
+class Leaves(NamedTuple):
     """The leaves that wait for the network."""
 
     planes: NDArray[np.uint8]  # [leaf, C * H * W]
@@ -43,7 +43,7 @@ def begin(forest: Forest, game: int, budget: int, explore: bool) -> int:
         add_node(tree, False)
     root = tree.nodes[0]
     if tree.settings.vcf_nodes and not (root.state == PROVEN and root.value < 0):
-        plies = solve_shortest(tree.pos, tree.solver, _ROOT_EFFORT * tree.settings.vcf_nodes)
+        plies = solve_shortest(tree.grid, tree.solver, _ROOT_EFFORT * tree.settings.vcf_nodes)
         if plies and not (root.state == PROVEN and root.value > 0 and root.plies <= plies):
             tree.cells[0] = tree.solver.line[0]
             prove(tree, root, plies)
@@ -51,7 +51,7 @@ def begin(forest: Forest, game: int, budget: int, explore: bool) -> int:
 
 
 @kernel
-def select(forest: Forest, batch: Batch, leaves: int) -> int:
+def select(forest: Forest, batch: Leaves, leaves: int) -> int:
     """Run every search until it has up to `leaves` leaves for the network, and return how many there are in all."""
     size = 0
     for game in range(len(forest.heads)):
@@ -80,7 +80,7 @@ def select(forest: Forest, batch: Batch, leaves: int) -> int:
 
 @kernel
 def expand(
-    forest: Forest, batch: Batch, logits: NDArray[np.float32], values: NDArray[np.float32], gammas: NDArray[np.float32]
+    forest: Forest, batch: Leaves, logits: NDArray[np.float32], values: NDArray[np.float32], gammas: NDArray[np.float32]
 ) -> bool:
     """Give the leaves of the last `select` their answers; return False if one is not a number.
 
@@ -126,9 +126,9 @@ def _is_threatened(tree: Tree) -> bool:
     """Whether the opponent would win by fours after a pass. Most moves then lose, and should take no visits."""
     if not (tree.settings.vcf_nodes and tree.settings.proofs):
         return False
-    pass_turn(tree.pos)
-    plies = solve(tree.pos, tree.solver, tree.settings.vcf_nodes, False)
-    pass_turn(tree.pos)
+    pass_turn(tree.grid)
+    plies = solve(tree.grid, tree.solver, tree.settings.vcf_nodes, False)
+    pass_turn(tree.grid)
     return plies > 0
 
 
@@ -142,7 +142,7 @@ def _descend(tree: Tree, path: NDArray[np.int32], planes: NDArray[np.uint8]) -> 
             parent = tree.nodes[path[depth - 1, 0]]
             edge = tree.edges[parent.first + path[depth - 1, 1]]
             if is_refuted(tree, edge):  # That cost no evaluation: step back and try another move.
-                undo(tree.pos, as_int(edge.cell))
+                undo(tree.grid, as_int(edge.cell))
                 depth -= 1
                 refresh(tree, parent)
                 continue
@@ -170,16 +170,16 @@ def _descend(tree: Tree, path: NDArray[np.int32], planes: NDArray[np.uint8]) -> 
         edge = tree.edges[node.first + offset]
         if edge.child == NONE:
             link(tree, edge)
-        play(tree.pos, as_int(edge.cell))
+        play(tree.grid, as_int(edge.cell))
         path[depth, 1] = offset
         depth += 1
         path[depth, 0] = edge.child
     if ending == _LEAF:
-        encode(tree.pos, planes)
+        encode(tree.grid, planes)
         node.state = WAITING
     for level in range(depth - 1, -1, -1):
         edge = tree.edges[tree.nodes[path[level, 0]].first + path[level, 1]]
-        undo(tree.pos, as_int(edge.cell))
+        undo(tree.grid, as_int(edge.cell))
         edge.pending += ending != _BLOCKED
     return ending, depth
 

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from gomoku.grid import GRID, Grid
 from gomoku.jit import inlined, inner, kernel
-from gomoku.position import POSITION, Position
 from gomoku.vcf import SOLVER, Solver
 
 NONE = -1
@@ -34,11 +34,11 @@ class Node(Protocol):
     visits: int
     copy: int  # Where `keep_subtree` has put it.
     value: float
-    guess: float  # The network's value.
+    raw_value: float  # The network's value.
     count: int
     plies: int  # From a PROVEN node to the end of the game.
     state: int
-    guessed: bool  # A node with one move is passed through, and never sent to the network.
+    evaluated: bool  # A node with one move is passed through, and never sent to the network.
     narrow: bool  # It has legal moves without an edge that are not known to lose.
     exhausted: bool  # It is narrow, and the moves that it has are all proven.
 
@@ -90,11 +90,11 @@ NODE = _record(
     visits="i4",
     copy="i4",
     value="f4",
-    guess="f4",
+    raw_value="f4",
     count="i2",
     plies="i2",
     state="u1",
-    guessed="?",
+    evaluated="?",
     narrow="?",
     exhausted="?",
 )
@@ -109,7 +109,7 @@ class Forest(NamedTuple):
     settings: NDArray[Any]  # [1]
     solver: NDArray[Any]  # [1]
     heads: NDArray[Any]  # [game]
-    positions: NDArray[Any]  # [game]
+    grids: NDArray[Any]  # [game]
     nodes: NDArray[Any]  # [game, half, node]
     edges: NDArray[Any]  # [game, half, edge]
     table: NDArray[np.int32]  # [game, slot]: open addressing, from a hash to a node
@@ -123,7 +123,7 @@ class Tree(NamedTuple):
     settings: Settings
     solver: Solver
     head: Head
-    pos: Position
+    grid: Grid
     nodes: NDArray[Any]
     edges: NDArray[Any]
     table: NDArray[np.int32]
@@ -137,7 +137,7 @@ def new_forest(games: int, area: int, nodes: int, edges: int) -> Forest:
         np.zeros(1, SETTINGS),
         np.zeros(1, SOLVER),
         np.zeros(games, HEAD),
-        np.zeros(games, POSITION),
+        np.zeros(games, GRID),
         np.zeros((games, 2, nodes), NODE),
         np.zeros((games, 2, edges), EDGE),
         np.full((games, 2 * nodes), NONE, np.int32),
@@ -166,7 +166,7 @@ def tree_of(forest: Forest, game: int) -> Tree:
         forest.settings[0],
         forest.solver[0],
         head,
-        forest.positions[game],
+        forest.grids[game],
         forest.nodes[game, head.half],
         forest.edges[game, head.half],
         forest.table[game],
@@ -201,7 +201,7 @@ def keep_subtree(forest: Forest, game: int, reuse: bool) -> bool:
     """
     old = tree_of(forest, game)
     head, nodes, edges = old.head, forest.nodes[game, old.head.half ^ 1], forest.edges[game, old.head.half ^ 1]
-    root = old.table[slot_of(old.table, old.nodes, old.pos.hash)] if reuse else NONE
+    root = old.table[slot_of(old.table, old.nodes, old.grid.hash)] if reuse else NONE
     head.half ^= 1
     head.nodes = head.edges = index = 0
     if root != NONE:

@@ -18,7 +18,7 @@ def reference_data():
 @pytest.fixture(scope="session")
 def model_file(tmp_path_factory):
     """A tiny untrained model."""
-    from alphazero.models import Architecture, Model
+    from alphazero.nn.model import Architecture, Model
     from tests.networks import opinionated_network
 
     architecture, path = Architecture(blocks=1, channels=16), tmp_path_factory.mktemp("model") / "tiny.safetensors"

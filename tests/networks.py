@@ -2,7 +2,7 @@
 
 import torch
 
-from alphazero.nn.network import new_network
+from alphazero.nn.module import new_network
 
 
 def opinionated_network(architecture, seed=0):

@@ -10,8 +10,8 @@ import alphazero
 import gomoku.records
 from alphazero import make_player
 from alphazero.cli.main import main
-from alphazero.training.metrics import read_metrics
-from alphazero.words import release
+from alphazero.system.text import release
+from alphazero.training.run.metrics import read_metrics
 from gomoku import Board
 
 FIXTURES = Path(__file__).parent / "fixtures"

@@ -1,4 +1,4 @@
-"""What the rules, the search and self-play do, pinned. A change that only moves or speeds up code leaves these alone."""
+"""What the rules and the search do, pinned. A change that only moves or speeds up code leaves these alone."""
 
 import random
 import zlib

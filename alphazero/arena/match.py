@@ -13,9 +13,9 @@ from alphazero.arena.roster import identify, read_roster
 from alphazero.arena.sprt import Sprt
 from alphazero.arena.standings import MatchResult, summarise
 from alphazero.arena.workers import play_fixtures
-from alphazero.gomocup.process import EngineError
-from alphazero.hardware import cores
+from alphazero.players.engine.process import EngineError
 from alphazero.players.spec import PlayerSpec, make_player
+from alphazero.system.hardware import cores
 from gomoku import Board, Point
 from gomoku.errors import GomokuError
 from gomoku.records import read_openings

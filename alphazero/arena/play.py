@@ -6,11 +6,13 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 
 from alphazero.arena.rating import Pair
-from alphazero.gomocup.process import EngineError
 from alphazero.players.base import Analysis, Player
+from alphazero.players.engine.process import EngineError
 from gomoku import Board, Point
 from gomoku.errors import GomokuError
-from gomoku.rules import Colour, Outcome, other
+from gomoku.game import Game
+from gomoku.position import Position
+from gomoku.rules import Colour, Outcome
 
 Stop = Callable[[], bool]
 
@@ -34,18 +36,18 @@ def play_pairs(
     player.prepare(board)
     opponent.prepare(board)
     colours = ((player, opponent), (opponent, player))
-    games = [Game(board, opening, black, white) for opening in openings for black, white in colours]
-    waiting = deque(game for game in games if game.result is None)
-    slots: list[Game | None] = [None] * min(len(games), batch if player.batches or opponent.batches else 1)
+    games = [MatchGame(board, opening, black, white) for opening in openings for black, white in colours]
+    waiting = deque(game for game in games if game.outcome is None)
+    slots: list[MatchGame | None] = [None] * min(len(games), batch if player.batches or opponent.batches else 1)
     while not stop():
-        slots = [game if game and game.result is None else waiting.popleft() if waiting else None for game in slots]
+        slots = [game if game and game.outcome is None else waiting.popleft() if waiting else None for game in slots]
         if not any(slots):
             break
         advance(slots, stop)
     return [
-        Pair(player.name, opponent.name, points_of(first.result, "black") + points_of(second.result, "white"))
+        Pair(player.name, opponent.name, points_of(first.outcome, "black") + points_of(second.outcome, "white"))
         for first, second in zip(games[::2], games[1::2], strict=True)
-        if first.result and second.result
+        if first.outcome and second.outcome
     ]
 
 
@@ -54,39 +56,28 @@ def points_of(result: Outcome, colour: Colour) -> float:
     return 0.5 if result == "draw" else float(result == colour)
 
 
-class Game:
-    """A game in progress, and its referee."""
+class MatchGame(Game):
+    """A game between two players, from an opening."""
 
     def __init__(self, board: Board, opening: Sequence[Point], black: Player, white: Player) -> None:
-        self.board = board.copy()
+        super().__init__(Position.from_board(board))
         for move in opening:
-            self.board.push(move)
+            self.play(move)
         self.players: dict[Colour, Player] = {"black": black, "white": white}
-        self.seconds: dict[Colour, float] = {"black": 0, "white": 0}
-        self.result: Outcome | None = self.board.outcome
-        self.forfeit = ""
-        """Why the loser forfeited, if it did."""
 
     def waits_for(self, player: Player) -> bool:
         """Whether it is `player`'s move."""
-        return self.result is None and self.players[self.board.turn] is player
+        return self.outcome is None and self.players[self.board.turn] is player
 
-    def play(self, move: Point, seconds: float) -> None:
-        """Make a move that took `seconds` to choose. An illegal one loses."""
-        self.seconds[self.board.turn] += seconds
+    def answer(self, move: Point, seconds: float) -> None:
+        """Make a player's move. An illegal one loses."""
         try:
-            self.board.push(move)
+            self.play(move, seconds)
         except GomokuError as error:
-            self.lose(self.board.turn, f"illegal move: {error}")
-        else:
-            self.result = self.board.outcome
-
-    def lose(self, colour: Colour, reason: str) -> None:
-        """End the game by forfeit."""
-        self.result, self.forfeit = other(colour), reason
+            self.forfeit(self.board.turn, f"illegal move: {error}")
 
 
-def advance(slots: Sequence[Game | None], stop: Stop) -> None:
+def advance(slots: Sequence[MatchGame | None], stop: Stop) -> None:
     """Give each player one move in every game that waits for it. A game keeps its slot until it ends."""
     # Games fall into step after one round, whatever their colours, so each batch holds all of a player's games.
     for player in dict.fromkeys(player for game in slots if game for player in game.players.values()):
@@ -101,10 +92,10 @@ def advance(slots: Sequence[Game | None], stop: Stop) -> None:
             seconds = (time.perf_counter() - start) / sum(map(bool, due))
             for game, analysis in zip(due, analyses, strict=True):
                 if game and analysis:
-                    game.play(analysis.best.move, seconds)
+                    game.answer(analysis.best.move, seconds)
 
 
-def _move_alone(game: Game, player: Player, stop: Stop) -> None:
+def _move_alone(game: MatchGame, player: Player, stop: Stop) -> None:
     if stop():
         return
     start = time.perf_counter()
@@ -116,7 +107,7 @@ def _move_alone(game: Game, player: Player, stop: Stop) -> None:
                     return
     except EngineError as error:
         if not stop():  # Stopping ends engines in mid-search, which is no fault of theirs.
-            game.lose(game.board.turn, str(error))
+            game.forfeit(game.board.turn, str(error))
         return
     assert last is not None
-    game.play(last.best.move, time.perf_counter() - start)
+    game.answer(last.best.move, time.perf_counter() - start)

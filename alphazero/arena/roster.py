@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from hashlib import sha256
 from pathlib import Path
 
-from alphazero.models import checkpoints, load_model, model_path
+from alphazero.nn.model import checkpoints, load_model, model_path
 from alphazero.players.spec import KINDS, PlayerSpec, parse_player
 from gomoku.errors import GomokuError
 

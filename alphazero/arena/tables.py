@@ -11,7 +11,7 @@ from rich.cells import cell_len
 
 from alphazero.arena.sprt import BOUND, Sprt
 from alphazero.arena.standings import MatchResult, Standing
-from alphazero.words import counted
+from alphazero.system.text import counted
 
 _MOST_REASONS = 10
 

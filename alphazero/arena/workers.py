@@ -7,13 +7,12 @@ from queue import Empty, SimpleQueue
 from threading import Event, Lock, Thread
 
 from alphazero.arena.games import Fixture, PlayedGame
-from alphazero.arena.play import Game, advance
+from alphazero.arena.play import MatchGame, advance
 from alphazero.arena.roster import NETWORKS
-from alphazero.gomocup.process import EngineError
 from alphazero.players.base import Player
+from alphazero.players.engine.process import EngineError
 from alphazero.players.spec import PlayerSpec, make_player
 from gomoku import Board, Point
-from gomoku.records import GameRecord
 from gomoku.rules import Colour
 
 Pairing = frozenset[str]
@@ -34,7 +33,7 @@ def play_fixtures(
 ) -> Generator[PlayedGame | None, None, None]:
     """Yield games as they end, and None ten times a second while none does. Closing ends every thread and engine."""
     shared = _Shared(fixtures, players, openings, seed, min(concurrency, len(fixtures)), batch)
-    workers = [_Worker(shared, board.copy()) for _ in range(shared.workers)]
+    workers = [_MatchThread(shared, board.copy()) for _ in range(shared.workers)]
     try:
         for worker in workers:
             worker.start()
@@ -101,7 +100,7 @@ class _Shared:
             return self._waiting[pairing].popleft()
 
 
-class _Worker(Thread):
+class _MatchThread(Thread):
     """Plays games until none are left.
 
     A network serves all of the worker's games, and an engine one slot. Every other player is built for one game
@@ -134,7 +133,7 @@ class _Worker(Thread):
     def _play(self, pairing: Pairing) -> None:
         shared = self._shared
         width = self._width([shared.players[name] for name in pairing])
-        slots: list[Game | None] = [None] * width
+        slots: list[MatchGame | None] = [None] * width
         fixtures: dict[int, Fixture] = {}
         while not shared.stop.is_set():
             for slot in range(width):
@@ -144,7 +143,7 @@ class _Worker(Thread):
                 return
             advance(slots, shared.stop.is_set)
             for slot, game in enumerate(slots):
-                if game and game.result:
+                if game and game.outcome:
                     shared.news.put(self._record(fixtures.pop(slot), game))
                     slots[slot] = None
 
@@ -154,7 +153,7 @@ class _Worker(Thread):
             return 1
         return min(self._shared.batch, _MOST_ENGINES) if any(s.kind == "engine" for s in specs) else self._shared.batch
 
-    def _begin(self, fixture: Fixture, slot: int) -> Game:
+    def _begin(self, fixture: Fixture, slot: int) -> MatchGame:
         failures: dict[Colour, str] = {}
         names: dict[Colour, str] = {"black": fixture.black, "white": fixture.white}
         players = []
@@ -172,9 +171,9 @@ class _Worker(Thread):
                     self._seats[seat].prepare(self._board)
             except EngineError as error:
                 failures[colour] = str(error)
-        game = Game(self._board, self._opening(fixture), *players)
+        game = MatchGame(self._board, self._opening(fixture), *players)
         if failures:
-            game.lose(*next(iter(failures.items())))
+            game.forfeit(*next(iter(failures.items())))
         return game
 
     def _make(self, spec: PlayerSpec, fixture: Fixture) -> Player:
@@ -185,13 +184,11 @@ class _Worker(Thread):
     def _opening(self, fixture: Fixture) -> Sequence[Point]:
         return self._shared.openings[fixture.round % len(self._shared.openings)]
 
-    def _record(self, fixture: Fixture, game: Game) -> PlayedGame:
+    def _record(self, fixture: Fixture, game: MatchGame) -> PlayedGame:
         return PlayedGame(
-            record=GameRecord.from_board(
-                game.board, black=fixture.black, white=fixture.white, result=game.result, reason=game.forfeit
-            ),
+            record=game.record(fixture.black, fixture.white),
             round=fixture.round,
             opening_plies=len(self._opening(fixture)),
-            forfeit=bool(game.forfeit),
+            forfeit=bool(game.reason),
             seconds={colour: round(seconds, 4) for colour, seconds in game.seconds.items()},
         )

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from alphazero.players.base import Analysis, Candidate
-from alphazero.review import ReviewedMove, describe_value, win_chance
-from alphazero.words import counted, printable
+from alphazero.players.review import ReviewedMove, describe_value, win_chance
+from alphazero.system.text import counted, printable
 from gomoku import Board, GameRecord, Point, format_point
 
 _PV_LENGTH = 15

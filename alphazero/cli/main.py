@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from alphazero.cli import commands
-from alphazero.words import release
+from alphazero.system.text import release
 from gomoku.errors import GomokuError, describe_error
 
 

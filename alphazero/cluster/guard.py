@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from typing import NoReturn
 
 from alphazero.cluster.environment import FAULT, REFUSED, WRONG_LAUNCHER, find_supervisor
+from alphazero.system.signals import STOP_SIGNALS, handle_signals
 
 _STARTING_MPI = mmap.mmap(-1, 1)
 """A flag that parent and child share."""
@@ -20,9 +21,7 @@ def guard_rank(rank: int) -> Callable[[], bool]:
     """Go on in a guarded child process, and return whether it has been asked to stop. Call it before MPI starts."""
     asked: list[object] = []
     if hasattr(os, "fork"):
-        numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1)
-        for number in numbers:
-            signal.signal(number, lambda number, _: asked.append(number))
+        handle_signals(STOP_SIGNALS, asked.append)
         lifeline, held = os.pipe()
         if child := os.fork():
 
@@ -30,8 +29,7 @@ def guard_rank(rank: int) -> Callable[[], bool]:
                 with suppress(ProcessLookupError):
                     os.kill(child, signal.SIGUSR1)
 
-            for number in numbers:
-                signal.signal(number, forward)
+            handle_signals(STOP_SIGNALS, forward)
             if asked:
                 forward()
             _outlive(child, rank)

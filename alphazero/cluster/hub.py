@@ -7,11 +7,11 @@ from collections.abc import Callable
 from queue import SimpleQueue
 from typing import Any
 
-from alphazero.cluster.messages import Fetch, Orders, Report, Status, Weights
+from alphazero.cluster.messages import Fetch, Orders, PackedModel, WorkerReport, WorkerStatus
 from alphazero.cluster.watchdog import SILENCE
 from alphazero.cluster.world import World
-from alphazero.models import Model
-from alphazero.training.actor import Harvest
+from alphazero.nn.model import Model
+from alphazero.selfplay.actor import Experience
 
 _POLL_SECONDS = 0.004
 
@@ -21,22 +21,22 @@ class Hub:
 
     def __init__(self, world: World) -> None:
         self._world, self._workers = world, range(1, world.size)
-        self.statuses = {rank: Status() for rank in self._workers}
+        self.statuses = {rank: WorkerStatus() for rank in self._workers}
         self.asked_to_stop = False
         self.room = 0
         """Workers pause while this many positions are queued."""
 
         self.weights_sent = 0
-        self.cpu_seconds: dict[type, float] = {Report: 0.0, Fetch: 0.0}
+        self.cpu_seconds: dict[type, float] = {WorkerReport: 0.0, Fetch: 0.0}
         """Spent on reports that held self-play, and on handing out weights."""
 
         self._offers: dict[int, SimpleQueue[Any]] = {rank: SimpleQueue() for rank in self._workers}
         self._decisions: dict[int, tuple[Any]] = {}
         self._lock = threading.Lock()
-        self._queue: list[tuple[int, Harvest]] = []
+        self._queue: list[tuple[int, Experience]] = []
         self._queued_positions = 0
         self._newest: tuple[int, Model | None] = 0, None
-        self._weights = Weights()
+        self._weights = PackedModel()
         self._present, self._closing = set(self._workers), False
         self._thread = threading.Thread(target=self._serve, name="hub", daemon=True)
         self._thread.start()
@@ -52,8 +52,8 @@ class Hub:
         if model is not self._newest[1]:
             self._newest = self._newest[0] + 1, model
 
-    def take(self) -> list[tuple[int, Harvest]]:
-        """Empty the queue, and return each harvest with its rank."""
+    def take(self) -> list[tuple[int, Experience]]:
+        """Empty the queue, and return what each rank sent."""
         with self._lock:
             taken, self._queue = self._queue, []
             self.room, self._queued_positions = self.room - self._queued_positions, 0
@@ -85,17 +85,17 @@ class Hub:
         self._expect(rank)
         fetch = isinstance(message, Fetch)
         self._world.send(rank, self._newer_weights(message) if fetch else self._orders(rank, message))
-        if fetch or message.harvest.batches:
+        if fetch or message.experience.batches:
             self.cpu_seconds[type(message)] += time.thread_time() - started
 
-    def _orders(self, rank: int, report: Report) -> Orders:
+    def _orders(self, rank: int, report: WorkerReport) -> Orders:
         self.statuses[rank] = report.status
         self.asked_to_stop |= report.stop
         for offer in report.offers:
             self._offers[rank].put(offer)
         with self._lock:
-            if report.harvest != Harvest():
-                self._queue.append((rank, report.harvest))
+            if report.experience != Experience():
+                self._queue.append((rank, report.experience))
                 self._queued_positions += report.positions
             hold = self._queued_positions >= self.room
         if report.goodbye:
@@ -103,12 +103,12 @@ class Hub:
             self._world.watchdog.drop(rank)
         return Orders(self._newest[0], hold, self._closing, self._decisions.pop(rank, ()))
 
-    def _newer_weights(self, fetch: Fetch) -> Weights:
+    def _newer_weights(self, fetch: Fetch) -> PackedModel:
         version, model = self._newest
         if model is None or version <= fetch.version:
-            return Weights()
+            return PackedModel()
         if self._weights.version != version:  # Pickled once, and only if somebody asks.
-            self._weights = Weights(version, model.trained["steps"], pickle.dumps(model))
+            self._weights = PackedModel(version, model.trained["steps"], pickle.dumps(model))
         self.weights_sent += 1
         return self._weights
 

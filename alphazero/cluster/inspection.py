@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from alphazero.config import Config
-from alphazero.training.episode import POLICY_MOVES, RESULTS, Episode, pack
+from alphazero.config.sections import Config
+from alphazero.selfplay.episode import POLICY_MOVES, RESULTS, Episode, pack
 from gomoku.errors import GomokuError, require
 
 _TYPES = {name: array.dtype for name, array in pack([]).items() if name != "games"}

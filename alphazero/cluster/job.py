@@ -10,15 +10,15 @@ from typing import Any, NamedTuple, TypeVar
 from alphazero.cluster.environment import Launch
 from alphazero.cluster.hub import Hub
 from alphazero.cluster.link import Link
-from alphazero.cluster.placement import Cores, own_cores, share_cores, take_seat
 from alphazero.cluster.watchdog import PROGRESS
 from alphazero.cluster.world import World, refuse
-from alphazero.config import Config
-from alphazero.config_file import flatten, format_value, load_config
-from alphazero.training.ladder import check_players
+from alphazero.config.file import flatten, format_value, load_config
+from alphazero.config.sections import Config
+from alphazero.selfplay.starts import Starts
+from alphazero.training.placement import Cores, own_cores, place_rank, share_cores
 from alphazero.training.plan import Plan, plan_run
-from alphazero.training.starts import Starts
-from alphazero.warmup import compile_search
+from alphazero.training.rating import check_players
+from alphazero.training.warmup import compile_search
 from gomoku.errors import GomokuError, describe_error, require
 
 Decision = TypeVar("Decision")
@@ -64,7 +64,7 @@ class Job:
         self._stalled = f"{world.name(world.rank)} has made no progress"
 
     def agree(self, request: Request) -> None:
-        """Take rank 0's config, unless this rank was asked for another, and find a seat."""
+        """Take rank 0's config, unless this rank was asked for another, and find a placement."""
         world, openings = self.world, b""
         if world.rank == 0:
             self.plan = plan_run(*request)
@@ -81,7 +81,7 @@ class Job:
         world.watchdog.timeout = self.config.cluster.timeout_seconds
         self.learners = min(self.config.cluster.learners, world.size)
         self.local_rank = world.firsts[: world.rank].count(world.firsts[world.rank])
-        self.seat = take_seat(self.config, self.local_rank, shares[world.rank])
+        self.placement = place_rank(self.config, self.local_rank, shares[world.rank])
 
     def warm_up(self) -> float:
         """Compile or load the kernels of self-play. Return the seconds until every host had compiled them."""

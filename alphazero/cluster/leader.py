@@ -1,4 +1,4 @@
-"""Rank 0's crew in a job of several ranks."""
+"""Rank 0's view of the others in a job of several ranks."""
 
 import math
 import time
@@ -9,25 +9,25 @@ from socket import socket
 from alphazero.cluster.hub import Hub
 from alphazero.cluster.inspection import find_fault
 from alphazero.cluster.job import Job
-from alphazero.cluster.placement import Seat, format_seats
-from alphazero.cluster.team import Team, Venue, open_venue
+from alphazero.cluster.learners import LearnerGroup, Rendezvous, open_rendezvous
 from alphazero.cluster.worker import Start
-from alphazero.training.actor import Harvest
-from alphazero.training.crew import Crew
+from alphazero.selfplay.actor import Experience
 from alphazero.training.display import Display
-from alphazero.training.metrics import Report
+from alphazero.training.peers import Peers
+from alphazero.training.placement import Placement, format_placements
 from alphazero.training.replay import Batch
+from alphazero.training.run.metrics import Report
 from alphazero.training.state import RunState
 
 
-class Leader(Crew):
+class Leader(Peers):
     """Brings the workers' games to the trainer, and its weights and batches to them."""
 
     def __init__(self, job: Job) -> None:
         assert isinstance(job.post, Hub)
-        super().__init__(job.seat, job.signalled)
+        super().__init__(job.placement, job.signalled)
         self._job, self._hub = job, job.post
-        self._team: Team | None = None
+        self._group: LearnerGroup | None = None
         self._listener: socket | None = None
         self._counts = [Counter[str]() for _ in range(job.world.size)]
         self._before = [Counter[str]() for _ in range(job.world.size)]
@@ -37,21 +37,23 @@ class Leader(Crew):
         job, config = self._job, state.config
         self._state, self._display = state, display
 
-        def decide(seats: list[Seat]) -> Start:
-            self._seats, venue = seats, None
+        def decide(placements: list[Placement]) -> Start:
+            self._placements, rendezvous = placements, None
             if job.learners > 1:
-                venue, self._listener = open_venue(config, job.world.firsts[: job.learners], seats[: job.learners])
-            return Start([self.seed(rank) for rank in range(job.world.size)], venue and (*venue,))
+                rendezvous, self._listener = open_rendezvous(
+                    config, job.world.firsts[: job.learners], placements[: job.learners]
+                )
+            return Start([self.seed(rank) for rank in range(job.world.size)], rendezvous and (*rendezvous,))
 
-        start = job.meet(job.seat, decide)
+        start = job.meet(job.placement, decide)
         job.running = True
-        display.say(format_seats(job.world.hosts, self._seats, job.learners))
-        threads = sum(seat.threads for seat in self._seats)
+        display.say(format_placements(job.world.hosts, self._placements, job.learners))
+        threads = sum(placement.threads for placement in self._placements)
         self._backlog = config.cluster.backlog_rounds * config.selfplay.round_moves * threads
         self._reported = time.monotonic()
         job.pulse()
-        if start.venue:
-            self._team = Team(state.learner, config, Venue(*start.venue), 0, self._listener)
+        if start.rendezvous:
+            self._group = LearnerGroup(state.learner, config, Rendezvous(*start.rendezvous), 0, self._listener)
 
     def seed(self, rank: int) -> list[int]:
         """Return a worker's seed, which no other rank has, nor any earlier call that left games behind."""
@@ -63,21 +65,21 @@ class Leader(Crew):
     def pulse(self) -> None:
         self._job.pulse()
 
-    def exchange(self, absorb: Callable[[Harvest], None]) -> None:
+    def exchange(self, absorb: Callable[[Experience], None]) -> None:
         state = self._state
-        for rank, harvest in self._hub.take():
-            harvest.episodes = [episode for episode in harvest.episodes if self._accept(rank, episode)]
-            self._count(rank, harvest)
-            absorb(harvest)
+        for rank, experience in self._hub.take():
+            experience.episodes = [episode for episode in experience.episodes if self._accept(rank, episode)]
+            self._count(rank, experience)
+            absorb(experience)
         self._hub.publish(state.playing)
         owed_positions = state.owed_steps * state.config.learner.batch / state.config.learner.reuse
         self._hub.room = math.ceil(self._backlog - owed_positions) if state.wants_games else 0
 
-    def played(self, harvest: Harvest) -> None:
-        self._count(0, harvest)
+    def played(self, experience: Experience) -> None:
+        self._count(0, experience)
 
     def deal(self, batches: Iterable[Batch]) -> Iterator[Batch]:
-        for batch in self._team.deal(batches) if self._team else batches:
+        for batch in self._group.deal(batches) if self._group else batches:
             self.pulse()
             yield batch
 
@@ -111,8 +113,8 @@ class Leader(Crew):
         }
 
     def dismiss(self) -> None:
-        if self._team:
-            self._team.close()
+        if self._group:
+            self._group.close()
         self._job.leave()
 
     def _accept(self, rank: int, episode: object) -> bool:
@@ -124,6 +126,8 @@ class Leader(Crew):
                 self._display.warn(f"refused a game from {name}: {fault}; any more are counted in refused_games")
         return not fault
 
-    def _count(self, rank: int, harvest: Harvest) -> None:
-        positions = sum(episode.positions for episode in harvest.episodes)
-        self._counts[rank].update(games=len(harvest.episodes), positions=positions, simulations=harvest.simulations)
+    def _count(self, rank: int, experience: Experience) -> None:
+        positions = sum(episode.positions for episode in experience.episodes)
+        self._counts[rank].update(
+            games=len(experience.episodes), positions=positions, simulations=experience.simulations
+        )

@@ -9,11 +9,11 @@ from dataclasses import replace
 from queue import SimpleQueue
 from typing import Any
 
-from alphazero.cluster.messages import Fetch, Orders, Report, Status, Weights
+from alphazero.cluster.messages import Fetch, Orders, PackedModel, WorkerReport, WorkerStatus
 from alphazero.cluster.watchdog import SILENCE
 from alphazero.cluster.world import World
-from alphazero.models import Model
-from alphazero.training.actor import Harvest
+from alphazero.nn.model import Model
+from alphazero.selfplay.actor import Experience
 
 _REPORT_SECONDS = 0.2
 _ANSWER_POLL_SECONDS = 0.002
@@ -27,11 +27,11 @@ class Link:
         self._world, self._signalled = world, signalled
         first = world.firsts[world.rank]
         self._source = 0 if first == world.rank else first
-        self.orders, self.status = Orders(), Status()
+        self.orders, self.status = Orders(), WorkerStatus()
         self.weights_seconds = 0.0
-        self._weights, self._opened = Weights(), 0
+        self._weights, self._opened = PackedModel(), 0
         self._lock = threading.Lock()
-        self._report = Report()
+        self._report = WorkerReport()
         self._decisions: SimpleQueue[Any] = SimpleQueue()
         self._asked: set[int] = set()
         self._next_report = self._next_fetch = -math.inf
@@ -45,11 +45,11 @@ class Link:
             self._report.offers.append(offer)
         return self._decisions.get()
 
-    def deliver(self, harvest: Harvest) -> None:
+    def deliver(self, experience: Experience) -> None:
         """Send games to rank 0."""
         with self._lock:
-            self._report.harvest.add(harvest)
-            self._report.positions += sum(episode.positions for episode in harvest.episodes)
+            self._report.experience.add(experience)
+            self._report.positions += sum(episode.positions for episode in experience.episodes)
 
     def new_model(self) -> Model | None:
         """Return the newest weights that have arrived, unless the last call did."""
@@ -87,7 +87,7 @@ class Link:
 
     def _speak(self) -> None:
         now, waiting = time.monotonic(), self._report
-        urgent = self._closing or waiting.offers or waiting.harvest.episodes
+        urgent = self._closing or waiting.offers or waiting.experience.episodes
         behind = self.orders.version > self._weights.version and not self._closing
         if behind and now >= self._next_fetch and self._source not in self._asked and now < self._next_report:
             self._next_fetch = now + _REPORT_SECONDS
@@ -96,12 +96,12 @@ class Link:
             # Read first: all that was delivered before `close` is then in the report.
             self._said_goodbye = self._closing
             with self._lock:
-                report, self._report = self._report, Report()
+                report, self._report = self._report, WorkerReport()
             report.status = replace(self.status, cpu_seconds=time.process_time())
             report.stop, report.goodbye = self._signalled(), self._said_goodbye
             self._ask(0, report)
 
-    def _ask(self, rank: int, message: Report | Fetch) -> None:
+    def _ask(self, rank: int, message: WorkerReport | Fetch) -> None:
         self._asked.add(rank)
         if rank == 0:  # It keeps watch over all the others.
             self._world.watchdog.expect(0, SILENCE, f"{self._world.name(0)} has been silent")
@@ -113,7 +113,7 @@ class Link:
             return
         rank, message = letter
         if isinstance(message, Fetch):
-            self._world.send(rank, self._weights if self._weights.version > message.version else Weights())
+            self._world.send(rank, self._weights if self._weights.version > message.version else PackedModel())
             return
         self._asked.remove(rank)
         self._world.watchdog.drop(rank)

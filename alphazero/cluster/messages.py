@@ -1,18 +1,18 @@
 """What ranks say to each other.
 
 Only a worker starts an exchange, and it has at most one open with each peer. So two ranks never block in sending to
-each other. A `Report` goes to rank 0, which answers with `Orders`. A `Fetch` goes to the first rank on the worker's
-host, or from there to rank 0, and is answered with `Weights`.
+each other. A `WorkerReport` goes to rank 0, which answers with `Orders`. A `Fetch` goes to the first rank on the
+worker's host, or from there to rank 0, and is answered with `PackedModel`.
 """
 
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from alphazero.training.actor import Harvest
+from alphazero.selfplay.actor import Experience
 
 
 @dataclass(slots=True)
-class Status:
+class WorkerStatus:
     """A worker's own account of this job so far."""
 
     waiting_seconds: float = 0.0
@@ -22,11 +22,11 @@ class Status:
 
 
 @dataclass(slots=True)
-class Report:
+class WorkerReport:
     """All that a worker has to say since its last report. An empty one shows that it is alive."""
 
-    status: Status = field(default_factory=Status)
-    harvest: Harvest = field(default_factory=Harvest)
+    status: WorkerStatus = field(default_factory=WorkerStatus)
+    experience: Experience = field(default_factory=Experience)
     positions: int = 0
     offers: list[Any] = field(default_factory=list)
     """Its part in a meeting, if it has come to one."""
@@ -55,7 +55,7 @@ class Fetch(NamedTuple):
     version: int
 
 
-class Weights(NamedTuple):
+class PackedModel(NamedTuple):
     """A pickled `Model`, which a relay passes on unopened. It is empty if there is nothing newer."""
 
     version: int = 0

@@ -12,26 +12,25 @@ from contextlib import suppress
 from pathlib import Path
 
 from alphazero.cluster.environment import FAULT, REFUSED, SUPERVISOR, Supervisor
-from alphazero.training.hints import typed_commands
-from alphazero.training.signals import stop_signals
+from alphazero.system.signals import caught_signals
 from gomoku.errors import GomokuError
 
 _POLL_SECONDS = 0.1
 
 
-def supervise(arguments: Sequence[str], ranks: int, restarts: int, minutes: float) -> int:
+def supervise(arguments: Sequence[str], ranks: int, restarts: int, minutes: float, commands: dict[str, str]) -> int:
     """Run `train` with `arguments` on some ranks, and return its exit status. Restarts share the `minutes`."""
     command, environment = mpi_command(ranks, "alphazero")
-    environment[SUPERVISOR] = json.dumps(Supervisor(typed_commands(), sys.stdout.isatty()))
+    environment[SUPERVISOR] = json.dumps(Supervisor(commands, sys.stdout.isatty()))
     environment["COLUMNS"] = str(shutil.get_terminal_size().columns)
     started, left, restarted = time.monotonic(), minutes, 0
-    with stop_signals() as stopped:
+    with caught_signals() as caught:
         while True:
-            status = _run([*command, "train", f"--minutes={left}", *arguments], environment, stopped)
+            status = _run([*command, "train", f"--minutes={left}", *arguments], environment, lambda: bool(caught))
             if status in (0, REFUSED):
                 return status
             left = minutes and minutes - (time.monotonic() - started) / 60
-            if stopped() or restarted == restarts or left < 0:
+            if caught or restarted == restarts or left < 0:
                 print("error: the job failed; the same command goes on from its last checkpoint", file=sys.stderr)
                 return FAULT
             restarted += 1

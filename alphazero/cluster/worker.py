@@ -14,13 +14,13 @@ from numpy.typing import NDArray
 
 from alphazero.cluster.job import Job
 from alphazero.cluster.link import Link
-from alphazero.models import Model
 from alphazero.nn.backend import Backend, open_backend
-from alphazero.training.selfplay import SelfPlay
+from alphazero.nn.model import Model
+from alphazero.selfplay.rounds import SelfPlay
 from mcts.evaluator import Evaluation
 
 if TYPE_CHECKING:
-    from alphazero.cluster.team import Venue
+    from alphazero.cluster.learners import Rendezvous
 
 _WAIT_SECONDS = 0.05
 
@@ -31,8 +31,8 @@ class Start(NamedTuple):
     seeds: list[list[int]]
     """For each rank."""
 
-    venue: tuple[str, int, int, bool] | None
-    """A `Venue` as a plain tuple, since its class would bring torch to every rank."""
+    rendezvous: tuple[str, int, int, bool] | None
+    """A `Rendezvous` as a plain tuple, since its class would bring torch to every rank."""
 
 
 class Worker:
@@ -51,30 +51,30 @@ class Worker:
         job = self._job
         learn = self._prepare_learner() if job.world.rank < job.learners else None
         with closing(self._open_selfplay()) as selfplay:
-            start: Start = job.meet(job.seat)
+            start: Start = job.meet(job.placement)
             job.running = True
-            learning = threading.Thread(target=learn, args=[start.venue], name="learner", daemon=True)
+            learning = threading.Thread(target=learn, args=[start.rendezvous], name="learner", daemon=True)
             if learn:
                 learning.start()
             self._play(selfplay, start.seeds[job.world.rank])
         if learn:
             learning.join()
 
-    def _prepare_learner(self) -> Callable[["Venue"], None]:
-        from alphazero.cluster.team import Team, Venue
-        from alphazero.nn.network import use_cores
+    def _prepare_learner(self) -> Callable[["Rendezvous"], None]:
+        from alphazero.cluster.learners import LearnerGroup, Rendezvous
+        from alphazero.nn.module import use_cores
         from alphazero.training.learner import Learner
 
         job = self._job
-        learner = Learner(job.config, job.seat.device)
+        learner = Learner(job.config, job.placement.device)
 
         def busy(learning: bool) -> None:
             job.pulse()
             (self._not_learning.clear if learning else self._not_learning.set)()
 
-        def learn(venue: Venue) -> None:
-            use_cores(job.config.network, job.seat.threads)
-            Team(learner, job.config, Venue(*venue), job.world.rank).follow(busy)
+        def learn(rendezvous: Rendezvous) -> None:
+            use_cores(job.config.network, job.placement.threads)
+            LearnerGroup(learner, job.config, Rendezvous(*rendezvous), job.world.rank).follow(busy)
 
         return learn
 
@@ -84,26 +84,26 @@ class Worker:
             while not link.orders.stop and (link.orders.hold or not self._load_weights()):
                 self._wait()
             self._job.pulse()
-            if link.orders.stop or not (harvest := selfplay.play([*seed, number], lambda: link.orders.stop)):
+            if link.orders.stop or not (experience := selfplay.play([*seed, number], lambda: link.orders.stop)):
                 return
-            link.deliver(harvest)
+            link.deliver(experience)
 
     def _open_selfplay(self) -> SelfPlay:
         job, settings = self._job, self._job.config.selfplay
         if not settings.opening_file:
-            return SelfPlay(job.config, self._evaluate, job.seat.threads)
+            return SelfPlay(job.config, self._evaluate, job.placement.threads)
         with TemporaryDirectory() as folder:  # This host may not see rank 0's file.
             copy = Path(folder, Path(settings.opening_file).name)
             copy.write_bytes(job.openings)
             config = replace(job.config, selfplay=replace(settings, opening_file=str(copy)))
-            return SelfPlay(config, self._evaluate, job.seat.threads)
+            return SelfPlay(config, self._evaluate, job.placement.threads)
 
     def _load_weights(self) -> bool:
         if model := self._link.new_model():
             if self._backend:
                 self._backend.load(model)
             else:
-                self._backend = self._opener(model, self._job.seat.device)
+                self._backend = self._opener(model, self._job.placement.device)
         return self._backend is not None
 
     def _wait(self) -> None:

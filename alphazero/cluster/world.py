@@ -12,11 +12,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
-from alphazero.cluster.config import ClusterConfig
 from alphazero.cluster.environment import FAULT, REFUSED, WRONG_LAUNCHER, Launch
 from alphazero.cluster.guard import starting_mpi
 from alphazero.cluster.watchdog import SILENCE, TRANSFER, Watchdog
-from alphazero.words import release
+from alphazero.config.sections import ClusterConfig
+from alphazero.system.text import release
 from gomoku.errors import GomokuError, describe_error
 
 _LAST_WORDS_SECONDS = 0.3

@@ -21,7 +21,7 @@ _GRACE_AFTER_INPUT = 30.0
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class InputLine:
     """One line, stripped, and the `monotonic` time at which it came."""
 
     text: str
@@ -32,7 +32,7 @@ class Inbox:
     """Lines in the order sent. One thread may put them while another gets them."""
 
     def __init__(self) -> None:
-        self._lines: Queue[Line | None] = Queue(_MAX_WAITING)
+        self._lines: Queue[InputLine | None] = Queue(_MAX_WAITING)
         self._stops: deque[float] = deque()
         self._closed = math.inf
 
@@ -45,14 +45,14 @@ class Inbox:
         if text := text.replace("\ufeff", "").strip():
             if text.lower() in _GRACE:
                 self._stops.append(monotonic() + _GRACE[text.lower()])
-            self._lines.put(Line(text, monotonic()))
+            self._lines.put(InputLine(text, monotonic()))
 
     def close(self) -> None:
         """Mark the end of the input."""
         self._closed = monotonic()
         self._lines.put(None)
 
-    def get(self) -> Line | None:
+    def get(self) -> InputLine | None:
         """Wait for the next line; None is the end of the input."""
         line = self._lines.get()
         if line and line.text.lower() in _GRACE:

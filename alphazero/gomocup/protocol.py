@@ -3,17 +3,19 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from functools import reduce
 from itertools import pairwise
 from time import monotonic
 
 from alphazero.gomocup.inbox import Inbox
-from alphazero.gomocup.session import Session
-from alphazero.gomocup.stones import Stones
+from alphazero.gomocup.session import EngineSession
 from alphazero.gomocup.thinker import Thinker
-from alphazero.hardware import cores
-from alphazero.words import release
+from alphazero.system.hardware import cores
+from alphazero.system.text import release
 from gomoku.errors import GomokuError
-from gomoku.rules import MAX_SIZE, Point
+from gomoku.plain_rules import PlainBoard
+from gomoku.position import Position
+from gomoku.rules import COLOURS, MAX_SIZE, Point
 
 _NUMBERS = re.compile(r"[-+]?[0-9]{1,9}(?:(?:\s*,\s*|\s+)[-+]?[0-9]{1,9})*")
 _MAX_HASH_POWER = 22
@@ -27,14 +29,14 @@ class Protocol:
         self._inbox = inbox
         self._send = send
         self._preload = preload
-        self._session = Session(thinker, inbox, lambda text: send(f"MESSAGE {text}"))
+        self._session = EngineSession(thinker, inbox, lambda text: send(f"MESSAGE {text}"))
         self._asked = monotonic()
         self._running = True
         self._commands: dict[str, Callable[[str], None]] = {
             "about": self._about,
             "start": self._start,
             "rectstart": self._start_rectangle,
-            "restart": lambda _: self._new_game(self._session.stones.size),
+            "restart": lambda _: self._new_game(self._session.game.position.size),
             "info": self._info,
             "begin": self._begin,
             "turn": self._turn,
@@ -110,13 +112,13 @@ class Protocol:
         self._session.settings.set(*_split(text))
 
     def _begin(self, _: str) -> None:
-        if self._session.stones.colours:
+        if self._session.game.position.stones():
             raise GomokuError("BEGIN needs an empty board; send RESTART first")
         self._move()
 
     def _turn(self, text: str) -> None:
         self._session.settings.rule()  # Refuse before the board changes, so that the manager can try again.
-        self._session.stones.place(_point(text, "TURN x,y"))
+        self._session.game.follow(_point(text, "TURN x,y"))
         self._move()
 
     def _board(self, _: str) -> None:
@@ -125,21 +127,18 @@ class Protocol:
 
     def _play(self, text: str) -> None:
         point = _point(text, "PLAY x,y")
-        self._session.stones.place(point)
+        self._session.game.follow(point)
         self._answer(_format(point))
 
     def _take_back(self, text: str) -> None:
-        self._session.stones.remove(_point(text, "TAKEBACK x,y"))
+        self._session.take_back(_point(text, "TAKEBACK x,y"))
         self._answer("OK")
 
     def _swap2(self, _: str) -> None:
         lines = self._read_block()
         if len(lines) not in (0, 3, 5):
             raise GomokuError(f"SWAP2BOARD takes 0, 3 or 5 stones, got {len(lines)}")
-        stones = Stones(self._session.stones.size)
-        for line in lines:
-            stones.place(_point(line, "x,y"))
-        self._session.stones = stones
+        self._session.set_up(self._after([_point(line, "x,y") for line in lines]))
         self._answer(" ".join(map(_format, self._session.swap2(self._asked))) or "SWAP")
 
     def _end(self, _: str) -> None:
@@ -150,8 +149,8 @@ class Protocol:
         self._send(f"MESSAGE INFO MAX_HASH_SIZE {_MAX_HASH_POWER}")
 
     def _show_forbidden(self, _: str) -> None:
-        stones, rule = self._session.stones, self._session.settings.rule()
-        points = [point for point in stones.empty_points() if not stones.is_legal(point, rule)]
+        stones = PlainBoard(self._session.position)
+        points = [point for point in stones.empty_points() if not stones.is_legal(point)]
         self._answer("FORBID " + "".join(f"{x:02}{y:02}" for x, y in points) + ".")
 
     def _move(self, lines: int | None = None) -> None:
@@ -174,11 +173,13 @@ class Protocol:
         if not set(owners) <= {1, 2}:
             raise GomokuError("a stone's field must be 1 or 2; continuous games are not supported")
         black, mover = _sides(owners, engine_moves)
-        stones = Stones(self._session.stones.size)
-        for x, y, owner in fields:
-            stones.place((x, y), "black" if owner == black else "white")
-        stones.turn = "black" if mover == black else "white"
-        self._session.stones = stones
+        position = self._after([(x, y) for x, y, _ in fields])
+        stones = {(x, y): COLOURS[owner != black] for x, y, owner in fields}
+        self._session.set_up(position.with_stones(stones, COLOURS[mover != black]))
+
+    def _after(self, points: list[Point]) -> Position:
+        """Return the position after some moves, or refuse a point that is off the board or comes twice."""
+        return reduce(Position.after, points, Position(size=self._session.game.position.size))
 
 
 def _sides(owners: list[int], engine_moves: bool) -> tuple[int, int]:

@@ -2,16 +2,19 @@
 
 import random
 from collections.abc import Callable
+from dataclasses import replace
 from time import monotonic
 
 from alphazero.gomocup.clock import Budget
 from alphazero.gomocup.inbox import Inbox
 from alphazero.gomocup.reflex import reflex_move
-from alphazero.gomocup.settings import Settings
-from alphazero.gomocup.stones import Stones
+from alphazero.gomocup.settings import ManagerInfo
 from alphazero.gomocup.thinker import Thinker
 from alphazero.gomocup.worker import Opinion, Question, Setup
 from gomoku.errors import GomokuError
+from gomoku.game import Game
+from gomoku.plain_rules import PlainBoard
+from gomoku.position import Position
 from gomoku.rules import MAX_SIZE, Point, format_point
 
 _MIN_SIZE = 5
@@ -21,32 +24,45 @@ _SWAP2_TRIES = 12
 _PV_LENGTH = 12
 
 
-class Session:
+class EngineSession:
     """`asked` is always the `monotonic` time from which a request is charged."""
 
     def __init__(self, thinker: Thinker, inbox: Inbox, message: Callable[[str], None]) -> None:
-        self.settings = Settings()
+        self.settings = ManagerInfo()
         self._thinker = thinker
         self._inbox = inbox
         self._message = message
-        self._stones: Stones | None = None
+        self._game: Game | None = None
 
     @property
-    def stones(self) -> Stones:
-        """The position."""
-        if self._stones is None:
+    def game(self) -> Game:
+        """The game so far. The manager referees it, and may name its rule at any time."""
+        if self._game is None:
             raise GomokuError("there is no board yet; send START first")
-        return self._stones
+        return self._game
 
-    @stones.setter
-    def stones(self, stones: Stones) -> None:
-        self._stones = stones
+    @property
+    def position(self) -> Position:
+        """The game's position, under the rule that holds now."""
+        return replace(self.game.position, rule=self.settings.rule())
+
+    def set_up(self, position: Position) -> None:
+        """Go on from another position."""
+        self._game = Game(position)
+
+    def take_back(self, point: Point) -> None:
+        """Lift any stone; its side is then to move."""
+        stones = self.game.position.stones()
+        if point not in stones:
+            raise GomokuError(f"there is no stone on {point[0]},{point[1]}")
+        turn = stones.pop(point)
+        self.set_up(self.game.position.with_stones(stones, turn))
 
     def new_game(self, size: int) -> None:
         """Empty the board and restore the clock."""
         if not _MIN_SIZE <= size <= MAX_SIZE:
             raise GomokuError(f"unsupported size {size}; boards are square, from {_MIN_SIZE} to {MAX_SIZE}")
-        self._stones = Stones(size)
+        self.set_up(Position(size=size))
         self.settings.clock.new_game()
 
     def prepare(self, *, block: bool = False) -> None:
@@ -56,25 +72,27 @@ class Session:
 
     def move(self, asked: float, lines: int | None = None) -> Point:
         """Choose a move and play it. With `lines`, analyse that many best moves."""
-        self.stones.check_unfinished(self.settings.rule())
-        return self._play(self._search(self.stones, asked, self._budget(), lines), asked, lines or 1)
+        PlainBoard(self.position).check_unfinished()
+        return self._play(self._search(self.position, asked, self._budget(), lines), asked, lines or 1)
 
     def swap2(self, asked: float) -> list[Point]:
         """Return, and play, the stones that the engine adds in swap2; none means that it takes black."""
-        if not self.stones.colours:
+        if not self.game.position.stones():
             return self._offer_opening(asked)
-        self.stones.check_unfinished(self.settings.rule())
-        opinion = self._search(self.stones, asked, self._budget())
+        PlainBoard(self.position).check_unfinished()
+        opinion = self._search(self.position, asked, self._budget())
         if opinion and (opinion.value or 0) < 0:
             self.settings.clock.charge(monotonic() - asked)
             return []
         return [self._play(opinion, asked, 1)]
 
     def _setup(self) -> Setup:
-        return Setup(self.stones.size, self.settings.rule(), self.settings.tree_megabytes(), self.settings.threads)
+        return Setup(
+            self.game.position.size, self.settings.rule(), self.settings.tree_megabytes(), self.settings.threads
+        )
 
     def _budget(self) -> Budget:
-        return self.settings.clock.budget((self.stones.size**2 - len(self.stones.colours) + 1) // 2)
+        return self.settings.clock.budget((self.game.position.size**2 - len(self.game.position.stones()) + 1) // 2)
 
     def _play(self, opinion: Opinion | None, asked: float, lines: int) -> Point:
         if opinion:
@@ -82,36 +100,35 @@ class Session:
             move = opinion.move
         else:
             self._message("the player was not ready in time, so this move is made without a search")
-            move = reflex_move(self.stones, self.settings.rule())
-        self.stones.place(move)
+            move = reflex_move(self.position)
+        self.game.follow(move)
         self.settings.clock.charge(monotonic() - asked)
         return move
 
     def _offer_opening(self, asked: float) -> list[Point]:
         """Try some random openings and keep the most even, since the opponent picks its colour next."""
-        size, budget = self.stones.size, self._budget()
-        tried: list[tuple[float, Stones]] = []
+        size, budget = self.game.position.size, self._budget()
+        tried: list[tuple[float, Position]] = []
         for number in range(1, _SWAP2_TRIES + 1):
             left, top = random.randrange(size - 4), random.randrange(size - 4)
-            stones = Stones(size)
-            for index in random.sample(range(25), 3):
-                stones.place((left + index % 5, top + index // 5))
+            moves = tuple((left + index % 5, top + index // 5) for index in random.sample(range(25), 3))
+            position = replace(self.position, first="black", moves=moves)
             spent = monotonic() - asked
             if tried and spent >= budget.search:
                 break
             until = spent + (budget.search - spent) / (_SWAP2_TRIES + 1 - number)
-            opinion = self._search(stones, asked, Budget(until, budget.answer))
-            tried.append((abs(opinion.value or 0) if opinion else 1, stones))
+            opinion = self._search(position, asked, Budget(until, budget.answer))
+            tried.append((abs(opinion.value or 0) if opinion else 1, position))
             if opinion is None:
                 break
-        self._stones = min(tried, key=lambda item: item[0])[1]
+        self.set_up(min(tried, key=lambda item: item[0])[1])
         self.settings.clock.charge(monotonic() - asked)
-        return list(self._stones.colours)
+        return list(self.game.moves)
 
-    def _search(self, stones: Stones, asked: float, budget: Budget, lines: int | None = None) -> Opinion | None:
+    def _search(self, position: Position, asked: float, budget: Budget, lines: int | None = None) -> Opinion | None:
         """Return the player's last word by the deadline, or None if it has said nothing."""
         settings, setup = self.settings, self._setup()
-        question = Question(stones.copy(), asked + budget.search, settings.nodes, settings.depth, analyse=bool(lines))
+        question = Question(position, asked + budget.search, settings.nodes, settings.depth, analyse=bool(lines))
         self._thinker.start(setup, question)
         reported, shown, pause = asked, None, 0.0
         while not (report := self._thinker.wait(pause)).done:
@@ -134,5 +151,5 @@ class Session:
         for rank, (value, moves) in enumerate(opinion.lines[:lines], 1):
             # Yixin-Board sends the row first. A mirrored game plays the same, so only the names need turning back.
             points = [(y, x) if self.settings.yixin else (x, y) for x, y in moves[:_PV_LENGTH]]
-            pv = " ".join(format_point(point, self.stones.size) for point in points)
+            pv = " ".join(format_point(point, self.game.position.size) for point in points)
             self._message(f"({rank}) {value} | {opinion.nodes} nodes | {pv}")

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from alphazero.gomocup.clock import Clock
 from gomoku.errors import GomokuError
-from gomoku.rules import Rule
+from gomoku.rules import RULE_SETS, Rule
 
-_RULES: dict[str, Rule] = {"0": "freestyle", "1": "standard", "4": "renju", "5": "renju"}
+_RULES: dict[str, Rule] = {"5": "renju", **{str(each.code): rule for rule, each in RULE_SETS.items()}}
 _UNLIMITED_MS = 2**31 - 1
 _PROGRAM_MB = 260
 """Kept back for Python, Numba and a small network, which take 205 MB, or 230 with ONNX Runtime."""
@@ -16,7 +16,7 @@ _LEAST_TREE_MB = 8
 
 
 @dataclass(slots=True)
-class Settings:
+class ManagerInfo:
     """A limit of None is no limit."""
 
     clock: Clock = field(default_factory=Clock)

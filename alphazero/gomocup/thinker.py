@@ -10,7 +10,7 @@ from dataclasses import replace
 from threading import Condition, Thread
 from typing import IO
 
-from alphazero.gomocup.worker import Question, Report, Setup, Task, receive, send
+from alphazero.gomocup.worker import Question, Setup, Task, TaskReport, receive, send
 from alphazero.players.spec import PlayerSpec
 
 # The manager chooses the working directory, so the search path is handed over.
@@ -25,7 +25,7 @@ class Thinker:
         self.spec = spec
         self.failed = False
         """Whether the last task that ended did so with an error."""
-        self._report = Report(0, done=True)
+        self._report = TaskReport(0, done=True)
         self._setup: Setup | None = None
         self._changed = Condition()
         self._writer = ThreadPoolExecutor(1, "tasks")  # The pipe may fill while the player loads.
@@ -40,11 +40,11 @@ class Thinker:
     def start(self, setup: Setup, question: Question | None) -> None:
         """Drop the present task for a new one."""
         with self._changed:
-            self._setup, self._report = setup, Report(self._report.number + 1)
+            self._setup, self._report = setup, TaskReport(self._report.number + 1)
             self._tasks = self._tasks or self._connect()
             self._writer.submit(send, self._tasks, Task(self._report.number, self.spec, setup, question))
 
-    def wait(self, seconds: float | None) -> Report:
+    def wait(self, seconds: float | None) -> TaskReport:
         """Return the latest report, once the task is done or the time has passed."""
         with self._changed:
             self._changed.wait_for(lambda: self._report.done, seconds)

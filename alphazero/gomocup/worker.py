@@ -20,10 +20,10 @@ from time import monotonic
 from typing import IO, TYPE_CHECKING, Any
 
 import gomoku
-from alphazero.gomocup.stones import Stones
-from alphazero.hardware import cores
 from alphazero.players.spec import PlayerSpec, make_player
-from gomoku.errors import GomokuError
+from alphazero.system.hardware import cores
+from gomoku.errors import GomokuError, IllegalMoveError
+from gomoku.position import Position
 from gomoku.rules import Point, Rule
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class Setup:
 class Question:
     """A position to search."""
 
-    stones: Stones
+    position: Position
     until: float
     """A `monotonic` time, or infinity."""
 
@@ -77,7 +77,7 @@ class Opinion:
 
 
 @dataclass(frozen=True, slots=True)
-class Report:
+class TaskReport:
     """How far a task has come."""
 
     number: int
@@ -109,7 +109,7 @@ def serve(tasks: IO[bytes], reports: IO[bytes]) -> None:
     thread.join(_CLOSING_SECONDS)
 
 
-def send(pipe: IO[bytes], message: Task | Report) -> None:
+def send(pipe: IO[bytes], message: Task | TaskReport) -> None:
     """Write to the other process. If that has ended, the reader of the opposite pipe will notice."""
     with suppress(OSError, ValueError):
         pipe.write(pickle.dumps(message))
@@ -126,7 +126,7 @@ def receive(pipe: IO[bytes]) -> Iterator[Any]:
 class _Worker:
     """Keeps one player from move to move, and with it the player's tree."""
 
-    def __init__(self, tell: Callable[[Report], None]) -> None:
+    def __init__(self, tell: Callable[[TaskReport], None]) -> None:
         self.tasks: SimpleQueue[Task | None] = SimpleQueue()
         self._tell = tell
         self._player: Player | None = None
@@ -142,19 +142,19 @@ class _Worker:
             except Exception as error:
                 if not isinstance(error, GomokuError | OSError | MemoryError):
                     traceback.print_exc()
-                report = Report(task.number, error=str(error) or type(error).__name__)
+                report = TaskReport(task.number, error=str(error) or type(error).__name__)
             self._tell(replace(report, done=True))
         self._drop()
 
-    def _carry_out(self, task: Task) -> Report:
+    def _carry_out(self, task: Task) -> TaskReport:
         from alphazero.players.base import Limit
-        from alphazero.review import analysis_limit, describe_value
+        from alphazero.players.review import analysis_limit, describe_value
 
         player, question = self._load(task.spec, task.setup), task.question
         if question is None or not self.tasks.empty():
-            return Report(task.number)
-        board = question.stones.board(task.setup.rule)
-        self._tell(report := Report(task.number, monotonic()))
+            return TaskReport(task.number)
+        board = _board_of(question.position)
+        self._tell(report := TaskReport(task.number, monotonic()))
         seconds = None if question.until == math.inf else max(question.until - monotonic(), 0.001)
         limit = Limit(time=seconds, nodes=question.nodes, depth=question.depth)
         with closing(player.think(board, analysis_limit(task.spec, limit) if question.analyse else limit)) as analyses:
@@ -190,3 +190,11 @@ class _Worker:
         player, self._player, self._ready = self._player, None, None
         if player:
             player.close()
+
+
+def _board_of(position: Position) -> gomoku.Board:
+    """A manager may send stones in an order that the rules forbid; they are then set up, not played."""
+    try:
+        return position.board()
+    except IllegalMoveError:
+        return replace(position, setup=tuple(position.stones().items()), first=position.turn, moves=()).board()

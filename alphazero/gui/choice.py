@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from alphazero.gui.game import Game
-from alphazero.gui.levels import DEFAULT_LEVEL, LEVELS
-from alphazero.gui.position import Position
-from alphazero.models import model_path
+from alphazero.gui.game import BranchedGame
+from alphazero.nn.model import model_path
+from alphazero.players.levels import DEFAULT_LEVEL, LEVELS
 from alphazero.players.spec import parse_player
 from gomoku.errors import GomokuError
+from gomoku.position import Position
 from gomoku.rules import Rule, check_game
 
 
@@ -29,10 +29,10 @@ class Choice:
         check_player(self.black)
         check_player(self.white)
 
-    def game(self) -> Game:
+    def game(self) -> BranchedGame:
         """Return the game before its first move."""
         start = Position(size=self.size, rule=self.rule, connect=self.connect)
-        return Game(start, {"black": self.black, "white": self.white})
+        return BranchedGame(start, {"black": self.black, "white": self.white})
 
 
 def check_player(text: str) -> None:

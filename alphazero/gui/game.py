@@ -4,27 +4,19 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Self
 
-from alphazero.gui.position import Position, judge
+from alphazero.gui.ruling import judge
 from alphazero.players.spec import parse_player
+from gomoku.game import Game
+from gomoku.position import Position
 from gomoku.records import GameRecord
+from gomoku.records.record import position_of
 from gomoku.rules import COLOURS, Colour, Outcome, Point
 
 _MAX_LINES = 100
 
 
-@dataclass(frozen=True, slots=True)
-class Line:
-    """One sequence of moves from the start."""
-
-    moves: tuple[Point, ...] = ()
-    result: Outcome | None = None
-    """A result that the board need not show: a resignation, or what a file says."""
-
-    reason: str = ""
-
-
 @dataclass(slots=True)
-class Game:
+class BranchedGame:
     """Playing on from an earlier move adds a line, so that no move is lost."""
 
     start: Position
@@ -34,28 +26,27 @@ class Game:
     names: dict[Colour, str] = field(default_factory=dict)
     """Who played, where a file said so."""
 
-    lines: list[Line] = field(default_factory=lambda: [Line()])
+    lines: list[Game] = field(default_factory=list)
     index: int = 0
     cursor: int = 0
     """How many moves of the line are on the board."""
 
+    def __post_init__(self) -> None:
+        self.lines = self.lines or [Game(self.start)]
+
     @classmethod
     def from_record(cls, record: GameRecord) -> Self:
         """Return a recorded game at its last move, with a person on both sides."""
-        setup = tuple(record.setup.items())
-        start = Position(size=record.size, rule=record.rule, connect=record.connect, setup=setup, first=record.first)
-        line = Line(tuple(record.moves), record.result, record.reason)
+        start, line = position_of(record, 0), Game(position_of(record), record.result, record.reason)
         names: dict[Colour, str] = {"black": record.black, "white": record.white}
         return cls(start, dict.fromkeys(COLOURS, "human"), names, [line], cursor=len(line.moves))
 
     def record(self) -> GameRecord:
         """Return the whole of the current line."""
-        board = self.positions[-1].board()
-        record = GameRecord.from_board(board, black=self.name("black"), white=self.name("white"))
-        return replace(record, result=board.outcome or self.line.result, reason=self.line.reason or record.reason)
+        return self.line.record(self.name("black"), self.name("white"))
 
     @property
-    def line(self) -> Line:
+    def line(self) -> Game:
         """The line on show."""
         return self.lines[self.index]
 
@@ -97,15 +88,15 @@ class Game:
         if known:
             self.index = known[0]
         else:
-            self._extend(Line(moves))
+            self._extend(Game(replace(self.start, moves=moves)))
         self.cursor += 1
 
     def declare(self, result: Outcome | None, reason: str = "") -> None:
         """End the game at the cursor; None takes the last result back."""
         if self.at_end:
-            self.lines[self.index] = Line(self.line.moves, result, reason)
+            self.lines[self.index] = Game(self.line.position, result, reason)
         else:
-            self._extend(Line(self.position.moves, result, reason))
+            self._extend(Game(self.position, result, reason))
 
     def next_line(self) -> None:
         """Show the next line, at the move where it leaves this one."""
@@ -115,7 +106,7 @@ class Game:
         forks = (ply + 1 for ply, move in enumerate(after) if before[ply : ply + 1] != (move,))
         self.cursor = next(forks, len(after))
 
-    def _extend(self, line: Line) -> None:
+    def _extend(self, line: Game) -> None:
         if self.at_end and not self.line.result:
             self.lines[self.index] = line
             return

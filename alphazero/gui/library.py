@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
-from alphazero.gui.game import Game
-from alphazero.gui.position import load_rules
+from alphazero.gui.background import BackgroundJob
+from alphazero.gui.game import BranchedGame
+from alphazero.gui.ruling import load_rules
 from alphazero.gui.session import Session
-from alphazero.gui.worker import Job
 from gomoku.errors import GomokuError
 from gomoku.records import GameRecord, RecordWarning, format_games, format_moves, parse_games, read_games, write_games
 from gomoku.rules import MAX_SIZE, Colour, Rule
@@ -36,7 +36,7 @@ class Library:
         self.session = session
         self._records: list[GameRecord] = []
         self._index = 0
-        self._shown: Game | None = None
+        self._shown: BranchedGame | None = None
 
     @property
     def place(self) -> str:
@@ -86,7 +86,7 @@ class Library:
     def write(self, path: Path, writer: Callable[[], None], *, overwrite: bool) -> None:
         """Have `writer` write `path`, unless that would replace a file without leave."""
 
-        def work(job: Job[str]) -> str:
+        def work(job: BackgroundJob[str]) -> str:
             if not overwrite and os.path.lexists(path):
                 raise GomokuError(f"{path} exists already")
             return _with_warnings(writer)[1]
@@ -95,7 +95,7 @@ class Library:
             self._note_folder(path)
             self.session.say(f"Saved {path}{warning}")
 
-        self.session.chores.add(f"save {path}", self.session.disk.submit(work), done, failure="Not saved")
+        self.session.pending.add(f"save {path}", self.session.disk.submit(work), done, failure="Not saved")
 
     def _like_this_game(self, text: str) -> Assume:
         """Return the size and rule on show for a move string; a larger usual size if its moves need one."""
@@ -107,7 +107,7 @@ class Library:
         return Assume(size=size, rule=start.rule, connect=start.connect if size == start.size else None)
 
     def _read(self, reader: Callable[[], list[GameRecord]], assume: Assume, path: Path | None) -> None:
-        def work(job: Job[tuple[list[GameRecord], str]]) -> tuple[list[GameRecord], str]:
+        def work(job: BackgroundJob[tuple[list[GameRecord], str]]) -> tuple[list[GameRecord], str]:
             load_rules()
             return _with_warnings(reader)
 
@@ -120,16 +120,16 @@ class Library:
             self.session.say(f"Opened {path.name if path else 'the moves'}{count}{warning}")
 
         job = self.session.reader.submit(work)
-        self.session.chores.add("open", job, done, failure="Not opened", label="Reading the game")
+        self.session.pending.add("open", job, done, failure="Not opened", label="Reading the game")
 
     def _show(self, index: int, players: dict[Colour, str]) -> None:
-        self._index, self._shown = index, Game.from_record(self._records[index])
+        self._index, self._shown = index, BranchedGame.from_record(self._records[index])
         for colour, player in players.items():
             self._shown.players[colour], self._shown.names[colour] = player, ""
         self.session.replace_game(self._shown)
 
     def _untouched(self) -> bool:
-        return self.session.game.lines == Game.from_record(self._records[self._index]).lines
+        return self.session.game.lines == BranchedGame.from_record(self._records[self._index]).lines
 
     def _note_folder(self, path: Path) -> None:
         self.session.memory.folder = str(path.absolute().parent)

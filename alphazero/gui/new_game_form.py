@@ -8,8 +8,8 @@ from pathlib import Path
 from alphazero.gui.choice import Choice, check_player
 from alphazero.gui.file_form import FileForm
 from alphazero.gui.form import Button, Entry, Form, Options, Row
-from alphazero.gui.levels import DEFAULT_LEVEL, LEVELS, expand_level
 from alphazero.gui.session import Session
+from alphazero.players.levels import DEFAULT_LEVEL, LEVELS, expand_level
 from alphazero.players.spec import parse_player
 from gomoku.errors import GomokuError
 from gomoku.rules import COLOURS, MAX_SIZE, MIN_SIZE, RULES

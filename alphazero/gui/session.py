@@ -9,17 +9,18 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from alphazero.gui.background import BackgroundJob, JobThread
 from alphazero.gui.choice import Choice
-from alphazero.gui.chores import Chores
-from alphazero.gui.game import Game, Line
-from alphazero.gui.position import Ruling, judge, load_rules
-from alphazero.gui.seat import Seat
+from alphazero.gui.game import BranchedGame
+from alphazero.gui.pending import PendingJobs
+from alphazero.gui.player_thread import PlayerThread
+from alphazero.gui.ruling import Ruling, judge, load_rules
 from alphazero.gui.store import Memory, Store
 from alphazero.gui.study import Study
 from alphazero.gui.table import Table
-from alphazero.gui.worker import Job, Worker
 from alphazero.players.spec import make_player
 from gomoku.errors import GomokuError
+from gomoku.game import Game
 from gomoku.rules import COLOURS, Colour, Outcome, Point, other
 
 if TYPE_CHECKING:
@@ -56,15 +57,15 @@ class Session:
         self.reviewing = False
         """Whether the user has stepped back, which holds the programs as a pause does."""
 
-        self.chores = Chores()
-        self.reader = Worker("reader")
-        self.disk = Worker("disk")
+        self.pending = PendingJobs()
+        self.reader = JobThread("reader")
+        self.disk = JobThread("disk")
         """Only writes, so that saving never waits for a compile or a long file."""
 
         self.table = Table(build, pace)
-        self.study = Study(Seat(analyser, build))
+        self.study = Study(PlayerThread(analyser, build))
         self._store = store
-        self._forced: Seat | None = None
+        self._forced: PlayerThread | None = None
         self._changed = self._seated = False
         try:
             self.memory = store.read()
@@ -78,7 +79,7 @@ class Session:
         self._resumed = True
         self.reviewing = not self.game.at_end
         self._remembered = [game for game in (self.memory.game, self.memory.previous) if game]
-        self.chores.add("rules", self.reader.submit(self._load), self._begin, failure="The rules did not load")
+        self.pending.add("rules", self.reader.submit(self._load), self._begin, failure="The rules did not load")
 
     @property
     def ruling(self) -> Ruling:
@@ -91,7 +92,7 @@ class Session:
         return self.ruling.outcome or (self.game.line.result if self.game.at_end else None)
 
     @property
-    def thinker(self) -> Seat | None:
+    def thinker(self) -> PlayerThread | None:
         """The program whose move is awaited."""
         if self._loading or self.ruling.outcome:
             return None
@@ -106,11 +107,11 @@ class Session:
 
     def update(self) -> None:
         """Take in what the threads have finished, and start what is due."""
-        for name, failure in self.chores.finish().items():
+        for name, failure in self.pending.finish().items():
             self.say(failure, error=True, stops=name in ("rules", *COLOURS))
         if not self.ready:
             return
-        if not self._seated and "open" not in self.chores:
+        if not self._seated and "open" not in self.pending:
             self._seat_players()
         self._play_program()
         if failure := self.study.update(self.game, yield_to=self.thinker):
@@ -130,10 +131,10 @@ class Session:
             return
 
         def place(moves: tuple[Point, ...]) -> None:
-            game.lines, game.cursor = [Line(moves)], len(moves)
+            game.lines, game.cursor = [Game(replace(game.start, moves=moves))], len(moves)
             self.touch()
 
-        def find(analyser: "Player", job: Job[tuple[Point, ...]]) -> tuple[Point, ...]:
+        def find(analyser: "Player", job: BackgroundJob[tuple[Point, ...]]) -> tuple[Point, ...]:
             from alphazero.arena.openings import generate_openings
 
             judge = None if self.study.seat.spec == "net" else analyser  # None is the same network, used more quickly.
@@ -141,13 +142,13 @@ class Session:
             return tuple(generate_openings(1, choice.size, choice.rule, choice.connect, seed=seed, judge=judge)[0])
 
         job = self.study.seat.run(game.start, find)
-        self.chores.add("opening", job, place, failure="No balanced opening", label="Finding a balanced opening")
+        self.pending.add("opening", job, place, failure="No balanced opening", label="Finding a balanced opening")
 
-    def replace_game(self, game: Game) -> None:
+    def replace_game(self, game: BranchedGame) -> None:
         """Show another game."""
         if self.game.line.moves or self.game.start.setup or len(self.game.lines) > 1:
             self.memory.previous = self.game
-        self.chores.cancel("open", "opening")
+        self.pending.cancel("open", "opening")
         self.study.forget()
         self.game, self._resumed = game, False
         self.paused, self.reviewing = False, not game.at_end
@@ -255,7 +256,7 @@ class Session:
 
     def give_up_waiting(self) -> None:
         """Stop reading a file, or looking for an opening or a hint."""
-        self.chores.cancel("open", "opening")
+        self.pending.cancel("open", "opening")
         self.study.hint_for = None
 
     def touch(self) -> None:
@@ -265,7 +266,7 @@ class Session:
     def close(self, patience: float = 2.0) -> bool:
         """Save, and close the programs. Return False if a thread is still at work after `patience` seconds."""
         self._remember()
-        self.chores.cancel("open", "opening", *COLOURS)
+        self.pending.cancel("open", "opening", *COLOURS)
         self.study.stop()
         self.study.seat.close()
         seats = [*self.table.close(), self.study.seat]
@@ -280,13 +281,13 @@ class Session:
             seat.release()
         return not any(thread.is_alive() for thread in threads)
 
-    def _load(self, job: Job[bool]) -> bool:
+    def _load(self, job: BackgroundJob[bool]) -> bool:
         """Load the rules, and return whether the remembered games keep to them."""
         load_rules()
         try:
             for game in self._remembered:
                 for line in game.lines:
-                    replace(game.start, moves=line.moves).board()
+                    line.position.board()
         except GomokuError:
             return False
         return True
@@ -298,7 +299,7 @@ class Session:
             if any(self.game is game for game in self._remembered):
                 self.game, self.reviewing = self.memory.choice.game(), False
             self.memory.previous = None
-        elif self._resumed and "open" not in self.chores:
+        elif self._resumed and "open" not in self.pending:
             if self.result or not (self.game.line.moves or self.game.start.setup):
                 self._begin_as_last_time()
             else:
@@ -317,7 +318,7 @@ class Session:
 
     @property
     def _loading(self) -> bool:
-        return not self.ready or "open" in self.chores or "opening" in self.chores
+        return not self.ready or "open" in self.pending or "opening" in self.pending
 
     @property
     def _over(self) -> bool:
@@ -336,7 +337,7 @@ class Session:
 
     def _reseat(self) -> None:
         self._forced, self._seated = None, False
-        self.chores.cancel(*COLOURS)
+        self.pending.cancel(*COLOURS)
         self.table.seat(self.game.players)
         self.touch()
 
@@ -345,7 +346,7 @@ class Session:
         self._seated = True
         for colour, seat in self.table.seats.items():
             if seat is not self.thinker:
-                self.chores.add(colour, seat.prepare(self.game.start), failure=f"{self.game.name(colour)} failed")
+                self.pending.add(colour, seat.prepare(self.game.start), failure=f"{self.game.name(colour)} failed")
 
     def _push(self, point: Point) -> None:
         self.game.position.board().push(point)
@@ -373,4 +374,4 @@ class Session:
             self._changed, self.memory.game = False, self.game
             data = self.memory.encode()
             job = self.disk.submit(lambda job: self._store.write(data))
-            self.chores.add("remember", job, failure="The game could not be remembered")
+            self.pending.add("remember", job, failure="The game could not be remembered")

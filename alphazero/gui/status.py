@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from alphazero.gui.position import Position
 from alphazero.gui.session import Session
 from alphazero.gui.study import verdict
+from gomoku.position import Position
 from gomoku.rules import other
 
 
@@ -24,8 +24,8 @@ def describe(session: Session) -> Status:
     turn = game.position.turn
     if not session.ready:
         return Status("Loading the rules", "The first start compiles, for up to a minute", busy=True)
-    if session.chores.label:
-        return Status(session.chores.label, busy=True)
+    if session.pending.label:
+        return Status(session.pending.label, busy=True)
     if session.thinker:
         name = "The analyser" if session.thinker is session.study.seat else game.name(turn)
         if name == game.players[turn]:

@@ -1,7 +1,7 @@
 """What is remembered between runs: the game, the one before, the last choice and the view."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +9,12 @@ import typer
 from filelock import FileLock
 
 from alphazero.gui.choice import Choice
-from alphazero.gui.game import Game, Line
-from alphazero.gui.position import Position
+from alphazero.gui.game import BranchedGame
 from alphazero.players.spec import parse_player
 from gomoku.errors import GomokuError
 from gomoku.files import write_atomically
+from gomoku.game import Game
+from gomoku.position import Position
 from gomoku.rules import COLOURS, Point, check_game
 
 VERSION = 1
@@ -25,8 +26,8 @@ class Memory:
     """The contents of the file."""
 
     choice: Choice = field(default_factory=Choice)
-    game: Game | None = None
-    previous: Game | None = None
+    game: BranchedGame | None = None
+    previous: BranchedGame | None = None
     numbers: bool = False
     """Whether the stones show their move numbers."""
 
@@ -35,7 +36,9 @@ class Memory:
 
     def encode(self) -> bytes:
         """Return the file's bytes."""
-        return json.dumps({"version": VERSION, **asdict(self)}).encode()
+        games = {"game": _encode_game(self.game), "previous": _encode_game(self.previous)}
+        view = {"numbers": self.numbers, "folder": self.folder}
+        return json.dumps({"version": VERSION, "choice": asdict(self.choice), **games, **view}).encode()
 
 
 class Store:
@@ -79,6 +82,14 @@ class Store:
                 write_atomically(self.path, data)
 
 
+def _encode_game(game: BranchedGame | None) -> dict[str, Any] | None:
+    if game is None:
+        return None
+    lines = [{"moves": line.moves, "result": line.result, "reason": line.reason} for line in game.lines]
+    people = {"players": game.players, "names": game.names}
+    return {"start": asdict(game.start), **people, "lines": lines, "index": game.index, "cursor": game.cursor}
+
+
 def _decode(data: dict[str, Any]) -> Memory:
     choice = Choice(**data["choice"])
     _check_game(choice)
@@ -88,15 +99,15 @@ def _decode(data: dict[str, Any]) -> Memory:
     return Memory(choice, game or None, previous or None, bool(data["numbers"]), str(data["folder"]))
 
 
-def _decode_game(data: dict[str, Any]) -> Game:
+def _decode_game(data: dict[str, Any]) -> BranchedGame:
     """Check all that drawing relies on. The moves' legality is checked later, when the rules have loaded."""
     fields = data["start"]
     setup = tuple((_point(point, fields["size"]), _one_of(COLOURS, colour)) for point, colour in fields["setup"])
     start = Position(**fields | {"setup": setup, "first": _one_of(COLOURS, fields["first"]), "moves": ()})
     _check_game(start)
     lines = [
-        Line(
-            tuple(_point(move, start.size) for move in line["moves"][: start.size**2]),
+        Game(
+            replace(start, moves=tuple(_point(move, start.size) for move in line["moves"][: start.size**2])),
             _one_of((*COLOURS, "draw", None), line["result"]),
             str(line["reason"]),
         )
@@ -105,7 +116,9 @@ def _decode_game(data: dict[str, Any]) -> Game:
     players = {colour: str(parse_player(data["players"][colour])) for colour in COLOURS}
     names = {colour: str(data["names"][colour]) for colour in COLOURS if colour in data["names"]}
     index = _one_of(range(len(lines)), data["index"])
-    return Game(start, players, names, lines, index, _one_of(range(len(lines[index].moves) + 1), data["cursor"]))
+    return BranchedGame(
+        start, players, names, lines, index, _one_of(range(len(lines[index].moves) + 1), data["cursor"])
+    )
 
 
 def _check_game(game: Choice | Position) -> None:

@@ -3,17 +3,16 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
-from alphazero.gui.game import Game
-from alphazero.gui.position import Position, judge
-from alphazero.gui.seat import Seat
-from alphazero.gui.worker import Job
+from alphazero.gui.background import BackgroundJob
+from alphazero.gui.game import BranchedGame
+from alphazero.gui.player_thread import PlayerThread
+from alphazero.gui.ruling import judge
+from alphazero.players.mistakes import is_mistake
+from gomoku.position import Position
 from gomoku.rules import Point
 
 if TYPE_CHECKING:
     from alphazero.players.base import Analysis, Candidate
-
-MISTAKE = 0.2
-"""A move that costs this much of its player's win chance is marked."""
 
 MAX_CANDIDATES = 10
 
@@ -33,7 +32,7 @@ class Mistake:
 class Study:
     """Keeps the analyser on the most urgent question: a hint, then gaps in the graph, then the position on show."""
 
-    def __init__(self, seat: Seat) -> None:
+    def __init__(self, seat: PlayerThread) -> None:
         self.seat = seat
         self.live = False
         self.reviews = False
@@ -43,7 +42,7 @@ class Study:
         self.analyses: dict[Position, Analysis] = {}
         self._searched: dict[Position, float] = {}
         self._task: tuple[Position, Purpose] | None = None
-        self._job: Job[Analysis] | None = None
+        self._job: BackgroundJob[Analysis] | None = None
         self._seen: Analysis | None = None
         self._broken = False
 
@@ -81,7 +80,7 @@ class Study:
             return self.analyses[position].best
         return None
 
-    def update(self, game: Game, *, yield_to: Seat | None = None) -> str:
+    def update(self, game: BranchedGame, *, yield_to: PlayerThread | None = None) -> str:
         """Collect the answer so far and ask the next question; return the failure to report, if any.
 
         No question is asked while the analyser is `yield_to`, the program that must move.
@@ -96,7 +95,7 @@ class Study:
                 self._task, self._job = task, self.seat.think(task[0], _SECONDS[task[1]])
         return error
 
-    def chances(self, game: Game) -> list[float | None]:
+    def chances(self, game: BranchedGame) -> list[float | None]:
         """Return black's win chance in each position of the line; a draw counts as a half."""
         chances: list[float | None] = []
         for position in game.positions:
@@ -106,7 +105,7 @@ class Study:
             chances[-1] = {"black": 1.0, "draw": 0.5, "white": 0.0}[outcome]
         return chances
 
-    def mistakes(self, game: Game) -> dict[int, Mistake]:
+    def mistakes(self, game: BranchedGame) -> dict[int, Mistake]:
         """Return the line's mistakes by move number, counted from 1."""
         found = {}
         chances, positions = self.chances(game), game.positions
@@ -117,7 +116,7 @@ class Study:
             if positions[ply].turn == "white":
                 before, after = 1 - before, 1 - after
             best = self.analyses[positions[ply]].best.move
-            if before - after >= MISTAKE and move != best:  # If it chose the same, the analyser erred, not the player.
+            if is_mistake(move, best, before - after):
                 found[ply + 1] = Mistake(before, after, best)
         return found
 
@@ -142,7 +141,7 @@ class Study:
         self.live, self.hint_for, self._broken = False, None, True
         return f"The analyser failed: {job.error}" if asked else ""
 
-    def _next_task(self, game: Game) -> tuple[Position, Purpose] | None:
+    def _next_task(self, game: BranchedGame) -> tuple[Position, Purpose] | None:
         wanted: list[tuple[Position, Purpose]] = [(self.hint_for, "hint")] if self.hint_for else []
         if self.live or (self.reviews and not self._broken and game.finished):
             wanted += [(position, "graph") for position in (game.position, *reversed(game.positions))]

@@ -4,11 +4,11 @@ import time
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
-from alphazero.gui.position import Position
-from alphazero.gui.seat import Seat
-from alphazero.gui.worker import Job
+from alphazero.gui.background import BackgroundJob
+from alphazero.gui.player_thread import PlayerThread
 from alphazero.players.spec import parse_player
 from gomoku.errors import GomokuError
+from gomoku.position import Position
 from gomoku.rules import COLOURS, Colour, Point
 
 if TYPE_CHECKING:
@@ -20,15 +20,15 @@ class Table:
 
     def __init__(self, build: Callable[[str], "Player"], pace: float) -> None:
         """`pace` is the least time that a move takes, in seconds, so that people can follow the game."""
-        self.seats: dict[Colour, Seat] = {}
-        self.job: Job[Analysis] | None = None
+        self.seats: dict[Colour, PlayerThread] = {}
+        self.job: BackgroundJob[Analysis] | None = None
         self.hurried = False
         """Whether to take the best move so far."""
 
         self._build, self._pace = build, pace
         self._asked: Position | None = None
         self._since = 0.0
-        self._retired: list[Seat] = []
+        self._retired: list[PlayerThread] = []
 
     @property
     def seconds(self) -> float:
@@ -44,12 +44,14 @@ class Table:
         for colour in COLOURS:
             if parse_player(players[colour]).kind != "human":
                 same = [seat for seat in spare if seat.spec == players[colour] and seat is not busy]
-                self.seats[colour] = spare.pop(spare.index(same[0])) if same else Seat(players[colour], self._build)
+                self.seats[colour] = (
+                    spare.pop(spare.index(same[0])) if same else PlayerThread(players[colour], self._build)
+                )
         for seat in spare:
             seat.close()
         self._retired = [seat for seat in self._retired + spare if seat.worker.thread.is_alive()]
 
-    def move(self, position: Position, seat: Seat) -> Point | None:
+    def move(self, position: Position, seat: PlayerThread) -> Point | None:
         """Return the move of `seat` if it is ready, and None while it thinks; raise `GomokuError` if it fails."""
         if self.job is None or position != self._asked:
             hurried = self.hurried and self.job is None
@@ -72,7 +74,7 @@ class Table:
             self.job.cancelled = True
         self._asked, self.job, self.hurried = None, None, False
 
-    def close(self) -> list[Seat]:
+    def close(self) -> list[PlayerThread]:
         """Start closing every program, and return those that may still be running."""
         self.seat(dict.fromkeys(COLOURS, "human"))
         return self._retired

@@ -11,7 +11,7 @@ from alphazero.gui.library import Library
 from alphazero.gui.session import Session
 from alphazero.gui.status import describe, game_title
 from alphazero.gui.study import verdict
-from alphazero.words import printable
+from alphazero.system.text import printable
 from gomoku.errors import GomokuError, unknown
 from gomoku.rules import COLOURS, parse_point
 
@@ -62,8 +62,8 @@ class Terminal:
         Raise `GomokuError` if the first game cannot be read, or if a program fails and no person is there to see to it.
         """
         session = self.session
-        unread = session.game if "open" in session.chores else None
-        self._wait(lambda: not session.ready or bool(session.chores.label), show=False)
+        unread = session.game if "open" in session.pending else None
+        self._wait(lambda: not session.ready or bool(session.pending.label), show=False)
         if session.game is unread:
             raise GomokuError(session.notices[-1].text)
         self._report()
@@ -99,8 +99,8 @@ class Terminal:
             raise unknown("command", word, [*self._commands, *self._commands_with_text, "quit"])
 
     def _busy(self) -> bool:
-        chores = self.session.chores
-        return describe(self.session).busy or chores.writing or any(colour in chores for colour in COLOURS)
+        pending = self.session.pending
+        return describe(self.session).busy or pending.writing or any(colour in pending for colour in COLOURS)
 
     def _wait(self, busy: Callable[[], bool], *, show: bool = True) -> None:
         session, since, warned = self.session, time.monotonic(), False

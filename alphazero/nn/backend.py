@@ -6,8 +6,9 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from alphazero.hardware import may_have_gpu
-from alphazero.models import Architecture, Model
+from alphazero.nn.kinds import KINDS
+from alphazero.nn.model import Architecture, Model
+from alphazero.system.hardware import may_have_gpu
 from gomoku.errors import require
 from mcts.evaluator import Evaluation
 
@@ -27,7 +28,7 @@ def pick_device(device: str, architecture: Architecture) -> str:
     """
     match = re.fullmatch(r"auto|cpu|cuda(?::([0-9]{1,3}))?", device)
     require(match is not None, f"device must be auto, cpu, cuda or cuda:N, got {device!r}")
-    gpus = 0 if device == "cpu" or (device, architecture.kind) == ("auto", "lines") else count_gpus()
+    gpus = 0 if device == "cpu" or (device == "auto" and not KINDS[architecture.kind].prefers_gpu) else count_gpus()
     if device in ("auto", "cpu"):
         return "cuda:0" if gpus else "cpu"
     index = int(device.partition(":")[2] or 0)
@@ -50,14 +51,9 @@ def open_backend(model: Model, device: str = "auto", exact: bool = False) -> Bac
     Unless it must be `exact`, a backend works in 16 bits where that is faster.
     """
     device = pick_device(device, model.architecture)
-    if device == "cpu" and model.architecture.kind == "lines":
-        from alphazero.nn.lines.backend import LineBackend
-
-        return LineBackend(model, exact)
     if device == "cpu":
-        from alphazero.nn.onnx_backend import OnnxBackend
-
-        return OnnxBackend(model)
+        backend: Backend = KINDS[model.architecture.kind].cpu_backend(model, exact)
+        return backend
     from alphazero.nn.torch_backend import TorchBackend
 
     return TorchBackend(model, device, exact)

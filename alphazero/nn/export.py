@@ -7,15 +7,14 @@ import numpy as np
 import onnx
 import onnxruntime
 
-from alphazero.config import Variant
-from alphazero.models import FEATURES_VERSION, Model
-from alphazero.nn.graph import build_graph
+from alphazero.nn.graph_builder import build_graph
+from alphazero.nn.model import FEATURES_VERSION, Model
 from alphazero.nn.torch_backend import TorchBackend
-from alphazero.training.starts import random_opening
 from gomoku.errors import require
 from gomoku.features import encode_board
 from gomoku.files import write_atomically
-from gomoku.rules import RULES
+from gomoku.openings import random_opening
+from gomoku.rules import RULES, Variant
 
 _TOLERANCE = 1e-3
 

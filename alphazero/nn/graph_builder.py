@@ -8,9 +8,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from alphazero.nn.kinds import KINDS
+from alphazero.nn.model import Model
 from gomoku.errors import GomokuError
+from gomoku.features import PLANES
 
 _OPSET, _IR_VERSION = 17, 8
+
+
+def build_graph(model: Model) -> bytes:
+    """Return a model as an ONNX graph."""
+    graph = GraphBuilder(PLANES[model.architecture.features])
+    return graph.finish(*KINDS[model.architecture.kind].add_graph(graph, model))
 
 
 class GraphBuilder:

@@ -4,15 +4,15 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-from alphazero.models import Model
-from alphazero.nn.graph import build_graph
+from alphazero.nn.graph_builder import build_graph
+from alphazero.nn.model import Model
 from mcts.evaluator import Evaluation
 
 
 class OnnxBackend:
-    """An evaluator that any number of threads may call at once."""
+    """An evaluator that any number of threads may call at once. It is always exact."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, exact: bool = True) -> None:
         self._options = onnxruntime.SessionOptions()
         self._options.intra_op_num_threads = 1
         self._options.log_severity_level = 3
@@ -26,4 +26,4 @@ class OnnxBackend:
 
     def __call__(self, planes: NDArray[np.uint8]) -> Evaluation:
         logits, values = self._session.run(["logits", "value"], {"planes": planes})
-        return logits, values
+        return Evaluation(logits, values)

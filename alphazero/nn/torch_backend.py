@@ -6,9 +6,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from alphazero.models import Model
-from alphazero.nn.module import Network
-from alphazero.nn.network import new_network
+from alphazero.nn.model import Model
+from alphazero.nn.module import Network, new_network
 from mcts.evaluator import Evaluation
 
 _CAPTURE = threading.Lock()
@@ -90,7 +89,7 @@ class _Lane:
         else:
             self._forward()
         answers = self._answers.numpy()[: len(planes)]
-        return answers[:, :-1].copy(), answers[:, -1].copy()
+        return Evaluation(answers[:, :-1].copy(), answers[:, -1].copy())
 
     def _forward(self) -> None:
         logits, scores = self._network(self._planes.to(self._device, non_blocking=True))

@@ -83,7 +83,7 @@ class RolloutPlayer(Player):
             sims = 1
         search = RolloutSearch(board, min(sims, self._capacity), self._random.getrandbits(63))
         # A plain win or loss is reported, but has no say in the choice of move.
-        _, plies = forced_moves(board.position, np.zeros(board.size**2, np.int16))
+        _, plies = forced_moves(board.grid, np.zeros(board.size**2, np.int16))
         fives = {move for move in board.legal_moves() if _wins(board, move)} if plies == 1 else set()
         for _ in _run(search, start, limit.time, sims):
             candidates = (
@@ -166,7 +166,7 @@ def _compile_rollouts() -> None:
     search = RolloutSearch(board, 1, 0)
     search.advance(1)
     search.branches()
-    forced_moves(board.position, np.zeros(board.size**2, np.int16))
+    forced_moves(board.grid, np.zeros(board.size**2, np.int16))
     _wins(board, board.legal_moves()[0])
 
 

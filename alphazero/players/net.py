@@ -10,7 +10,7 @@ from time import monotonic
 import numpy as np
 from numpy.typing import NDArray
 
-from alphazero.models import Model
+from alphazero.nn.model import Model
 from alphazero.players.base import Analysis, Candidate, Limit, bounds_of, candidate_of, check_unfinished
 from alphazero.players.policy import CANDIDATES, NetworkPlayer
 from gomoku import Board, Point
@@ -146,7 +146,7 @@ class NetPlayer(NetworkPlayer):
 
     def _softened(self, planes: NDArray[np.uint8]) -> Evaluation:
         logits, values = self._backend(planes)
-        return logits / np.float32(_POLICY_TEMPERATURE), values
+        return Evaluation(logits / np.float32(_POLICY_TEMPERATURE), values)
 
     def _new_search(self, size: int, games: int, leaves: int) -> Search:
         config = replace(_SEARCH, **self._model.search)

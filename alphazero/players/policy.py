@@ -5,11 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from alphazero.models import Model, load_model, model_path
 from alphazero.nn.backend import open_backend, pick_device
+from alphazero.nn.model import Model, load_model, model_path
 from alphazero.players.base import Analysis, Candidate, Limit, Player, check_unfinished
 from gomoku import Board, Point
 from gomoku.features import encode_board
+from gomoku.rules import index_of
 
 CANDIDATES = 24
 """The most moves in an analysis."""
@@ -45,7 +46,7 @@ class NetworkPlayer(Player):
         for board, logits, value in zip(boards, *self._backend(planes), strict=True):
             check_unfinished(board)
             moves = board.legal_moves()
-            legal = logits[[y * board.size + x for x, y in moves]]
+            legal = logits[[index_of(move, board.size) for move in moves]]
             odds = np.exp(legal - legal.max())
             answers.append((dict(zip(moves, (odds / odds.sum()).tolist(), strict=True)), float(value)))
         return answers

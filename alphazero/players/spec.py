@@ -21,7 +21,7 @@ _KINDS: dict[str, tuple[str, tuple[str, ...]]] = {
     "alphabeta": ("baselines.AlphaBetaPlayer", ("depth", "time", "nodes", "memory")),
     "perfect": ("baselines.PerfectPlayer", ("seed",)),
     "random": ("chance.RandomPlayer", ("seed",)),
-    "engine": ("engine.EnginePlayer", ("cmd", "nodes", "depth", "time", "threads", "memory", "timeout")),
+    "engine": ("engine.player.EnginePlayer", ("cmd", "nodes", "depth", "time", "threads", "memory", "timeout")),
     "human": ("", ()),
 }
 KINDS = tuple(_KINDS)
@@ -94,7 +94,7 @@ def make_player(spec: PlayerSpec | str, seed: int = 0) -> "Player":
     if spec.kind == "human":
         raise GomokuError("a human can play only in `gomoku-zero play`")
     path, keys = _KINDS[spec.kind]
-    module, _, name = path.partition(".")
+    module, _, name = path.rpartition(".")
     options = {"seed": seed, **spec.options}
     build = getattr(import_module(f"alphazero.players.{module}"), name)
     player: Player = build(**{key: options[key] for key in keys if key in options})

@@ -1,69 +1,19 @@
-"""What a run shows: a live panel in a terminal, plain lines anywhere else."""
+"""What a run has to say while it trains."""
 
-from datetime import timedelta
-from types import TracebackType
-from typing import Self
-
-from rich.console import Console, Group
-from rich.live import Live
-from rich.progress_bar import ProgressBar
-from rich.text import Text
-
-from alphazero.training.metrics import Report
-
-_FIGURES = (
-    {"games": "{:,} games", "positions": "{:,} positions", "steps": "{:,} steps"},
-    {"simulations_per_second": "{:,.0f} sims/s", "game_length": "length {:.0f}", "black_share": "black {:.0%}"},
-    {"policy_loss": "policy loss {:.2f}", "value_loss": "value loss {:.3f}", "elo": "Elo {:+.0f}"},
-    {"waiting_share": "ranks wait {:.0%}", "weights_age_steps": "weights {:,} steps old"},
-)
+from alphazero.training.run.metrics import Report
 
 
 class Display:
-    """Use it as a context. `terminal` overrules what standard output seems to be."""
-
-    def __init__(self, terminal: bool | None = None) -> None:
-        self._console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, force_terminal=terminal)
-        self._live = Live(console=self._console, transient=True) if self._console.is_interactive else None
-        self._figures: Report = {}
-        self._status = ""
-
-    def __enter__(self) -> Self:
-        if self._live:
-            self._live.start()
-        return self
-
-    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
-        if self._live:
-            self._live.stop()
+    """Shows nothing. The command has one that writes to the terminal."""
 
     def say(self, message: str) -> None:
-        """Print a line that stays."""
-        self._console.print(message)
+        """Show a line that stays."""
 
     def warn(self, message: str) -> None:
-        """Print a warning."""
-        self._console.print(f"warning: {message}", style="yellow")
+        """Show a warning."""
 
     def status(self, doing: str, totals: Report, done: float | None, seconds_left: float | None) -> None:
         """Show what the run is doing, and the share of this call's budget that is used."""
-        self._figures |= totals
-        self._status = doing if seconds_left is None else f"{doing}, {_clock(seconds_left)} left"
-        if self._live:
-            bar = ProgressBar(total=1.0 if done is not None else None, completed=done or 0, width=60)
-            self._live.update(Group(Text(self._status, "bold"), bar, Text(), *map(Text, self._lines())))
 
     def report(self, report: Report) -> None:
         """Show a line of metrics."""
-        self._figures |= report
-        if not self._live:
-            self.say(" | ".join([_clock(report["seconds"]), *self._lines(), self._status]))
-
-    def _lines(self) -> list[str]:
-        known = self._figures
-        lines = (", ".join(text.format(known[name]) for name, text in row.items() if name in known) for row in _FIGURES)
-        return [line for line in lines if line]
-
-
-def _clock(seconds: float) -> str:
-    return str(timedelta(seconds=round(min(max(seconds, 0), 1e10))))

@@ -1,68 +1,64 @@
 """Setting a run up, or picking it up again."""
 
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
-from alphazero.cluster.environment import find_launch, find_supervisor
-from alphazero.cluster.placement import take_seat
-from alphazero.config import Config
-from alphazero.hardware import cores
-from alphazero.models import Model
-from alphazero.nn.network import use_cores
-from alphazero.training.crew import Crew
+from alphazero.config.sections import Config
+from alphazero.nn.model import Model
+from alphazero.nn.module import use_cores
+from alphazero.selfplay.starts import Starts
+from alphazero.system.hardware import cores
+from alphazero.system.text import counted
 from alphazero.training.display import Display
-from alphazero.training.folder import RunFolder
-from alphazero.training.hints import closing_lines
-from alphazero.training.ladder import check_players
 from alphazero.training.loop import Trainer
-from alphazero.training.metrics import MetricsLog
 from alphazero.training.monitor import Monitor
-from alphazero.training.signals import stop_signals
-from alphazero.training.starts import Starts
+from alphazero.training.peers import Peers
+from alphazero.training.placement import place_rank
+from alphazero.training.rating import check_players
+from alphazero.training.run.folder import RunFolder
+from alphazero.training.run.metrics import MetricsLog
 from alphazero.training.state import RunState
 from alphazero.training.teacher import teacher_episodes
-from alphazero.warmup import compile_search
-from alphazero.words import counted
+from alphazero.training.warmup import compile_search
 
 
 def train(
-    config: Config, path: Path, parent: Model | None = None, started: float | None = None, crew: Crew | None = None
+    config: Config,
+    path: Path,
+    parent: Model | None = None,
+    *,
+    started: float | None = None,
+    display: Display | None = None,
+    stopped: Callable[[], bool] = lambda: False,
+    peers: Peers | None = None,
 ) -> None:
-    """Train in the run folder at `path`, alone or with a `crew` of other ranks.
+    """Train in the run folder at `path` until a budget is spent or it is `stopped`, alone or with other ranks.
 
     A new run starts from `parent`; `started` is when the call began.
     """
+    display = display or Display()
     started = time.monotonic() if started is None else started
-    seat = crew.seat if crew else take_seat(config, 0, cores())
-    use_cores(config.network, seat.threads)
+    placement = peers.placement if peers else place_rank(config, 0, cores())
+    use_cores(config.network, placement.threads)
     folder = RunFolder(path)
     with ExitStack() as stack:
         folder.lock()
         stack.callback(folder.unlock)
         changes = folder.check_config(config)
-        display = stack.enter_context(Display(_is_terminal()))
         # Whatever a setting names is tried before anything is written.
         Starts(config)
         started += compile_search(display.say, config.network.kind) + _compile_players(config)
-        state = _open_state(config, folder, parent, seat.device, display)
+        state = _open_state(config, folder, parent, placement.device, display)
         for change in changes:
             display.say(f"changed: this run had {change}")
-        crew = crew or Crew(seat, stack.enter_context(stop_signals()))
-        monitor = Monitor(state, MetricsLog(path, state.totals.reports), display, started, crew.figures)
+        peers = peers or Peers(placement, stopped)
+        monitor = Monitor(state, MetricsLog(path, state.totals.reports), display, started, peers.figures)
         shape = f"{config.network.kind}, {config.network.blocks} blocks of {config.network.channels}"
-        display.say(f"{path}: {config.game}; {shape}; {seat.device}, {counted(seat.threads, 'thread')}")
-        crew.start(state, display)
-        Trainer(state, folder, monitor, display, crew).run()
-        for line in closing_lines(config, path):
-            display.say(line)
-
-
-def _is_terminal() -> bool | None:
-    """A rank cannot tell for itself: MPICH gives it a pipe and Open MPI a terminal, wherever the output goes."""
-    if supervisor := find_supervisor():
-        return supervisor.terminal
-    return False if find_launch() else None
+        display.say(f"{path}: {config.game}; {shape}; {placement.device}, {counted(placement.threads, 'thread')}")
+        peers.start(state, display)
+        Trainer(state, folder, monitor, display, peers).run()
 
 
 def _compile_players(config: Config) -> float:

@@ -9,10 +9,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from alphazero.config import Config
-from alphazero.nn.module import Network
-from alphazero.nn.network import new_network
-from alphazero.storage import Arrays, under_prefix, with_prefix
+from alphazero.config.sections import Config
+from alphazero.nn.module import Network, new_network
+from alphazero.system.storage import Arrays, under_prefix, with_prefix
 from alphazero.training.optimisers import adapted_multiplier, build_optimisers, learning_rate
 from alphazero.training.replay import Batch
 from gomoku.errors import require

@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Callable
 from statistics import fmean
 
-from alphazero.training.actor import Harvest
+from alphazero.selfplay.actor import Experience
 from alphazero.training.display import Display
-from alphazero.training.health import Health
-from alphazero.training.metrics import MetricsLog, Report
+from alphazero.training.run.health import Health
+from alphazero.training.run.metrics import MetricsLog, Report
 from alphazero.training.state import RunState
 from gomoku.errors import require
 
@@ -28,7 +28,7 @@ class Monitor:
         self._health = Health(state.config)
         self._before = self._counts()
         self._last_report = self._last_game = time.monotonic()
-        self._cost = Harvest()
+        self._cost = Experience()
         self._updates: dict[str, list[float]] = defaultdict(list)
         self._extra: Report = {}
         self._sick: set[str] = set()
@@ -38,11 +38,11 @@ class Monitor:
         """Of this call's time."""
         return self._run.minutes * 60 - (time.monotonic() - self._started) if self._run.minutes else math.inf
 
-    def see_harvest(self, harvest: Harvest) -> None:
+    def see_experience(self, experience: Experience) -> None:
         """Take in self-play."""
-        self._cost.add(Harvest([], harvest.simulations, harvest.evaluations, harvest.batches))
-        self._health.see_games(harvest.episodes)
-        if harvest.episodes:
+        self._cost.add(Experience([], experience.simulations, experience.evaluations, experience.batches))
+        self._health.see_games(experience.episodes)
+        if experience.episodes:
             self._last_game = time.monotonic()
 
     def see_update(self, metrics: dict[str, float]) -> None:
@@ -103,7 +103,7 @@ class Monitor:
         for message in new:
             self._display.warn(message)
         self._sick |= set(warnings)
-        self._last_report, self._cost, self._extra = now, Harvest(), {}
+        self._last_report, self._cost, self._extra = now, Experience(), {}
         self._updates.clear()
 
     def _counts(self) -> Report:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor, nn
 
-from alphazero.config import LearnerConfig
+from alphazero.config.sections import LearnerConfig
 
 
 def build_optimisers(network: nn.Module, config: LearnerConfig) -> list[torch.optim.Optimizer]:

@@ -5,9 +5,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import NamedTuple
 
-from alphazero.config import Config
-from alphazero.config_file import config_path, format_value, load_config
-from alphazero.models import Model, load_model
+from alphazero.config.file import config_path, format_value, load_config
+from alphazero.config.sections import Config
+from alphazero.nn.kinds import KINDS
+from alphazero.nn.model import Model, load_model
 from gomoku.errors import require
 
 
@@ -29,7 +30,8 @@ def plan_run(source: str | None, path: Path | None, settings: Sequence[str], ini
     for key, value in shape.items():
         wanted = getattr(config.network, key)
         require(
-            wanted == value or (shape["kind"] == "lines" and key in ("blocks", "channels") and wanted > value),
+            wanted == value
+            or (KINDS[shape["kind"]].grow is not None and key in ("blocks", "channels") and wanted > value),
             f"--init {init} has network.{key} = {format_value(value)}; only a line network's blocks and channels can"
             " grow, so use teacher.replay instead",
         )

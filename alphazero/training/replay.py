@@ -1,19 +1,19 @@
 """The replay buffer: the newest positions, from which batches are drawn under random symmetries."""
 
+import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from alphazero.config import Config
-from alphazero.training.episode import POLICY_MOVES, Episode
-from alphazero.training.targets import value_targets
+from alphazero.config.sections import Config, LearnerConfig
+from alphazero.selfplay.episode import POLICY_MOVES, Episode
 from gomoku.playback import encode_games
-from gomoku.rules import RULES
+from gomoku.rules import RULES, Rule
 from gomoku.symmetry import SYMMETRIES, move_maps
 
-_RULES: list[tuple[str, int]] = [*((rule, 5) for rule in RULES), ("freestyle", 4), ("freestyle", 3)]
+_RULES: list[tuple[Rule, int]] = [*((rule, 5) for rule in RULES), ("freestyle", 4), ("freestyle", 3)]
 _ROW = np.dtype(
     [
         ("start", "i8"),  # Of its game, among all moves ever added.
@@ -86,6 +86,22 @@ class Replay:
             policy / policy.sum(1, keepdims=True),
             rows["value"].copy(),
         )
+
+
+def value_targets(episode: Episode, config: LearnerConfig) -> NDArray[np.float32]:
+    """Return the target `[ply]` of the position before each move, seen by the side to move.
+
+    Backwards from the result, `target = (1 - lambda) * value + lambda * -next target`. A move with no search passes
+    the next target through.
+    """
+    keep = 1.0 if config.value_target == "result" else config.td_lambda
+    values = (episode.leaf_values if config.value_target == "td_leaf" else episode.values).tolist()
+    targets = np.empty(len(values), np.float32)
+    target = float(episode.result * (-1) ** len(values))
+    for ply in reversed(range(len(values))):
+        target = -target if math.isnan(values[ply]) else (1 - keep) * values[ply] - keep * target
+        targets[ply] = target
+    return targets
 
 
 class _Queue:

@@ -7,16 +7,16 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 from alphazero.arena.rating import Pair
-from alphazero.config import Config
-from alphazero.models import SEARCH_AIDS, Model
-from alphazero.nn.lines.growth import grown_weights
-from alphazero.storage import under_prefix, with_prefix
-from alphazero.training.actor import Harvest
-from alphazero.training.episode import Episode, pack, unpack
-from alphazero.training.folder import Checkpoint, RunFolder
-from alphazero.training.ladder import Standing
+from alphazero.config.sections import Config
+from alphazero.nn.kinds import KINDS
+from alphazero.nn.model import SEARCH_AIDS, Model
+from alphazero.selfplay.actor import Experience
+from alphazero.selfplay.episode import Episode, pack, unpack
+from alphazero.system.storage import under_prefix, with_prefix
 from alphazero.training.learner import Learner
+from alphazero.training.rating import Ladder
 from alphazero.training.replay import Batch, Replay
+from alphazero.training.run.folder import Checkpoint, RunFolder
 
 _INHERITED_START = 4
 """Trained weights wait for this many times `replay.start`: a small buffer would overfit them."""
@@ -43,7 +43,7 @@ class RunState:
     def __init__(self, config: Config, device: str) -> None:
         self.config = config
         self.learner, self.replay = Learner(config, device), Replay(config)
-        self.totals, self.standing = Totals(), Standing()
+        self.totals, self.ladder = Totals(), Ladder()
         self.unfinished: list[Episode] = []
         self.rated: Model | None = None
         self.playing = self.newest_model()
@@ -54,19 +54,19 @@ class RunState:
         if parent:
             inherited = parent.trained.get("steps", 0) + parent.trained.get("inherited_steps", 0)
             weights = parent.weights
-            if parent.architecture != self.config.network:
-                weights = grown_weights(parent, self.config.network, self.learner.network.arrays())
+            if parent.architecture != self.config.network and (grow := KINDS[parent.architecture.kind].grow):
+                weights = grow(parent, self.config.network, self.learner.network.arrays())
             self.learner.inherit(weights, inherited)
         self.totals.taught_positions = sum(episode.positions for episode in taught)
         self._keep(taught)
         self.playing = self.newest_model()
 
-    def absorb(self, harvest: Harvest) -> None:
+    def absorb(self, experience: Experience) -> None:
         """Take in the games of self-play."""
-        self.totals.games += len(harvest.episodes)
-        self.totals.positions += sum(episode.positions for episode in harvest.episodes)
-        self.totals.simulations += harvest.simulations
-        self._keep(harvest.episodes)
+        self.totals.games += len(experience.episodes)
+        self.totals.positions += sum(episode.positions for episode in experience.episodes)
+        self.totals.simulations += experience.simulations
+        self._keep(experience.episodes)
 
     @property
     def window(self) -> int:
@@ -116,7 +116,7 @@ class RunState:
         """Write a checkpoint, and the model that plays."""
         numbers, arrays = self.learner.state()
         arrays = with_prefix("learner", arrays) | with_prefix("unfinished", pack(self.unfinished))
-        header = {"learner": numbers, "totals": asdict(self.totals), "standing": asdict(self.standing)}
+        header = {"learner": numbers, "totals": asdict(self.totals), "standing": asdict(self.ladder)}
         for name, model in (("playing", self.playing), ("rated", self.rated)):
             if model:
                 header[name] = {"trained": model.trained}
@@ -129,8 +129,8 @@ class RunState:
         """Undo `save`."""
         header, arrays = checkpoint.header, checkpoint.arrays
         self.learner.restore(header["learner"], under_prefix("learner", arrays))
-        self.totals, self.standing = Totals(**header["totals"]), Standing(**header["standing"])
-        self.standing.pairs = [Pair(*pair) for pair in self.standing.pairs]
+        self.totals, self.ladder = Totals(**header["totals"]), Ladder(**header["standing"])
+        self.ladder.pairs = [Pair(*pair) for pair in self.ladder.pairs]
         self.unfinished = unpack(under_prefix("unfinished", arrays))
         models = {
             name: Model(self.config.network, under_prefix(name, arrays), self._aids, header[name]["trained"])

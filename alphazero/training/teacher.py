@@ -4,11 +4,12 @@ import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from alphazero.config import TeacherConfig, Variant
-from alphazero.training.episode import RESULTS, Episode, EpisodeWriter
-from alphazero.training.folder import stored_episodes
+from alphazero.config.sections import TeacherConfig
+from alphazero.selfplay.episode import RESULTS, Episode, EpisodeWriter
+from alphazero.training.run.folder import stored_episodes
 from gomoku.errors import GomokuError, require
 from gomoku.records import GameRecord, RecordWarning, read_games
+from gomoku.rules import Variant, index_of
 
 
 def teacher_episodes(config: TeacherConfig, variant: Variant, say: Callable[[str], None]) -> list[Episode]:
@@ -25,8 +26,8 @@ def episode_of(record: GameRecord) -> Episode:
     """Turn a record into an episode whose policy targets are the moves played."""
     require(not record.setup and record.first == "black", "it has set-up stones")
     writer = EpisodeWriter(Variant(record.size, record.rule, record.connect))
-    for x, y in record.moves:
-        move = y * record.size + x
+    for point in record.moves:
+        move = index_of(point, record.size)
         writer.push(move, policy_moves=[move], policy=[1.0])
     result = writer.board.outcome or record.result
     if result is None:

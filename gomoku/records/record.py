@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
-import gomoku
-from gomoku.rules import Colour, Outcome, Point, Rule, check_game, other
+from gomoku.position import Position
+from gomoku.rules import Colour, Outcome, Point, Rule, check_game
 
 if TYPE_CHECKING:
     from gomoku import Board
@@ -46,28 +46,21 @@ class GameRecord:
     @classmethod
     def from_board(cls, board: Board, **details: Any) -> Self:
         """Return the game on `board`. `details` may give `black`, `white`, `result` and `reason`."""
-        moves = list(board.moves)
-        first = other(board.turn) if len(moves) % 2 else board.turn
-        details = {"result": board.outcome, **details}
-        return cls(board.size, board.rule, moves, board.connect, dict(board.setup), first, **details)
+        position, details = Position.from_board(board), {"result": board.outcome, **details}
+        return cls(board.size, board.rule, board.moves, board.connect, board.setup, position.first, **details)
 
     def board(self, plies: int | None = None) -> Board:
         """Return a new board with the first `plies` moves played; by default, all."""
-        if self.setup or self.first != "black":
-            board = gomoku.Board.from_stones(
-                black=self.stones("black"),
-                white=self.stones("white"),
-                size=self.size,
-                rule=self.rule,
-                connect=self.connect,
-                turn=self.first,
-            )
-        else:
-            board = gomoku.Board(self.size, self.rule, self.connect)
-        for move in self.moves[:plies]:
-            board.push(move)
-        return board
+        return position_of(self, plies).board()
 
     def stones(self, colour: Colour) -> list[Point]:
         """Return the set-up stones of one colour."""
         return [point for point, owner in self.setup.items() if owner == colour]
+
+
+def position_of(record: GameRecord, plies: int | None = None) -> Position:
+    """Return the position after a record's first `plies` moves; by default, all."""
+    setup, moves = tuple(record.setup.items()), tuple(record.moves[:plies])
+    return Position(
+        size=record.size, rule=record.rule, connect=record.connect, setup=setup, first=record.first, moves=moves
+    )

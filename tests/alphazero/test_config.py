@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from alphazero.config_file import format_config, load_config, presets
+from alphazero.config.file import format_config, load_config, presets
 from gomoku import GomokuError
 
 DOCS = Path(__file__).parents[2] / "docs"

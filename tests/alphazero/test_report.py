@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from alphazero.cli.main import main
-from alphazero.config_file import load_config
-from alphazero.report.ablation import CLASSIC, parse_variants
+from alphazero.config.file import load_config
+from alphazero.studies.ablation import CLASSIC, parse_variants
 
 TABULAR = str(Path(__file__).parents[2] / "examples" / "tabular.py")
 

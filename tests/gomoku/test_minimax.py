@@ -8,9 +8,9 @@ from gomoku import Board, minimax
 from gomoku.alphabeta import VCF_NODES, WIN
 from gomoku.evaluation import evaluate, point_values
 from gomoku.exact import solve_moves
+from gomoku.grid import move_of
 from gomoku.minimax import Minimax
 from gomoku.patterns import MAKES_FIVE
-from gomoku.position import move_of
 from gomoku.rules import RULES
 from gomoku.tactics import forced_moves
 from gomoku.vcf import SOLVER, solve
@@ -28,15 +28,15 @@ def slow_score(board, depth, ply, solver):
     """Plain minimax: no window, no table, no ordering."""
     if board.outcome:
         return 0
-    pos, cells = board.position, np.zeros(board.size**2, np.int16)
-    count, plies = forced_moves(pos, cells)
-    plies = plies or (solve(pos, solver, VCF_NODES, False) if ply else 0)
+    grid, cells = board.grid, np.zeros(board.size**2, np.int16)
+    count, plies = forced_moves(grid, cells)
+    plies = plies or (solve(grid, solver, VCF_NODES, False) if ply else 0)
     if plies:
         return WIN - ply - plies if plies > 0 else ply - plies - WIN
-    if depth <= 0 and not pos.counts[1 - pos.turn, MAKES_FIVE]:
-        return evaluate(pos, point_values())
+    if depth <= 0 and not grid.counts[1 - grid.turn, MAKES_FIVE]:
+        return evaluate(grid, point_values())
     scores = []
-    for move in [board.point(move_of(pos, int(cell))) for cell in cells[:count]] or board.legal_moves():
+    for move in [board.point(move_of(grid, int(cell))) for cell in cells[:count]] or board.legal_moves():
         board.push(move)
         scores.append(-slow_score(board, depth - 1, ply + 1, solver))
         board.pop()

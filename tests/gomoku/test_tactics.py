@@ -5,7 +5,7 @@ import pytest
 
 from gomoku import Board
 from gomoku.features import encode_board
-from gomoku.position import move_of
+from gomoku.grid import move_of
 from gomoku.rules import RULES
 from gomoku.symmetry import move_maps, turn_point
 from gomoku.tactics import forced_moves, legal_moves, near_moves
@@ -19,7 +19,7 @@ def boards(rule, count, size=7, connect=None, stones=(10, 26)):
 
 
 def points(board, cells):
-    return [board.point(move_of(board.position, int(cell))) for cell in cells]
+    return [board.point(move_of(board.grid, int(cell))) for cell in cells]
 
 
 @pytest.mark.parametrize(("rule", "connect"), [*((rule, 5) for rule in RULES), ("freestyle", 4)])
@@ -27,7 +27,7 @@ def test_a_pruned_move_always_loses(rule, connect):
     seen = set()
     for board in boards(rule, 70, connect=connect, stones=(10, 26) if connect == 5 else (3, 9)):
         cells = np.zeros(49, np.int16)
-        count, plies = forced_moves(board.position, cells)
+        count, plies = forced_moves(board.grid, cells)
         kept = points(board, cells[:count])
         seen.add((bool(count), np.sign(plies)))
         assert set(kept) <= set(board.legal_moves())
@@ -74,14 +74,14 @@ def test_white_wins_with_a_four_whose_block_is_forbidden():
 def test_near_moves_match_their_definition():
     for board in boards("freestyle", 20, size=22, stones=(1, 12)):
         cells = np.zeros(22 * 22, np.int16)
-        count = near_moves(board.position, 2, cells, legal_moves(board.position, cells))
+        count = near_moves(board.grid, 2, cells, legal_moves(board.grid, cells))
         near = {p for p in board.legal_moves() for x, y in board.moves if max(abs(p[0] - x), abs(p[1] - y)) <= 2}
         assert set(points(board, cells[:count])) == near
 
 
 def test_on_an_empty_board_the_near_moves_surround_the_centre():
     board, cells = Board(15), np.zeros(225, np.int16)
-    count = near_moves(board.position, 1, cells, legal_moves(board.position, cells))
+    count = near_moves(board.grid, 1, cells, legal_moves(board.grid, cells))
     assert set(points(board, cells[:count])) == {(x, y) for x in (6, 7, 8) for y in (6, 7, 8)}
 
 

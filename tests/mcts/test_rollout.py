@@ -46,9 +46,9 @@ def crowded_boards(rule, count):
 def test_playouts_end_as_often_each_way_as_random_games_do(rule):
     scratch = np.zeros(1, SCRATCH)[0]
     for board in crowded_boards(rule, 8):
-        pos, before = board.position, board.position.tobytes()
-        results = [playout(pos, scratch) for _ in range(2000)]
-        assert pos.tobytes() == before
+        grid, before = board.grid, board.grid.tobytes()
+        results = [playout(grid, scratch) for _ in range(2000)]
+        assert grid.tobytes() == before
         expected = chances(board)
         for result, outcome in {1: board.turn, 0: "draw", -1: reference.other(board.turn)}.items():
             chance = expected.get(outcome, 0)
@@ -56,8 +56,8 @@ def test_playouts_end_as_often_each_way_as_random_games_do(rule):
 
 
 def test_tic_tac_toe_playouts_match_the_known_odds():
-    scratch, pos = np.zeros(1, SCRATCH)[0], Board(3).position
-    assert np.mean([playout(pos, scratch) for _ in range(10_000)]) == pytest.approx((737 - 363) / 1260, abs=0.03)
+    scratch, grid = np.zeros(1, SCRATCH)[0], Board(3).grid
+    assert np.mean([playout(grid, scratch) for _ in range(10_000)]) == pytest.approx((737 - 363) / 1260, abs=0.03)
 
 
 def test_each_simulation_follows_ucb1_from_the_root():

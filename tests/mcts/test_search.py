@@ -204,7 +204,7 @@ def test_dirichlet_noise_is_mixed_in_by_its_weight(noise):
 def minimax(board, known):
     if board.outcome:
         return 0 if board.outcome == "draw" else -1
-    key = board.position.hash
+    key = board.grid.hash
     if key not in known:
         known[key] = -1
         for move in board.legal_moves():

@@ -24,8 +24,8 @@ def command(
     ),
 ) -> None:
     """Train variants of a config for equal CPU time, and rate them in one tournament."""
-    from alphazero.report.ablation import CLASSIC, parse_variants, run_ablation
-    from alphazero.warmup import compile_search
+    from alphazero.studies.ablation import CLASSIC, parse_variants, run_ablation
+    from alphazero.training.warmup import compile_search
 
     def say(message: str) -> None:
         print(message, file=sys.stderr)

@@ -26,8 +26,8 @@ def command(
 ) -> None:
     """Give the best moves, win chance, proven wins and forbidden points; for a whole game, the mistakes."""
     from alphazero.cli import analysis_output as output
+    from alphazero.players.review import analyse_position, analysis_limit, review_game
     from alphazero.players.spec import make_player, parse_player
-    from alphazero.review import analyse_position, analysis_limit, review_game
 
     spec = parse_player(player)
     records = load_games(games, size, rule, connect, top_down)

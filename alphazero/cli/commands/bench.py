@@ -45,15 +45,15 @@ def command(
 
     plan = plan_run(config, None, settings or [], model)
 
-    from alphazero.warmup import compile_search
+    from alphazero.training.warmup import compile_search
 
     compile_search(lambda message: print(message, file=sys.stderr), plan.config.network.kind)
     if ranks:
-        from alphazero.cluster.bench import measure_scaling
+        from alphazero.studies.scaling import measure_scaling
 
         figures = measure_scaling(plan.config, ranks, seconds)
     else:
-        from alphazero.bench import measure, outside_rate
+        from alphazero.studies.bench import measure, outside_rate
 
         other = outside_rate(against) if against else None
         figures = measure(plan.config, plan.parent, seconds)

@@ -16,7 +16,7 @@ from alphazero.cli.games import (
     load_games,
     printed_warnings,
 )
-from alphazero.words import counted
+from alphazero.system.text import counted
 from gomoku.errors import GomokuError, unknown
 
 if TYPE_CHECKING:

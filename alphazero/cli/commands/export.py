@@ -13,7 +13,7 @@ def command(
     out: Annotated[Path, Argument(help="The .onnx file to write.")],
 ) -> None:
     """Write a model as an ONNX file, checked against PyTorch."""
-    from alphazero.models import load_model
+    from alphazero.nn.model import load_model
 
     require(out.suffix.lower() == ".onnx", f"{out}: the name must end in .onnx")
     loaded = load_model(model)

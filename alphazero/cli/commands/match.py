@@ -2,16 +2,17 @@
 
 import signal
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
+from alphazero.system.signals import caught_signals
 from gomoku.errors import GomokuError
 from gomoku.rules import parse_size
+
+_ENDING = ("SIGINT", "SIGTERM", "SIGHUP")
 
 
 def command(
@@ -43,10 +44,15 @@ def command(
 ) -> None:
     """Play a match or a tournament on paired openings, and rate the players."""
     from alphazero.arena.match import play_match
-    from alphazero.arena.progress import MatchProgress
     from alphazero.arena.tables import format_json, format_text
+    from alphazero.cli.match_progress import MatchProgress
 
-    with MatchProgress() as progress, _catching_signals(lambda: progress.playing) as caught:
+    # The first signal during play ends the match in order; any other interrupts at once. `nohup` keeps its way.
+    names = [each.name for each in signal.Signals if each.name in _ENDING and signal.getsignal(each) != signal.SIG_IGN]
+    with (
+        MatchProgress() as progress,
+        caught_signals(names, lambda seen: len(seen) > 1 or not progress.playing) as caught,
+    ):
         result = play_match(
             players,
             games=games if games is not None else 2000 if sprt else 20,
@@ -76,22 +82,3 @@ def _parse_bounds(text: str) -> tuple[float, float]:
     except ValueError:
         raise GomokuError(f"--sprt takes two Elo bounds such as 0,20; got {text!r}") from None
     return elo0, elo1
-
-
-@contextmanager
-def _catching_signals(playing: Callable[[], bool]) -> Iterator[list[int]]:
-    """Note the first signal during play, so that the match can end in order; any other interrupts at once."""
-    caught: list[int] = []
-
-    def catch(number: int, _: object) -> None:
-        if caught or not playing():
-            raise KeyboardInterrupt
-        caught.append(number)
-
-    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    before = {number: signal.signal(number, catch) for number in numbers if signal.getsignal(number) != signal.SIG_IGN}
-    try:
-        yield caught
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
-from alphazero.hardware import cores
+from alphazero.system.hardware import cores
 from gomoku.errors import GomokuError
 from gomoku.files import write_atomically
 from gomoku.rules import parse_size

@@ -27,10 +27,10 @@ def command(
 ) -> None:
     """Play and study in a window. With no arguments, go on with the last game or begin another."""
     from alphazero.gui.choice import check_player
-    from alphazero.gui.levels import expand_level
     from alphazero.gui.library import Assume, Library
     from alphazero.gui.session import Session
     from alphazero.gui.store import Store
+    from alphazero.players.levels import expand_level
     from alphazero.players.spec import parse_player
 
     sides: dict[Colour, str | None] = {"black": black, "white": white}

@@ -15,7 +15,7 @@ def command(
 ) -> None:
     """Write one self-contained HTML page on one run or several."""
     require(out.suffix.lower() in (".html", ".htm"), f"{out}: the name must end in .html")
-    from alphazero.report.page import write_report
+    from alphazero.studies.report import write_report
 
     write_report(runs, out, png)
     print(f"Wrote {out}.")

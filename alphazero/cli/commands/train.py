@@ -1,12 +1,19 @@
 """`gomoku-zero train`."""
 
 import time
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
+from alphazero.cluster.environment import Launch, find_launch
+from alphazero.system.signals import STOP_SIGNALS, caught_signals
 from gomoku.errors import require
+
+if TYPE_CHECKING:
+    from alphazero.training.peers import Peers
+    from alphazero.training.plan import Plan
 
 
 def command(
@@ -27,8 +34,6 @@ def command(
 ) -> None:
     """Train a network by self-play. An existing run folder resumes."""
     started = time.monotonic()
-    from alphazero.cluster.environment import find_launch
-
     flags = [f"run.{key}={value}" for key, value in (("minutes", minutes), ("seed", seed)) if value is not None]
     settings, several = [*(settings or []), *flags], (ranks or 1) > 1
     require(several or not restarts, "--restarts needs --ranks 2 or more")
@@ -38,23 +43,46 @@ def command(
 
         signalled = guard_rank(launch.rank)  # Before the slow imports, during which a signal would be fatal.
 
-        from alphazero.cluster.job import Request
-        from alphazero.cluster.rank import train_rank
-
-        train_rank(launch, Request(config, run, settings, init), signalled, started)
+        _train_rank(launch, (config, run, settings, init), signalled, started)
         return
 
     from alphazero.training.plan import plan_run
 
     plan = plan_run(config, run, settings, init)
     if ranks and several:
+        from alphazero.cli.hints import typed_commands
         from alphazero.cluster.supervisor import supervise
 
         options = [("run", run), ("init", init), *(("set", setting) for setting in settings)]
         words = [f"--{name}={value}" for name, value in options if value is not None]
         words += [] if config is None else ["--", config]
-        raise Exit(supervise(words, ranks, restarts, plan.config.run.minutes))
+        raise Exit(supervise(words, ranks, restarts, plan.config.run.minutes, typed_commands()))
 
+    _train(plan, started)
+
+
+def _train_rank(launch: Launch, request: tuple[Any, ...], signalled: Callable[[], bool], started: float) -> None:
+    """Run the training loop on rank 0, and work for it on any other."""
+    from alphazero.cluster.job import Request, join_job
+    from alphazero.cluster.worker import Worker
+
+    with join_job(launch, Request(*request), signalled) as job:
+        started += job.warm_up()
+        if job.world.rank:
+            Worker(job).run()
+        else:
+            from alphazero.cluster.leader import Leader
+
+            _train(job.plan, started, Leader(job))
+
+
+def _train(plan: "Plan", started: float, peers: "Peers | None" = None) -> None:
+    from alphazero.cli.hints import closing_lines
+    from alphazero.cli.training_display import TerminalDisplay
     from alphazero.training.launch import train
 
-    train(*plan, started)
+    # A rank's guard hears its signals.
+    with TerminalDisplay() as display, caught_signals(() if peers else STOP_SIGNALS) as caught:
+        train(*plan, started=started, display=display, stopped=lambda: bool(caught), peers=peers)
+        for line in closing_lines(plan.config, plan.path):
+            display.say(line)

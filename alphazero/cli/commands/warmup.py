@@ -3,7 +3,7 @@
 
 def command() -> None:
     """Compile all kernels now, so that no later command waits for the compiler."""
-    from alphazero.warmup import compile_baselines, compile_search
+    from alphazero.training.warmup import compile_baselines, compile_search
 
     compile_search(lambda message: print(message, flush=True))
     compile_baselines()

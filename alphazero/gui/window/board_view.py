@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 import pygame
 from pygame import Rect, Surface
 
-from alphazero.gui.position import Position, Ruling
+from alphazero.gui.ruling import Ruling
 from alphazero.gui.study import win_chance, winner_moves
 from alphazero.gui.window import sprites, theme
 from alphazero.gui.window.canvas import Canvas, Pixel
 from alphazero.gui.window.theme import Ink
+from gomoku.position import Position
 from gomoku.rules import Colour, Point, other
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from pygame import Rect, Surface
 
 from alphazero.gui.window import sprites, theme
 from alphazero.gui.window.theme import Ink
-from alphazero.words import printable
+from alphazero.system.text import printable
 
 Pixel = tuple[float, float]
 

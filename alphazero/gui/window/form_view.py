@@ -9,7 +9,7 @@ from alphazero.gui.form import Entry, Form, Listing, Note, Options, Row
 from alphazero.gui.keys import GROUPS
 from alphazero.gui.window import sprites, theme
 from alphazero.gui.window.canvas import Canvas
-from alphazero.words import printable
+from alphazero.system.text import printable
 
 _WIDTH, _MARGIN, _LABEL, _ROW, _GAP, _LISTED = 760, 24, 104, 32, 8, 24
 

@@ -8,7 +8,7 @@ from pygame import Rect, Surface
 from alphazero.gui.session import Session
 from alphazero.gui.window import theme
 from alphazero.gui.window.canvas import Canvas
-from alphazero.words import counted
+from alphazero.system.text import counted
 
 
 def draw_graph(canvas: Canvas, rect: Rect, session: Session) -> None:

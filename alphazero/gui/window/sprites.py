@@ -12,7 +12,7 @@ from pygame import Surface
 
 from alphazero.gui.window import theme
 from alphazero.gui.window.theme import Ink
-from alphazero.words import printable
+from alphazero.system.text import printable
 from gomoku.rules import Colour
 
 

@@ -7,10 +7,11 @@ import threading
 import numpy as np
 from numpy.typing import NDArray
 
-from alphazero.models import Architecture, Model
 from alphazero.nn.lines.fixed import in_fixed_point, is_supported
-from alphazero.nn.lines.layout import KINDS, Floats, Weights, gate_scales, shapes
-from alphazero.nn.lines.passes import Room, aligned_zeros, backward, forward, new_room
+from alphazero.nn.lines.layout import KINDS, WINDOW, Floats, Weights, gate_scales, shapes
+from alphazero.nn.lines.passes import Workspace, aligned_zeros, backward, forward, new_workspace
+from alphazero.nn.lines.points import find_points, new_points
+from alphazero.nn.model import Architecture, Model
 from gomoku.errors import require
 from gomoku.features import PLANES
 from gomoku.jit import is_compiled
@@ -41,7 +42,7 @@ class LineBackend:
         if math.isnan(sum(scores.tolist())):
             beyond = np.isnan(scores)
             logits[beyond], scores[beyond] = self._exact.answers(planes[beyond])
-        return logits, np.tanh(scores)
+        return Evaluation(logits, np.tanh(scores))
 
 
 class Kernels:
@@ -84,15 +85,24 @@ class Kernels:
         sums = Weights(*(array.reshape(shape) for array, shape in zip(sums, self._shapes, strict=True)))
         return sums._replace(gates=sums.gates * self._scales)
 
-    def _inputs(self, planes: NDArray[np.uint8]) -> tuple[Room, NDArray[np.uint8]]:
+    def _inputs(self, planes: NDArray[np.uint8]) -> tuple[Workspace, NDArray[np.uint8]]:
         weights, (batch, count, height, width) = self._weights, planes.shape
         if count != self._planes or not 0 < height == width <= MAX_SIZE:
             raise ValueError(f"the network takes {self._planes} square planes, got {count} of {height} by {width}")
-        rooms: dict[tuple[int, ...], Room] = vars(_THREAD).setdefault("rooms", {})
+        workspaces: dict[tuple[int, ...], Workspace] = vars(_THREAD).setdefault("workspaces", {})
         key = (*weights.layers.shape, weights.layers.itemsize, count, width)
-        if key not in rooms:
-            rooms[key] = new_room(weights, count, width)
-        return rooms[key], np.ascontiguousarray(planes, np.uint8).reshape(batch, count, height * width)
+        if key not in workspaces:
+            workspaces[key] = new_workspace(weights, count, width)
+        return workspaces[key], np.ascontiguousarray(planes, np.uint8).reshape(batch, count, height * width)
+
+
+def multiply_adds(model: Model, planes: NDArray[np.uint8]) -> float:
+    """Return the mean of those of the points and windows, for one of some positions."""
+    (_, count, size, _), shape = planes.shape, model.architecture
+    found = new_points(size, count)
+    points, windows = np.mean([find_points(each.reshape(count, -1), size, found) for each in planes], 0)
+    matrices = points * sum(model.weights[name].size for name in ("stem", "layers", "policy"))
+    return float(matrices + (points + WINDOW * windows) * shape.blocks * shape.channels)
 
 
 def kernels_are_compiled(learning: bool) -> bool:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from alphazero.models import Model
 from alphazero.nn.graph_builder import GraphBuilder
 from alphazero.nn.lines import layout
 from alphazero.nn.lines.layout import DIRECTIONS, KINDS, NEAR, WINDOW, Floats, Weights
+from alphazero.nn.model import Model
 from gomoku.features import BOARD, OPPONENT, OWN, PLANES
 
 

@@ -1,8 +1,8 @@
 """Growing a trained line network into a deeper or wider one that gives the same answers."""
 
-from alphazero.models import Architecture, Model
 from alphazero.nn.lines.layout import GATE_SCALES, Floats, Weights, shapes
-from alphazero.storage import Arrays
+from alphazero.nn.model import Architecture, Model
+from alphazero.system.storage import Arrays
 
 
 def grown_weights(parent: Model, architecture: Architecture, fresh: Arrays) -> Arrays:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from alphazero.models import Architecture
+from alphazero.nn.model import Architecture
 from gomoku.features import PLANES
 
 Floats = NDArray[np.float32]

@@ -11,11 +11,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from alphazero.models import Architecture
 from alphazero.nn.lines import layout
 from alphazero.nn.lines.backend import Kernels
 from alphazero.nn.lines.layout import KINDS, NEAR, WINDOW, Weights
-from alphazero.nn.module import Network
+from alphazero.nn.model import Architecture
+from alphazero.nn.module import Network, Outputs
 from gomoku.features import OPPONENT, OWN
 
 _LEAST_SHARE = 16
@@ -24,9 +24,6 @@ _LEAST_SHARE = 16
 
 class LineNetwork(Network):
     """Its parameters are those of `Weights`."""
-
-    threads = 1
-    """The cores among which the kernels share a batch."""
 
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
@@ -44,14 +41,13 @@ class LineNetwork(Network):
         scales = torch.from_numpy(layout.gate_scales(blocks, architecture.channels))
         self.register_buffer("scales", scales, persistent=False)
 
-    def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, planes: Tensor) -> Outputs:
         if planes.device.type != "cpu":
             return self.dense(planes)
         weights = (getattr(self, name) for name in Weights._fields)
-        answers: tuple[Tensor, Tensor] = _ByKernels.apply(planes, self.threads, *weights)  # type: ignore[no-untyped-call]
-        return answers
+        return Outputs(*_ByKernels.apply(planes, self.threads, *weights))  # type: ignore[no-untyped-call]
 
-    def dense(self, planes: Tensor) -> tuple[Tensor, Tensor]:
+    def dense(self, planes: Tensor) -> Outputs:
         """Like `forward`, but over the whole board, with masks in place of lists of points and windows."""
         size, width, planes = planes.shape[-1], len(self.policy), planes.to(self.stem.dtype)
         incidence, centre, kinds = _constants(size, planes.device, planes.dtype)  # [window, move], [move], [kind, 2]
@@ -74,7 +70,7 @@ class LineNetwork(Network):
         summary = (pooled @ self.summary + self.summary_bias).relu()
         head = (trunk @ self.layers[-1] + (summary @ self.context + biases[-1])[:, None]).relu()
         logits = torch.where(points[:, :, 0] > 0, head @ self.policy, layout.FAR_LOGIT)
-        return logits.float(), (summary @ self.value).float()
+        return Outputs(logits.float(), (summary @ self.value).float())
 
 
 class _ByKernels(torch.autograd.Function):

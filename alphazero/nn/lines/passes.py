@@ -20,7 +20,7 @@ from gomoku.jit import as_int, kernel
 _ONE = as_int(1)
 
 
-class Room(NamedTuple):
+class Workspace(NamedTuple):
     """One thread's memory for one size of board."""
 
     size: int
@@ -35,11 +35,11 @@ class Room(NamedTuple):
     zero: Floats  # [1, 2 C]
 
 
-def new_room(weights: Weights, planes: int, size: int) -> Room:
+def new_workspace(weights: Weights, planes: int, size: int) -> Workspace:
     """Allocate the memory for a shape of network and of planes."""
     width, kind = len(weights.policy), weights.stem.dtype
     blocks, rows = len(weights.layers) // 2 - 1, size * size + SPARE_ROWS
-    return Room(
+    return Workspace(
         size,
         new_points(size, planes, kind),
         *(aligned_zeros(count, rows, width, kind=kind) for count in (blocks + 1, blocks, blocks)),
@@ -59,65 +59,65 @@ def aligned_zeros(*shape: int, kind: DTypeLike = np.float32) -> Floats:
 
 
 @kernel
-def forward(weights: Weights, room: Room, planes: NDArray[np.uint8], logits: Floats, scores: Floats) -> None:
+def forward(weights: Weights, work: Workspace, planes: NDArray[np.uint8], logits: Floats, scores: Floats) -> None:
     """From planes `[B, C, H * W]`, write logits `[B, H * W]`, and scores `[B]` whose tanh is the value.
 
     A score is NaN if its position is beyond the range of fixed point.
     """
-    head, one = room.heads[1], unit(room.trunk)
+    head, one = work.heads[1], unit(work.trunk)
     for index in range(len(planes)):
-        rows, _ = _activate(weights, room, planes[index])
-        scores[index] = _dot(room.whole[1], as_int(0), weights.value)
-        if one > 1 and max(peak(room.trunk, rows), peak(room.sent, rows), peak(room.heard, rows)) > LARGEST * one:
+        rows, _ = _activate(weights, work, planes[index])
+        scores[index] = _dot(work.whole[1], as_int(0), weights.value)
+        if one > 1 and max(peak(work.trunk, rows), peak(work.sent, rows), peak(work.heard, rows)) > LARGEST * one:
             scores[index] = np.nan
         logits[index] = FAR_LOGIT
         for row in range(rows):
-            logits[index, room.points.moves[row]] = _dot(head, row, weights.policy)
+            logits[index, work.points.moves[row]] = _dot(head, row, weights.policy)
 
 
 @kernel
 def backward(
     weights: Weights,
     transposed: Weights,
-    room: Room,
+    work: Workspace,
     planes: NDArray[np.uint8],
     logits: Floats,
     scores: Floats,
     out: Weights,
 ) -> None:
     """Add the weights' gradients to `out`, given those of the results of `forward`, which it works out again."""
-    trunk, heard, sent = room.gradients[0], room.gradients[1], room.gradients[2]
+    trunk, heard, sent = work.gradients[0], work.gradients[1], work.gradients[2]
     for index in range(len(planes)):
-        rows, count = _activate(weights, room, planes[index])
-        windows = room.points.windows[:count]
-        _heads_backward(weights, transposed, room, rows, logits[index], scores[index], out)
-        for block in range(len(room.sent) - 1, -1, -1):
-            keep_where_positive(trunk, room.trunk[block + 1], rows)
-            add_outer(out.layers[2 * block + 1], room.heard[block], trunk, rows)
-            multiply(heard, trunk, transposed.layers[2 * block + 1], room.zero, rows, LINEAR)
-            keep_where_positive(heard, room.heard[block], rows)
-            add_gate_gradient(out.gates[block], room.sent[block], heard, windows, rows)
+        rows, count = _activate(weights, work, planes[index])
+        windows = work.points.windows[:count]
+        _heads_backward(weights, transposed, work, rows, logits[index], scores[index], out)
+        for block in range(len(work.sent) - 1, -1, -1):
+            keep_where_positive(trunk, work.trunk[block + 1], rows)
+            add_outer(out.layers[2 * block + 1], work.heard[block], trunk, rows)
+            multiply(heard, trunk, transposed.layers[2 * block + 1], work.zero, rows, LINEAR)
+            keep_where_positive(heard, work.heard[block], rows)
+            add_gate_gradient(out.gates[block], work.sent[block], heard, windows, rows)
             spread(sent, heard, weights.gates[block], windows, rows)
-            add_outer(out.layers[2 * block], room.trunk[block], sent, rows)
+            add_outer(out.layers[2 * block], work.trunk[block], sent, rows)
             add_rows(out.biases[block], sent, rows)
             multiply(trunk, sent, transposed.layers[2 * block], trunk, rows, LINEAR)
-        keep_where_positive(trunk, room.trunk[0], rows)
-        add_outer(out.stem, room.points.inputs, trunk, rows)
+        keep_where_positive(trunk, work.trunk[0], rows)
+        add_outer(out.stem, work.points.inputs, trunk, rows)
 
 
 @kernel
-def _activate(weights: Weights, room: Room, planes: NDArray[np.uint8]) -> tuple[int, int]:
+def _activate(weights: Weights, work: Workspace, planes: NDArray[np.uint8]) -> tuple[int, int]:
     """Run all but the last layers, and return the number of points and of windows."""
-    rows, count = find_points(planes, room.size, room.points)
-    blocks, windows = len(room.sent), room.points.windows[:count]
-    multiply(room.trunk[0], room.points.inputs, weights.stem, room.zero, rows, RELU)
+    rows, count = find_points(planes, work.size, work.points)
+    blocks, windows = len(work.sent), work.points.windows[:count]
+    multiply(work.trunk[0], work.points.inputs, weights.stem, work.zero, rows, RELU)
     for block in range(blocks):
-        trunk, sent, heard = room.trunk[block], room.sent[block], room.heard[block]
+        trunk, sent, heard = work.trunk[block], work.sent[block], work.heard[block]
         multiply(sent, trunk, weights.layers[2 * block], weights.biases[block], rows, LINEAR)
         spread(heard, sent, weights.gates[block], windows, rows)
         rectify(heard, rows)
-        multiply(room.trunk[block + 1], heard, weights.layers[2 * block + 1], trunk, rows, RELU)
-    trunk, survey, pooled, summary = room.trunk[blocks], room.heads[0], room.whole[0], room.whole[1]
+        multiply(work.trunk[block + 1], heard, weights.layers[2 * block + 1], trunk, rows, RELU)
+    trunk, survey, pooled, summary = work.trunk[blocks], work.heads[0], work.whole[0], work.whole[1]
     multiply(survey, trunk, weights.layers[2 * blocks], weights.biases[blocks], rows, RELU)
     width = survey.shape[1]
     for column in range(0, width, LANES):
@@ -128,28 +128,28 @@ def _activate(weights: Weights, room: Room, planes: NDArray[np.uint8]) -> tuple[
         store(pooled, column, multiply_add(whole, splat(POINT_WEIGHT), splat(0.0)))
         store(pooled, width + column, most)
     multiply(summary, pooled, weights.summary, weights.summary_bias, _ONE, RELU)
-    multiply(room.context[0], summary, weights.context, weights.biases[blocks + 1], _ONE, LINEAR)
-    multiply(room.heads[1], trunk, weights.layers[2 * blocks + 1], room.context[0, :1], rows, RELU)
+    multiply(work.context[0], summary, weights.context, weights.biases[blocks + 1], _ONE, LINEAR)
+    multiply(work.heads[1], trunk, weights.layers[2 * blocks + 1], work.context[0, :1], rows, RELU)
     return rows, count
 
 
 @kernel
 def _heads_backward(
-    weights: Weights, transposed: Weights, room: Room, rows: int, logits: Floats, score: float, out: Weights
+    weights: Weights, transposed: Weights, work: Workspace, rows: int, logits: Floats, score: float, out: Weights
 ) -> None:
-    """Leave the gradient of the end of the trunk in `room.gradients[0]`."""
-    blocks, width = len(room.sent), len(weights.policy)
-    end, survey, head = room.trunk[blocks], room.heads[0], room.heads[1]
-    trunk, change, context = room.gradients[0], room.gradients[1], room.context[1]
-    pooled, summary, to_pooled, to_summary = room.whole[0], room.whole[1], room.whole[2], room.whole[3]
+    """Leave the gradient of the end of the trunk in `work.gradients[0]`."""
+    blocks, width = len(work.sent), len(weights.policy)
+    end, survey, head = work.trunk[blocks], work.heads[0], work.heads[1]
+    trunk, change, context = work.gradients[0], work.gradients[1], work.context[1]
+    pooled, summary, to_pooled, to_summary = work.whole[0], work.whole[1], work.whole[2], work.whole[3]
     for row in range(rows):
-        logit = splat(logits[room.points.moves[row]])
+        logit = splat(logits[work.points.moves[row]])
         for column in range(0, width, LANES):
             store(out.policy, column, multiply_add(logit, load(head, row * width + column), load(out.policy, column)))
             store(change, row * width + column, multiply_add(logit, load(weights.policy, column), splat(0.0)))
     keep_where_positive(change, head, rows)
     add_outer(out.layers[2 * blocks + 1], end, change, rows)
-    multiply(trunk, change, transposed.layers[2 * blocks + 1], room.zero, rows, LINEAR)
+    multiply(trunk, change, transposed.layers[2 * blocks + 1], work.zero, rows, LINEAR)
     context[0] = 0
     add_rows(context, change, rows)
     add_rows(out.biases[blocks + 1], context, _ONE)
@@ -161,7 +161,7 @@ def _heads_backward(
     keep_where_positive(to_summary, summary, _ONE)
     add_rows(out.summary_bias, to_summary, _ONE)
     add_outer(out.summary, pooled, to_summary, _ONE)
-    multiply(to_pooled, to_summary, transposed.summary, room.zero, _ONE, LINEAR)
+    multiply(to_pooled, to_summary, transposed.summary, work.zero, _ONE, LINEAR)
     for column in range(0, width, LANES):
         shared = multiply_add(load(to_pooled, column), splat(POINT_WEIGHT), splat(0.0))
         most, unclaimed = load(pooled, width + column), load(to_pooled, width + column)

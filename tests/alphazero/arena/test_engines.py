@@ -3,8 +3,8 @@ import sys
 import pytest
 
 from alphazero import Limit, make_player, play_match
-from alphazero.gomocup.process import EngineError, split_command
-from alphazero.players import engine
+from alphazero.players.engine import player as engine
+from alphazero.players.engine.process import EngineError, split_command
 from gomoku import Board, GomokuError
 
 
@@ -88,7 +88,7 @@ def test_the_conversation(engines):
 
 
 def test_an_unsupported_game_is_refused_not_forfeited(engines, book, monkeypatch):
-    monkeypatch.setattr("alphazero.gomocup.client._SECONDS_AFTER_ERROR", 0.1)
+    monkeypatch.setattr("alphazero.players.engine.client._SECONDS_AFTER_ERROR", 0.1)
     with pytest.raises(GomokuError, match="refuses a 7x7 board: ERROR only 20x20"):
         play_match([engines.player("picky"), "random"], size=7, openings=book)
     with pytest.raises(GomokuError, match="4 in a row"):

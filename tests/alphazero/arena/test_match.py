@@ -8,7 +8,7 @@ import pytest
 
 from alphazero import play_match
 from alphazero.arena.tables import format_text
-from alphazero.models import load_model
+from alphazero.nn.model import load_model
 from alphazero.players.net import NetPlayer
 from gomoku import GomokuError, read_games
 

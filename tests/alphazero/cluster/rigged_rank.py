@@ -39,12 +39,12 @@ def audit():
 
     spoilt = []
 
-    def deliver(_, harvest):
-        for episode in harvest.episodes:
+    def deliver(_, experience):
+        for episode in experience.episodes:
             note("sent", digest(episode.moves, episode.policy))
-        if harvest.episodes and not spoilt:
-            spoilt.append(replace(harvest.episodes[0], moves=harvest.episodes[0].moves * 0))
-            harvest.episodes += spoilt
+        if experience.episodes and not spoilt:
+            spoilt.append(replace(experience.episodes[0], moves=experience.episodes[0].moves * 0))
+            experience.episodes += spoilt
 
     before(link.Link, "deliver", deliver)
     before(world.World, "send", lambda _, rank, message: isinstance(message, messages.Fetch) and note("asked", rank))
@@ -53,7 +53,7 @@ def audit():
 
 def idle_leader():
     """Rank 0 plays no game of its own."""
-    from alphazero.training.selfplay import SelfPlay
+    from alphazero.selfplay.rounds import SelfPlay
 
     if RANK == 0:
         SelfPlay.play = lambda *_: time.sleep(0.05)
@@ -63,12 +63,14 @@ def no_trainer():
     """Rank 0 takes the workers' games and learns nothing, which spares it the seconds that torch takes to load."""
     import numpy as np
 
-    from alphazero.cluster import rank, worker
-    from alphazero.models import Model
+    from alphazero.cli.commands import train
+    from alphazero.cluster import worker
+    from alphazero.cluster.job import Request, join_job
+    from alphazero.nn.model import Model
     from mcts.evaluator import constant_evaluator
 
     def be_rank(launch, request, signalled, started):
-        with rank.join_job(launch, request, signalled) as job:
+        with join_job(launch, Request(*request), signalled) as job:
             if RANK:
                 worker.Worker(job, lambda *_: constant_evaluator(0.01)).run()
                 return
@@ -82,7 +84,7 @@ def no_trainer():
                     note("queued", [sum(each.positions for each in part.episodes) for _, part in job.post.take()])
                     return
 
-    rank.train_rank = be_rank
+    train._train_rank = be_rank
 
 
 def _fault(act):
@@ -145,11 +147,11 @@ def learners():
     """Hold BatchNorm fixed, and note each learner's last weights and how the first step compares with a lone one's."""
     import numpy as np
 
-    from alphazero.cluster import team
-    from alphazero.config_file import load_config
+    from alphazero.cluster import learners as group
+    from alphazero.config.file import load_config
     from alphazero.training.learner import Learner
 
-    deal = team.Team.deal
+    deal = group.LearnerGroup.deal
 
     def compared(self, batches):
         for batch in batches:
@@ -165,13 +167,13 @@ def learners():
             moved = max(float(np.abs(alone[name] - start[name]).max()) for name in start)
             note("step", {"moved": moved, "apart": max(float(np.abs(alone[n] - together[n]).max()) for n in start)})
 
-    before(team.Team, "__init__", lambda _, learner, *rest: learner.network.eval())
+    before(group.LearnerGroup, "__init__", lambda _, learner, *rest: learner.network.eval())
     before(
-        team.Team,
+        group.LearnerGroup,
         "_disband",
         lambda self: note("weights", [self._learner.steps, digest(*self._learner.network.arrays().values())]),
     )
-    team.Team.deal = lambda self, batches: deal(self, compared(self, batches))
+    group.LearnerGroup.deal = lambda self, batches: deal(self, compared(self, batches))
 
 
 def blind():

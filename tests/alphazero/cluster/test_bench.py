@@ -1,5 +1,5 @@
-from alphazero.cluster.bench import measure_scaling
-from alphazero.config_file import load_config
+from alphazero.config.file import load_config
+from alphazero.studies.scaling import measure_scaling
 
 
 def test_scaling_is_measured_on_real_jobs(jobs):

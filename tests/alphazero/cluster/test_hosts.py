@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from alphazero.training.metrics import read_metrics
+from alphazero.training.run.metrics import read_metrics
 
 FIRST, SECOND = "192.0.2.1", "192.0.2.2"
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from alphazero.cluster.inspection import find_fault
-from alphazero.config import Variant
-from alphazero.config_file import load_config
-from alphazero.training.episode import UNFINISHED, EpisodeWriter
-from alphazero.training.selfplay import SelfPlay
+from alphazero.config.file import load_config
+from alphazero.selfplay.episode import UNFINISHED, EpisodeWriter
+from alphazero.selfplay.rounds import SelfPlay
+from gomoku.rules import Variant
 from mcts.evaluator import constant_evaluator
 
 CONFIG = load_config("smoke")

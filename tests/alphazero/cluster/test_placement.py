@@ -1,10 +1,10 @@
 import pytest
 
-from alphazero.cluster import placement
 from alphazero.cluster.environment import Launch, find_launch
-from alphazero.cluster.placement import Cores, Seat, share_cores, take_seat
-from alphazero.cluster.team import open_venue
-from alphazero.config_file import load_config
+from alphazero.cluster.learners import open_rendezvous
+from alphazero.config.file import load_config
+from alphazero.training import placement
+from alphazero.training.placement import Cores, Placement, place_rank, share_cores
 from gomoku.errors import GomokuError
 
 
@@ -29,10 +29,10 @@ def test_cores_are_shared(hosts, claims, expected):
 def test_ranks_take_the_gpus_in_turn(monkeypatch):
     monkeypatch.setattr("alphazero.nn.backend.count_gpus", lambda: 2)
     monkeypatch.setattr(placement, "count_gpus", lambda: 2)
-    seats = [take_seat(load_config("gpu15"), rank, 16)[:2] for rank in range(3)]
-    assert seats == [("cuda:0", 4), ("cuda:1", 4), ("cuda:0", 4)]
-    assert take_seat(load_config("smoke", ["run.device=cuda:1"]), 0, 2)[:2] == ("cuda:1", 2)
-    assert take_seat(load_config("smoke", ["run.device=cpu"]), 1, 16)[:2] == ("cpu", 16)
+    placements = [place_rank(load_config("gpu15"), rank, 16)[:2] for rank in range(3)]
+    assert placements == [("cuda:0", 4), ("cuda:1", 4), ("cuda:0", 4)]
+    assert place_rank(load_config("smoke", ["run.device=cuda:1"]), 0, 2)[:2] == ("cuda:1", 2)
+    assert place_rank(load_config("smoke", ["run.device=cpu"]), 1, 16)[:2] == ("cpu", 16)
 
 
 @pytest.mark.parametrize(
@@ -46,9 +46,11 @@ def test_ranks_take_the_gpus_in_turn(monkeypatch):
 )
 def test_learners_on_one_host_meet_on_loopback_and_use_nccl_where_it_works(monkeypatch, devices, nccl):
     monkeypatch.setattr("torch.distributed.is_nccl_available", lambda: True)
-    venue, listener = open_venue(load_config("smoke"), "aa", [Seat(name, 1, 0, seen) for name, seen in devices])
+    rendezvous, listener = open_rendezvous(
+        load_config("smoke"), "aa", [Placement(name, 1, 0, seen) for name, seen in devices]
+    )
     with listener:
-        assert (listener.getsockname()[0], venue.nccl) == ("127.0.0.1", nccl)
+        assert (listener.getsockname()[0], rendezvous.nccl) == ("127.0.0.1", nccl)
 
 
 @pytest.mark.parametrize(
@@ -58,7 +60,7 @@ def test_learners_on_one_host_meet_on_loopback_and_use_nccl_where_it_works(monke
 def test_learners_that_cannot_work_together_are_refused(monkeypatch, hosts, devices, message):
     monkeypatch.setenv("MASTER_ADDR", "127.0.1.1")
     with pytest.raises(GomokuError, match=message):
-        open_venue(load_config("smoke"), hosts, [Seat(device, 1, 0, "") for device in devices])
+        open_rendezvous(load_config("smoke"), hosts, [Placement(device, 1, 0, "") for device in devices])
 
 
 @pytest.mark.parametrize(

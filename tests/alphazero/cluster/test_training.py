@@ -10,8 +10,8 @@ import pytest
 
 from alphazero.cli.main import main
 from alphazero.cluster.environment import FAULT
-from alphazero.training.folder import RunFolder, stored_episodes
-from alphazero.training.metrics import read_metrics
+from alphazero.training.run.folder import RunFolder, stored_episodes
+from alphazero.training.run.metrics import read_metrics
 
 ENDLESS = ("--set", "run.games=0", "--set", "run.report_seconds=0.3", "--set", "run.save_seconds=0.5")
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from alphazero.gomocup.clock import Clock
-from alphazero.gomocup.settings import Settings
+from alphazero.gomocup.settings import ManagerInfo
 
 
 @given(st.floats(0.02, 1000), st.floats(0.02, 10_000), st.floats(0, 30), st.integers(1, 242))
@@ -26,7 +26,7 @@ def test_ten_seconds_last_a_full_board_and_are_used(turn):
 
 
 def test_special_values():
-    settings = Settings()
+    settings = ManagerInfo()
     settings.set("timeout_match", "0")
     settings.set("time_left", "2147483647")
     assert settings.clock.budget(100).search == math.inf

@@ -6,12 +6,14 @@ import random
 import pytest
 
 from alphazero.gomocup.reflex import reflex_move
-from alphazero.gomocup.stones import Stones
 from gomoku import Board, GomokuError
+from gomoku.plain_rules import PlainBoard
+from gomoku.position import Position
 
 
-def fouls(stones):
-    return [point for point in stones.empty_points() if not stones.is_legal(point, "renju")]
+def fouls(size, colours):
+    stones = PlainBoard(Position(size=size, rule="renju", setup=tuple(colours.items())))
+    return [point for point in stones.empty_points() if not stones.is_legal(point)]
 
 
 def test_fouls_agree_with_the_board():
@@ -20,7 +22,7 @@ def test_fouls_agree_with_the_board():
         points = rng.sample([(x, y) for x in range(9) for y in range(9)], 26)
         board = Board.from_stones(points[:22], points[22:], 9, "renju", turn="black")
         if not board.outcome:
-            assert fouls(Stones(9, board.setup)) == board.forbidden()
+            assert fouls(9, board.setup) == board.forbidden()
             seen += len(board.forbidden())
     assert seen > 500
 
@@ -29,7 +31,7 @@ def test_fouls_agree_with_other_engines(reference_data):
     lines = (reference_data / "renju_forbidden.jsonl").read_text().splitlines()
     for case in map(json.loads, lines[::4]):
         colours = {tuple(point): colour for colour in ("black", "white") for point in case[colour]}
-        assert set(fouls(Stones(case["size"], colours))) == set(map(tuple, case["forbidden"]))
+        assert set(fouls(case["size"], colours)) == set(map(tuple, case["forbidden"]))
 
 
 @pytest.mark.parametrize("rule", ["freestyle", "standard", "renju"])
@@ -37,15 +39,14 @@ def test_fouls_agree_with_other_engines(reference_data):
 def test_the_reflex_plays_legal_games_and_never_loses_to_chance(rule, size):
     rng = random.Random(1)
     for side in ("black", "white"):
-        board, stones = Board(size, rule), Stones(size)
+        board = Board(size, rule)
         while not board.outcome:
-            stones.check_unfinished(rule)
-            move = reflex_move(stones, rule) if board.turn == side else rng.choice(board.legal_moves())
+            PlainBoard(Position.from_board(board)).check_unfinished()
+            move = reflex_move(Position.from_board(board)) if board.turn == side else rng.choice(board.legal_moves())
             board.push(move)
-            stones.place(move)
         assert board.outcome in (side, "draw" if size == 5 else side)
         with pytest.raises(GomokuError, match="the game is over"):
-            stones.check_unfinished(rule)
+            PlainBoard(Position.from_board(board)).check_unfinished()
 
 
 @pytest.mark.parametrize(
@@ -58,11 +59,11 @@ def test_the_reflex_plays_legal_games_and_never_loses_to_chance(rule, size):
 )
 def test_the_reflex_sees_threats(black, white, expected):
     board = Board.from_stones(black.split(), white.split(), turn="black")
-    move = reflex_move(Stones(15, board.setup), "freestyle")
+    move = reflex_move(Position.from_board(board))
     assert move in Board.from_stones(expected).setup
 
 
 def test_the_reflex_leaves_a_forbidden_block():
     board = Board.from_stones(["h8", "f6", "f7", "h7", "g2"], ["g6", "g5", "g4", "g3", "a1"], rule="renju")
     assert board.forbidden() == [(6, 8)]
-    assert board.is_legal(reflex_move(Stones(15, board.setup), "renju"))
+    assert board.is_legal(reflex_move(Position.from_board(board)))

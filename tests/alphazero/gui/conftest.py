@@ -79,7 +79,7 @@ class Rig:
 
     def settle(self):
         session = self.session
-        self.until(lambda: not (describe(session).busy or session.chores.writing or session.study.purpose))
+        self.until(lambda: not (describe(session).busy or session.pending.writing or session.study.purpose))
 
     def play(self, moves):
         for move in moves.split():

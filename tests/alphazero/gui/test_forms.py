@@ -5,8 +5,8 @@ import pytest
 from alphazero.gui.file_form import FileForm, SaveForm
 from alphazero.gui.form import Entry
 from alphazero.gui.keys import ACTIONS
-from alphazero.gui.levels import LEVELS, expand_level
 from alphazero.gui.new_game_form import NewGameForm, Side
+from alphazero.players.levels import LEVELS, expand_level
 from alphazero.players.spec import parse_player
 
 

@@ -38,7 +38,7 @@ def test_the_game_survives_closing_with_its_variations(rig):
 def test_the_game_is_on_disk_without_closing(rig):
     session = rig.open(size=8)
     rig.play("a1")
-    rig.until(lambda: "remember" not in session.chores)
+    rig.until(lambda: "remember" not in session.pending)
     assert Store(rig.file).read().game.line.moves == ((0, 7), (0, 0))
 
 

@@ -6,15 +6,15 @@ import onnxruntime
 import pytest
 import torch
 
-from alphazero.bench import agreement
 from alphazero.cli.main import main
-from alphazero.config_file import load_config
-from alphazero.models import Architecture, Model, load_model
+from alphazero.config.file import load_config
 from alphazero.nn.backend import open_backend, pick_device
-from alphazero.nn.cost import multiply_adds
+from alphazero.nn.kinds import KINDS
 from alphazero.nn.lines.layout import FAR_LOGIT
-from alphazero.nn.network import new_network
+from alphazero.nn.model import Architecture, Model, load_model
+from alphazero.nn.module import new_network
 from alphazero.nn.torch_backend import TorchBackend, padded_size
+from alphazero.studies.bench import agreement
 from alphazero.training.launch import train
 from gomoku import Board, GomokuError
 from gomoku.features import encode_board
@@ -70,7 +70,7 @@ def test_onnx_runtime_agrees_with_torch(shape, size):
 )
 def test_counting_multiply_adds(kind, expected):
     planes = encode_board(Board.from_stones(["a1"], size=7), "raw")[None]
-    assert multiply_adds(random_model(kind=kind, features="raw"), planes) == expected
+    assert KINDS[kind].multiply_adds(random_model(kind=kind, features="raw"), planes) == expected
 
 
 @pytest.mark.parametrize("kind", ["conv", "lines"])

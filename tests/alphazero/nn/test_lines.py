@@ -9,14 +9,14 @@ import onnxruntime
 import pytest
 import torch
 
-from alphazero.models import Architecture, Model, load_model
 from alphazero.nn.backend import open_backend
-from alphazero.nn.graph import build_graph
+from alphazero.nn.graph_builder import build_graph
 from alphazero.nn.lines.fixed import is_supported
 from alphazero.nn.lines.growth import grown_weights
 from alphazero.nn.lines.layout import FAR_LOGIT, KINDS
 from alphazero.nn.lines.points import find_points, new_points
-from alphazero.nn.network import new_network
+from alphazero.nn.model import Architecture, Model, load_model
+from alphazero.nn.module import new_network
 from gomoku import Board, GomokuError
 from gomoku.features import encode_board
 from tests import reference

@@ -147,10 +147,10 @@ def test_a_timed_search_reports_regularly_and_ends_on_time(kind, ticking):
 @pytest.mark.parametrize("kind", ["alphabeta", "mcts"])
 def test_an_endless_analysis_can_be_closed_and_never_touches_the_board(kind, ticking):
     board = Board.from_stones(["h8"], rule="renju")
-    before = board.position.tobytes()
+    before = board.grid.tobytes()
     thinking = make_player(kind).think(board, Limit(analyse=True))
     assert next(thinking).nodes < next(thinking).nodes
-    assert board.position.tobytes() == before
+    assert board.grid.tobytes() == before
     thinking.close()
 
 

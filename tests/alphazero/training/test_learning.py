@@ -7,16 +7,16 @@ import numpy as np
 import pytest
 import torch
 
-from alphazero.config import LearnerConfig, Variant
-from alphazero.config_file import load_config
-from alphazero.training.episode import POLICY_MOVES, EpisodeWriter, pack, unpack
-from alphazero.training.health import Health
+from alphazero.config.file import load_config
+from alphazero.config.sections import LearnerConfig
+from alphazero.selfplay.episode import POLICY_MOVES, EpisodeWriter, pack, unpack
 from alphazero.training.learner import Learner, explained_variance
 from alphazero.training.optimisers import Muon, adapted_multiplier, build_optimisers, learning_rate
-from alphazero.training.replay import Replay
-from alphazero.training.targets import value_targets
+from alphazero.training.replay import Replay, value_targets
+from alphazero.training.run.health import Health
 from gomoku import Board
 from gomoku.features import encode_board
+from gomoku.rules import Variant
 from gomoku.symmetry import turn_point
 
 

@@ -16,15 +16,15 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from alphazero.arena.play import play_pairs
 from alphazero.arena.rating import score_interval
 from alphazero.cli.main import main
-from alphazero.config import Variant
-from alphazero.models import load_model
+from alphazero.nn.model import load_model
 from alphazero.players.spec import make_player
-from alphazero.training.folder import stored_episodes
-from alphazero.training.ladder import Referee
-from alphazero.training.metrics import read_metrics
-from alphazero.training.selfplay import SelfPlay
-from alphazero.training.starts import random_opening
+from alphazero.selfplay.rounds import SelfPlay
+from alphazero.training.rating import Referee
+from alphazero.training.run.folder import stored_episodes
+from alphazero.training.run.metrics import read_metrics
 from gomoku import Board, GameRecord, write_games
+from gomoku.openings import random_opening
+from gomoku.rules import Variant
 
 ROOT = Path(__file__).parents[3]
 

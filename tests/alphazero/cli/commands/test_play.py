@@ -97,10 +97,10 @@ def test_with_no_display_it_points_to_text(tmp_path):
 def test_the_window_shows_before_numba_loads_and_torch_never_does(tmp_path, model_file):
     code = f"""
 from alphazero.gui.window.app import App
-from alphazero.gui.worker import Worker
+from alphazero.gui.background import JobThread
 import threading
-shown, run, draw = threading.Event(), Worker._run, App.draw
-Worker._run = lambda self: shown.wait() and run(self)  # So that only the drawing thread can have loaded anything.
+shown, run, draw = threading.Event(), JobThread._run, App.draw
+JobThread._run = lambda self: shown.wait() and run(self)  # So that only the drawing thread can have loaded anything.
 def watch(app):
     draw(app)
     if not shown.is_set():

@@ -1,0 +1,326 @@
+"""The settings of a training run. Each class is a table of the TOML file; `docs/configuration.md` is made from them."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from alphazero.nn.model import Architecture
+from alphazero.players.spec import parse_player
+from gomoku.errors import require, require_range
+from gomoku.rules import Rule, Variant, check_game
+from mcts.config import SearchConfig
+
+_MANY = 10**12
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class GameConfig:
+    """What is played. With lists, each size is played under each rule, and the first of each is rated."""
+
+    size: int | tuple[int, ...] = 15
+    """The side of the board, from 3 to 22."""
+
+    rule: Rule | tuple[Rule, ...] = "freestyle"
+    """Which rows win, and which points are forbidden."""
+
+    connect: int = 0
+    """The row that wins in freestyle: 3, 4 or 5. 0 means five, or the side of a smaller board."""
+
+    def __post_init__(self) -> None:
+        require(bool(self.variants), "size and rule must not be empty lists")
+
+    def __str__(self) -> str:
+        return ", ".join(f"{size}x{size} {rule}" for size, rule, _ in dict.fromkeys(self.variants))
+
+    @property
+    def variants(self) -> list[Variant]:
+        """Every game of the run."""
+        sizes = self.size if isinstance(self.size, tuple) else (self.size,)
+        rules = self.rule if isinstance(self.rule, tuple) else (self.rule,)
+        return [Variant(size, rule, check_game(size, rule, self.connect or None)) for size in sizes for rule in rules]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RunConfig:
+    """How long the run goes on, and on what. It stops at the first budget that is reached; 0 means no limit."""
+
+    minutes: float = 0.0
+    """Wall-clock minutes of one call, the last rating included and compiling left out."""
+
+    games: int = 0
+    """Games in all calls together. The round in which they are reached is finished."""
+
+    steps: int = 0
+    """Learning steps in all calls together."""
+
+    seed: int = 0
+    """Seeds the weights, self-play and sampling."""
+
+    device: str = "auto"
+    """`cpu`, `cuda`, `cuda:N`, or `auto`: a GPU for a `conv` network, if there is one."""
+
+    threads: int = 0
+    """Search threads, which on a CPU also learn. 0 means every core, or at most 4 for a GPU."""
+
+    save_seconds: float = 60.0
+    """The time between checkpoints."""
+
+    report_seconds: float = 10.0
+    """The least time between lines of metrics; it grows to 1% of the run's age."""
+
+    keep_models: int = 20
+    """Older models that are kept, spread evenly over the run."""
+
+    patience_minutes: float = 30.0
+    """The run fails if no game arrives for this long."""
+
+    def __post_init__(self) -> None:
+        require_range(self, 0, _MANY, "minutes", "games", "steps", "save_seconds", "report_seconds", "patience_minutes")
+        require_range(self, 0, 2**63 - 1, "seed")
+        require_range(self, 0, 1024, "threads")
+        require_range(self, 2, 100_000, "keep_models")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SelfPlayConfig:
+    """How games are made."""
+
+    simulations: int = 24
+    """Simulations for a move that is learned from."""
+
+    fast_share: float = 0.0
+    """Playout-cap randomisation: the share of moves that get a fast search and are not learned from (Wu, 2019)."""
+
+    fast_simulations: int = 4
+    """Simulations for those moves."""
+
+    parallel: int = 16
+    """Games that each thread plays at once, and so the size of its batches."""
+
+    round_moves: int = 256
+    """Moves that a thread makes with one set of weights."""
+
+    obvious_share: float = 0.15
+    """The share of forced and solved moves that is learned from. Only the bare policy needs them."""
+
+    openings: Literal["balanced", "random", "empty", "file"] = "balanced"
+    """Where games start. `balanced` takes, of several random openings, the one that the network finds most even."""
+
+    opening_stones: int = 8
+    """The most stones in a random or balanced opening."""
+
+    opening_tries: int = 8
+    """Random openings from which a balanced one is picked."""
+
+    opening_file: str = ""
+    """The openings for `openings = "file"`, in pos or offset notation."""
+
+    sharp_share: float = 0.6
+    """With `balanced`: the share of games that start from a crowded random position instead. They are short and
+    decisive; without them a young network can settle into long, passive games that teach it nothing."""
+
+    handicap_share: float = 0.1
+    """With `balanced`: the share of games in which one side starts with its stones together and the other's are
+    scattered. On a small board, where even games are drawn, only these teach how to attack."""
+
+    empty_share: float = 0.03
+    """The share of games that start from the empty board all the same, to learn the first moves."""
+
+    restart_share: float = 0.0
+    """The share of games that start from a late position of the game before."""
+
+    max_moves: int = 0
+    """A game with this many stones counts as drawn; 0 means no cap."""
+
+    opponent: str = ""
+    """A fixed player to spar with, such as `alphabeta:depth=4,blunder=0.1`."""
+
+    opponent_share: float = 0.25
+    """The share of games against `opponent`, if there is one. Only the network's own moves are learned from."""
+
+    def __post_init__(self) -> None:
+        require_range(self, 1, 1_000_000, "simulations", "fast_simulations", "round_moves")
+        require_range(self, 1, 16_384, "parallel")
+        require_range(self, 1, 256, "opening_stones", "opening_tries")
+        require_range(self, 0, 1, "obvious_share", "sharp_share", "handicap_share", "empty_share", "opponent_share")
+        require_range(self, 0, 0.95, "fast_share", "restart_share")
+        require_range(self, 0, 484, "max_moves")
+        require((self.openings == "file") == bool(self.opening_file), 'opening_file and openings = "file" go together')
+        if self.opponent:
+            parse_player(self.opponent)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ReplayConfig:
+    """Which positions are learned from."""
+
+    window: int = 250_000
+    """The most positions that are kept. It bounds the memory and the disk of the replay data."""
+
+    window_share: float = 0.33
+    """Until then, the newest share of all positions is kept, since early games soon go stale."""
+
+    start: int = 500
+    """Positions to wait for before the first step; also the smallest window."""
+
+    def __post_init__(self) -> None:
+        require_range(self, 1, 10**9, "window")
+        require_range(self, 0.01, 1, "window_share")
+        require_range(self, 1, self.window, "start")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class LearnerConfig:
+    """How the network learns."""
+
+    batch: int = 64
+    """Positions in a step."""
+
+    reuse: float = 4.0
+    """Positions sampled for each new one: the ratio of learning to new data."""
+
+    optimiser: Literal["muon", "adamw", "sgd"] = "muon"
+    """Muon orthogonalises each layer's update, and leaves biases and outputs to AdamW. SGD has momentum."""
+
+    rate: float = 0.015
+    """The learning rate."""
+
+    momentum: float = 0.9
+    """Of every optimiser."""
+
+    weight_decay: float = 0.02
+    """Decoupled for Muon and AdamW; an L2 penalty for SGD."""
+
+    schedule: Literal["constant", "decay", "kl"] = "decay"
+    """`decay` divides the rate by `sqrt(1 + steps / decay_steps)`. `kl` adapts it to hold `kl_target`."""
+
+    decay_steps: int = 1000
+    """See `schedule`."""
+
+    kl_target: float = 0.02
+    """The KL divergence wanted between the policy before and after an update."""
+
+    warmup_steps: int = 10
+    """Steps over which the rate rises from 0."""
+
+    update_steps: int = 24
+    """The most steps in an update, around which KL and explained variance are measured."""
+
+    average_steps: int = 500
+    """The published weights average the last tenth of all steps, but at most this many; 1 publishes the newest."""
+
+    value_target: Literal["result", "td", "td_leaf"] = "td"
+    """The game's result; TD(lambda) over the search's values; or over the values at the ends of its main lines."""
+
+    td_lambda: float = 0.8
+    """1 is the game's result, 0 the search's own value."""
+
+    value_weight: float = 4.0
+    """Of the value's cross-entropy against the policy's."""
+
+    def __post_init__(self) -> None:
+        require_range(self, 2, 65_536, "batch")
+        require_range(self, 0.01, 1000, "reuse", "value_weight")
+        require_range(self, 1e-9, 10, "rate", "kl_target")
+        require_range(self, 0, 1, "weight_decay", "td_lambda")
+        require_range(self, 0, 0.999, "momentum")
+        require_range(self, 1, _MANY, "decay_steps", "warmup_steps", "update_steps", "average_steps")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class GatingConfig:
+    """AlphaGo Zero's evaluator: new weights go to self-play only by beating the present ones."""
+
+    games: int = 0
+    """Games in a challenge, in pairs; 0 turns gating off."""
+
+    threshold: float = 0.55
+    """The score that the challenger needs."""
+
+    interval: int = 1000
+    """Learning steps between challenges."""
+
+    def __post_init__(self) -> None:
+        require_range(self, 0, 100_000, "games")
+        require_range(self, 0, 1, "threshold")
+        require_range(self, 1, _MANY, "interval")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class TeacherConfig:
+    """Games from elsewhere that a new run starts with. Self-play displaces them as it goes on."""
+
+    records: str = ""
+    """A file or folder of game records. The moves played are the policy's targets."""
+
+    replay: str = ""
+    """An earlier run's folder, whose replay data any shape of network can learn from."""
+
+    steps: int = 1000
+    """Steps on those games before self-play begins. Set `run.steps` to the same to learn from them alone."""
+
+    def __post_init__(self) -> None:
+        require_range(self, 0, _MANY, "steps")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RatingConfig:
+    """Elo during the run."""
+
+    share: float = 0.03
+    """The share of the time that goes to rating games; 0 turns them off."""
+
+    anchors: tuple[str, ...] = ("alphabeta:depth=2", "alphabeta:depth=4", "alphabeta:depth=6")
+    """Fixed players, the weakest first. The first is 0 Elo."""
+
+    games: int = 16
+    """Games of a rated model against each opponent, in pairs."""
+
+    simulations: int = 16
+    """Simulations a move in those games."""
+
+    def __post_init__(self) -> None:
+        require_range(self, 0, 0.9, "share")
+        require_range(self, 2, 100_000, "games")
+        require_range(self, 1, 1_000_000, "simulations")
+        require(bool(self.anchors), "anchors must name at least one player")
+        require(len({parse_player(text).name for text in self.anchors}) == len(self.anchors), "anchors must differ")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ClusterConfig:
+    """How ranks share the work. One process ignores it."""
+
+    learners: int = 1
+    """The ranks that learn, rank 0 first; in a smaller job, all. They split each batch between them."""
+
+    backlog_rounds: float = 8.0
+    """Self-play pauses while learning is this many rounds of every rank behind."""
+
+    weights_seconds: float = 1.0
+    """The least time between two sets of weights that a rank fetches."""
+
+    timeout_seconds: float = 120.0
+    """A rank that is silent, or makes no progress, ends the job within this time."""
+
+    def __post_init__(self) -> None:
+        require_range(self, 1, 4096, "learners")
+        require_range(self, 0.01, 1000, "backlog_rounds")
+        require_range(self, 0, 86_400, "weights_seconds")
+        require_range(self, 2, 86_400, "timeout_seconds")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Config:
+    """All settings of a run."""
+
+    game: GameConfig = field(default_factory=GameConfig)
+    run: RunConfig = field(default_factory=RunConfig)
+    network: Architecture = field(default_factory=Architecture)
+    search: SearchConfig = field(default_factory=SearchConfig)
+    selfplay: SelfPlayConfig = field(default_factory=SelfPlayConfig)
+    replay: ReplayConfig = field(default_factory=ReplayConfig)
+    learner: LearnerConfig = field(default_factory=LearnerConfig)
+    gating: GatingConfig = field(default_factory=GatingConfig)
+    teacher: TeacherConfig = field(default_factory=TeacherConfig)
+    rating: RatingConfig = field(default_factory=RatingConfig)
+    cluster: ClusterConfig = field(default_factory=ClusterConfig)

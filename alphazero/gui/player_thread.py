@@ -1,0 +1,77 @@
+"""A program that is built, asked and closed on a thread of its own."""
+
+from collections.abc import Callable
+from contextlib import closing, suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING, TypeVar
+
+from alphazero.gui.background import BackgroundJob, JobThread
+from gomoku.errors import GomokuError
+from gomoku.position import Position
+
+if TYPE_CHECKING:
+    from alphazero.players.base import Analysis, Player
+
+T = TypeVar("T")
+
+
+class PlayerThread:
+    """Every method returns at once. A player that fails is closed, and the next job builds a new one."""
+
+    def __init__(self, spec: str, build: Callable[[str], "Player"]) -> None:
+        self.spec = spec
+        self.worker = JobThread("player")
+        self._build = build
+        self._player: Player | None = None
+        self._prepared: Position | None = None
+
+    def think(self, position: Position, seconds: float | None = None) -> "BackgroundJob[Analysis]":
+        """Choose a move within the player's own bounds, or analyse for `seconds`."""
+
+        def work(player: "Player", job: "BackgroundJob[Analysis]") -> "Analysis":
+            from alphazero.players.base import Limit
+
+            limit = None if seconds is None else Limit(time=seconds, analyse=True)
+            with closing(player.think(position.board(), limit)) as analyses:
+                for job.result in analyses:
+                    if job.cancelled:
+                        break
+            if job.result is None:
+                raise GomokuError("it gave no move")
+            return job.result
+
+        return self.run(position, work)
+
+    def prepare(self, position: Position) -> BackgroundJob[None]:
+        """Load ahead of the first move."""
+        return self.run(position, lambda player, job: None)
+
+    def run(self, position: Position, work: Callable[["Player", BackgroundJob[T]], T]) -> BackgroundJob[T]:
+        """Give `work` the player, ready for games like `position`."""
+        kind = replace(position, setup=(), first="black", moves=())
+
+        def with_player(job: BackgroundJob[T]) -> T:
+            try:
+                self._player = self._player or self._build(self.spec)
+                if self._prepared != kind:
+                    self._player.prepare(kind.board())
+                    self._prepared = kind
+                job.loading = False
+                return work(self._player, job)
+            except Exception:
+                self.release()
+                raise
+
+        return self.worker.submit(with_player, loading=self._prepared != kind)
+
+    def close(self) -> None:
+        """Close the player once its jobs have ended."""
+        self.worker.submit(lambda job: self.release())
+        self.worker.close()
+
+    def release(self) -> None:
+        """Close the player now. From another thread this is the last resort against one that hangs."""
+        player, self._player, self._prepared = self._player, None, None
+        if player is not None:
+            with suppress(Exception):  # The failure that led here is the one to report.
+                player.close()

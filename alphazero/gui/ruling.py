@@ -1,0 +1,34 @@
+"""What the rules say of a position on show."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from gomoku.position import Position
+from gomoku.rules import Outcome, Point
+
+
+@dataclass(frozen=True, slots=True)
+class Ruling:
+    """What the rules say of a position."""
+
+    outcome: Outcome | None = None
+    winning_row: tuple[Point, ...] = ()
+    fouls: tuple[tuple[Point, str], ...] = ()
+    """The points forbidden to black, each with its reason."""
+
+
+@lru_cache(maxsize=512)
+def judge(position: Position) -> Ruling:
+    """Apply the rules. Call `load_rules` on another thread first, or this may stop to compile."""
+    board = position.board()
+    if board.outcome:
+        return Ruling(board.outcome, tuple(board.winning_row()))
+    return Ruling(fouls=tuple((point, str(board.foul(point))) for point in board.forbidden()))
+
+
+def load_rules() -> None:
+    """Compile every kernel that `judge` and a checked move can reach."""
+    black, white = [(1, 3), (2, 3), (3, 1), (3, 2)], [(0, 7), (1, 7), (2, 7), (3, 7)]
+    threes = Position(size=8, rule="renju", setup=(*((p, "black") for p in black), *((p, "white") for p in white)))
+    judge.__wrapped__(threes)
+    judge.__wrapped__(replace(threes, moves=((7, 0), (4, 7))))

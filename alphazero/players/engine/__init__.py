@@ -1,0 +1,1 @@
+"""An outside engine as a player, over the Gomocup protocol."""

@@ -1,0 +1,118 @@
+"""The manager's side of the Gomocup protocol."""
+
+import re
+import time
+from collections.abc import Mapping, Sequence
+
+from alphazero.players.engine.process import EngineError, EngineProcess, excerpt
+from gomoku import Board, Point
+from gomoku.errors import GomokuError
+from gomoku.rules import RULE_SETS
+
+_NO_GAME_CLOCK = 2**31 - 1
+_MOVE = re.compile(r"(SUGGEST\s+)?(-?\d{1,9})\s*,\s*(-?\d{1,9})", re.IGNORECASE)
+_ABOUT = re.compile(r"name\s*=", re.IGNORECASE)
+_SECONDS_AFTER_ERROR = 3.0
+_SECONDS_TO_END = 1.0
+_PING_SECONDS = (0.02, 0.05, 0.1, 0.3, 1.0)
+
+
+class EngineClient:
+    """Launches an engine and asks it for moves. After an `EngineError` it is good only for closing."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        self._process = EngineProcess(words)
+        self._process.send("ABOUT")  # Not waited for: an engine need not know the command.
+        self._answers_about = False
+        self._just_moved = False
+        self._game: tuple[object, ...] | None = None
+        self._moves: list[Point] | None = None  # What the engine's board holds; None if it is fresh from START.
+        self._info: dict[str, int] = {}
+
+    def start(self, board: Board, patience: float) -> None:
+        """Begin a new game of `board`'s size and rule, waiting at most `patience` seconds."""
+        self._await_idle()
+        self._process.send(f"START {board.size}")
+        deadline = time.monotonic() + patience
+        refusal = None
+        while (line := self._process.read(deadline)) is not None:
+            if line.upper() == "OK":
+                self._game, self._moves, self._info = _game_of(board), None, {}
+                self._inform({"rule": RULE_SETS[board.rule].code, "timeout_match": 0})
+                return
+            self._answers_about |= _ABOUT.match(line) is not None
+            if line.upper().startswith("ERROR"):  # It may be about ABOUT, so OK still has a moment to come.
+                refusal, deadline = line, min(deadline, time.monotonic() + _SECONDS_AFTER_ERROR)
+        if refusal:
+            raise GomokuError(f"the engine refuses a {board.size}x{board.size} board: {excerpt(refusal)}")
+        raise EngineError(f"hung: no answer to START in {patience:g} s")
+
+    def can_follow(self, board: Board) -> bool:
+        """Whether `board` goes on from what the engine knows, so that `move` needs no `start` before it."""
+        known = self._moves or []
+        return self._game == _game_of(board) and board.moves[: len(known)] == known
+
+    def move(self, board: Board, info: Mapping[str, int], patience: float) -> Point:
+        """Return the engine's answer to `board`, unchecked. `info` holds its settings, by their INFO keys."""
+        self._await_idle()
+        self._inform(info)
+        self._process.send(f"INFO time_left {_NO_GAME_CLOCK}", *self._request(board))
+        deadline = time.monotonic() + patience
+        failure = f"hung: no move in {patience:g} s"
+        while (line := self._process.read(deadline)) is not None:
+            if match := _MOVE.fullmatch(line):
+                x, y = int(match[2]), int(match[3])
+                if not match[1]:
+                    self._moves, self._just_moved = [*board.moves, (x, y)], True
+                    return x, y
+                self._process.send(f"PLAY {x},{y}")
+                deadline = min(deadline, time.monotonic() + _SECONDS_AFTER_ERROR)
+            elif line.upper().startswith("ERROR"):  # Some engines complain of a setting, and then move.
+                failure = f"gave no move but {excerpt(line)!r}"
+                deadline = min(deadline, time.monotonic() + _SECONDS_AFTER_ERROR)
+            elif failure.startswith("hung") and not line.upper().startswith(("MESSAGE", "DEBUG", "NAME")):
+                failure = f"gave no move in {patience:g} s, but {excerpt(line)!r}"
+        raise EngineError(failure)
+
+    def close(self, *, politely: bool = True) -> None:
+        """End the engine. Another thread may call this, to break off a search."""
+        if politely:
+            self._process.send("END")
+        self._process.close(_SECONDS_TO_END if politely else 0)
+
+    def _request(self, board: Board) -> list[str]:
+        if not board.moves and not board.setup:
+            return ["BEGIN"]
+        if self._moves is not None and board.moves[:-1] == self._moves:
+            return ["TURN {},{}".format(*board.moves[-1])]
+        stones = [*board.setup, *board.moves]
+        own = [f"{x},{y},1" for x, y in stones if board.stone((x, y)) == board.turn]
+        other = [f"{x},{y},2" for x, y in stones if board.stone((x, y)) != board.turn]
+        # The colours take turns and black comes first: engines tell their own colour from that.
+        first, second = (own, other) if board.turn == "black" else (other, own)
+        lines = [line for turn in range(len(stones)) for line in first[turn : turn + 1] + second[turn : turn + 1]]
+        return ["BOARD", *lines, "DONE"]
+
+    def _inform(self, info: Mapping[str, int]) -> None:
+        self._process.send(*(f"INFO {key} {value}" for key, value in info.items() if self._info.get(key) != value))
+        self._info.update(info)
+
+    def _await_idle(self) -> None:
+        """Rapfi drops a command that comes at once after its move, so repeat a harmless one until it is heard."""
+        if not self._just_moved:
+            return
+        self._just_moved = False
+        if not self._answers_about:
+            time.sleep(_PING_SECONDS[0])
+            return
+        for seconds in _PING_SECONDS:
+            self._process.send("ABOUT")
+            deadline = time.monotonic() + seconds
+            while (line := self._process.read(deadline)) is not None:
+                if _ABOUT.match(line):
+                    return
+        self._answers_about = False
+
+
+def _game_of(board: Board) -> tuple[object, ...]:
+    return board.size, board.rule, dict(board.setup)

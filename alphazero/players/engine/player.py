@@ -1,0 +1,115 @@
+"""An outside program that speaks the Gomocup protocol, as a player."""
+
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from alphazero.players.base import Analysis, Candidate, Limit, Player, bounds_of, check_unfinished
+from alphazero.players.engine.client import EngineClient
+from alphazero.players.engine.process import EngineError, split_command
+from gomoku import Board, Point
+from gomoku.errors import GomokuError
+from gomoku.rules import format_point
+
+START_SECONDS = 20.0
+"""How long an engine may take to answer START."""
+
+LOADING_SECONDS = 5.0
+"""Added to the first move after a launch: engines put off loading until then."""
+
+GRACE_SECONDS = 1.0
+"""How late a move with a time limit may come."""
+
+UNTIMED_SECONDS = 60.0
+"""How long a move without a time limit may take."""
+
+
+class EnginePlayer(Player):
+    """Raises `EngineError` when the engine misbehaves, and launches it afresh for the next position.
+
+    `memory` is in MB. `timeout` is the seconds after which a missing move counts as a hang.
+    """
+
+    name = "engine"
+
+    def __init__(
+        self,
+        cmd: str,
+        nodes: int | None = None,
+        depth: int | None = None,
+        time: float | None = None,
+        threads: int = 1,
+        memory: int = 32,
+        timeout: float | None = None,
+    ) -> None:
+        if time is not None and timeout is not None and timeout < time:
+            raise GomokuError(f"timeout={timeout:g} is shorter than time={time:g}")
+        self._words = split_command(cmd)
+        self._own = Limit(time=time, nodes=nodes, depth=depth)
+        self._resources = {"max_memory": memory * 2**20, "thread_num": threads}
+        self._timeout = timeout
+        self._client: EngineClient | None = None
+        self._info_keys: set[str] = set()  # Those that this process was sent; none until its first move.
+        self._busy = False
+
+    def prepare(self, board: Board) -> None:
+        if board.connect != min(5, board.size):
+            raise GomokuError(f"the Gomocup protocol cannot ask an engine for {board.connect} in a row")
+        with self._talking() as client:
+            client.start(board, max(START_SECONDS, self._timeout or 0))
+
+    def think(self, board: Board, limit: Limit | None = None) -> Generator[Analysis, None, None]:
+        check_unfinished(board)
+        info, patience = self._settings(limit or Limit())
+        if self._info_keys - info.keys():  # The protocol has no way to take a limit back.
+            self.close()
+        if self._client is None or not self._client.can_follow(board):
+            self.prepare(board)
+        with self._talking() as client:
+            move = client.move(board, info, patience if self._info_keys else patience + LOADING_SECONDS)
+            self._info_keys = set(info)
+            _check(board, move)
+        yield Analysis(candidates=(Candidate(move=move, pv=(move,)),))
+
+    def close(self) -> None:
+        """End the engine. Another thread may call this, to break off a search."""
+        client, self._client = self._client, None
+        self._info_keys = set()
+        if client is not None:
+            client.close(politely=not self._busy)
+
+    @contextmanager
+    def _talking(self) -> Iterator[EngineClient]:
+        self._busy = True
+        try:
+            client = self._client = self._client or EngineClient(self._words)
+            yield client
+        except BaseException:
+            self.close()
+            raise
+        finally:
+            self._busy = False
+
+    def _settings(self, limit: Limit) -> tuple[dict[str, int], float]:
+        """Return the INFO values for a move, and the seconds to wait for it.
+
+        An engine answers only once, so even an analysis keeps the player's own bounds.
+        """
+        limit = bounds_of(self._own, replace(limit, analyse=False))
+        time, bounds = limit.time, {"max_node": limit.nodes, "max_depth": limit.depth}
+        info = self._resources | {key: int(value) for key, value in bounds.items() if value is not None}
+        patience = self._timeout or (UNTIMED_SECONDS if time is None else time + GRACE_SECONDS)
+        if time is None and any(bounds.values()):
+            time = 0.9 * patience  # Or the engine's default clock would cut its search short.
+        if time is not None:
+            info["timeout_turn"] = max(1, round(1000 * time))
+        return info, patience
+
+
+def _check(board: Board, move: Point) -> None:
+    x, y = move
+    if not (0 <= x < board.size and 0 <= y < board.size):
+        raise EngineError(f"illegal move: {x},{y} is off the board")
+    if not board.is_legal(move):
+        fault = "occupied" if board.stone(move) else f"forbidden ({board.foul(move)})"
+        raise EngineError(f"illegal move: {format_point(move, board.size)} is {fault}")

@@ -1,1 +1,0 @@
-"""Reports on runs, and comparisons of methods."""

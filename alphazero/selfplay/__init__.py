@@ -1,0 +1,1 @@
+"""Making games to learn from."""

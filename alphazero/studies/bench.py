@@ -1,0 +1,141 @@
+"""How fast self-play is, against the bare network and against the bare search."""
+
+import itertools
+import shlex
+import subprocess
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from alphazero.config.sections import Config
+from alphazero.nn.backend import open_backend, pick_device
+from alphazero.nn.kinds import KINDS
+from alphazero.nn.model import Model
+from alphazero.nn.module import use_cores
+from alphazero.selfplay.actor import Experience
+from alphazero.selfplay.rounds import SelfPlay
+from alphazero.training.placement import search_threads
+from alphazero.training.state import RunState
+from gomoku.errors import GomokuError
+from mcts.evaluator import Evaluator, constant_evaluator
+
+_MATRIX_SIDE = 768
+_TURNS = 4
+"""The measurements take turns, so that a machine whose speed drifts slows them all alike."""
+
+
+def measure(config: Config, model: Model | None, seconds: float) -> dict[str, float]:
+    """Time each part for about `seconds`, with `model` or an untrained network. Rates are per second."""
+    device = pick_device(config.run.device, config.network)
+    threads = search_threads(config, device)
+    base = 1 if device == "cpu" else threads  # It takes all threads to keep a GPU busy.
+    use_cores(config.network, 1)
+    state = RunState(config, device)
+    state.begin(model, ())
+    model = state.playing
+    backend = open_backend(model, device)
+    bare = replace(config, search=replace(config.search, vcf_nodes=0))
+    with ExitStack() as stack:
+        jobs = {
+            "one": _SelfPlayJob(config, backend, base),
+            "all": _SelfPlayJob(config, backend, threads),
+            "constant": _SelfPlayJob(bare, constant_evaluator(), 1),
+        }
+        for job in jobs.values():
+            stack.callback(job.close)
+        while len(state.replay) < config.selfplay.parallel:
+            state.absorb(jobs["one"].next_round())
+        planes = state.replay.sample(config.selfplay.parallel, np.random.default_rng(0)).planes
+        pool = stack.enter_context(ThreadPoolExecutor(base))
+
+        def evaluate(_: int) -> int:
+            return sum(len(backend(planes)[1]) for _ in range(8))
+
+        def learn() -> Experience:
+            state.learner.update(map(state.batch, range(4)))
+            return Experience(evaluations=4 * config.learner.batch)
+
+        work: dict[str, Callable[[], Experience]] = {name: job.next_round for name, job in jobs.items()}
+        work |= {"backend": lambda: Experience(evaluations=sum(pool.map(evaluate, range(base)))), "learner": learn}
+        work["matmul"] = _matrix_product()
+        rates = _time(work, seconds)
+    figures = {
+        "threads": threads,
+        "backend_positions": rates["backend"][0],
+        "selfplay_positions": rates["one"][0],
+        "selfplay_simulations_per_cpu_second": rates["one"][2],
+        "constant_simulations": rates["constant"][1],
+        "all_threads_simulations": rates["all"][1],
+        "learner_positions": rates["learner"][0],
+        "selfplay_to_backend": rates["one"][0] / rates["backend"][0],
+        "constant_to_network": rates["constant"][1] / rates["one"][1],
+        "all_threads_to_one": rates["all"][1] / rates["one"][1],
+    }
+    if device == "cpu":
+        own, peak = (
+            rates["backend"][0] * KINDS[config.network.kind].multiply_adds(model, planes),
+            rates["matmul"][0] * _MATRIX_SIDE**3,
+        )
+        figures |= {"backend_gflops": 2e-9 * own, "matmul_gflops": 2e-9 * peak, "backend_to_matmul": own / peak}
+    else:
+        del figures["all_threads_to_one"]
+    planes = state.replay.sample(2048, np.random.default_rng(1)).planes
+    figures["half_precision_agreement"] = agreement(backend, open_backend(model, device, exact=True), planes)
+    return figures
+
+
+def agreement(first: Evaluator, second: Evaluator, planes: np.ndarray) -> float:
+    """Return the share of positions in which two evaluators like the same empty point best."""
+    occupied = planes[:, :2].any(1).reshape(len(planes), -1)
+    best = [np.where(occupied, -np.inf, evaluator(planes)[0]).argmax(1) for evaluator in (first, second)]
+    return float(np.mean(best[0] == best[1]))
+
+
+def outside_rate(command: str) -> float:
+    """Run a command that ends by printing another program's simulations per CPU second."""
+    try:
+        rate = float(subprocess.run(shlex.split(command), capture_output=True, check=True).stdout.split()[-1])
+    except (subprocess.CalledProcessError, ValueError, IndexError):
+        rate = 0.0
+    if not rate > 0:
+        raise GomokuError(f"{command!r} failed, or did not end by printing a positive number")
+    return rate
+
+
+class _SelfPlayJob(SelfPlay):
+    def __init__(self, config: Config, evaluator: Evaluator, threads: int) -> None:
+        super().__init__(config, evaluator, threads)
+        self._rounds = itertools.count()
+
+    def next_round(self) -> Experience:
+        experience = self.play([next(self._rounds)])
+        assert experience is not None
+        return experience
+
+
+def _matrix_product() -> Callable[[], Experience]:
+    matrix, out = torch.rand(2, _MATRIX_SIDE, _MATRIX_SIDE)
+
+    def multiply() -> Experience:
+        torch.mm(matrix, matrix, out=out)
+        return Experience(evaluations=1)
+
+    return multiply
+
+
+def _time(work: dict[str, Callable[[], Experience]], seconds: float) -> dict[str, tuple[float, float, float]]:
+    """Return each job's evaluations and simulations a second, and its simulations a CPU second."""
+    sums = {name: np.zeros(4) for name in work}
+    for job in work.values():
+        job()
+    for turn, (name, job) in itertools.product(range(1, _TURNS + 1), work.items()):
+        while sums[name][2] < seconds * turn / _TURNS:
+            wall, cpu = time.perf_counter(), time.process_time()
+            done = job()
+            sums[name] += done.evaluations, done.simulations, time.perf_counter() - wall, time.process_time() - cpu
+    return {name: (evals / wall, sims / wall, sims / cpu) for name, (evals, sims, wall, cpu) in sums.items()}

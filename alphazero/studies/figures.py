@@ -1,0 +1,142 @@
+"""The plots of reports."""
+
+import io
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Circle
+
+from alphazero.arena.standings import Standing
+from alphazero.studies.runs import Run
+from gomoku import Board
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+_CURVES = {
+    "policy_loss": "Policy loss",
+    "value_loss": "Value loss",
+    "explained_variance_before": "Explained variance, before an update",
+    "game_length": "Game length",
+    "black_share": "Black's share of wins",
+    "simulations_per_second": "Simulations a second",
+}
+
+
+def png(figure: Figure) -> bytes:
+    """Draw a figure."""
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", dpi=110)
+    return buffer.getvalue()
+
+
+def elo(runs: Sequence[Run]) -> Figure:
+    """Elo with 95% intervals, against training time and against simulations, which do not depend on the machine."""
+    figure = Figure((11, 3.8), layout="constrained")
+    axes, by_work = figure.subplots(1, 2, sharey=True)
+    for index, run in enumerate(runs):
+        minutes, rating, low, high, simulations = _series(run, "elo", "elo_low", "elo_high", "simulations")
+        for panel, spent in ((axes, minutes), (by_work, simulations / 1e6)):
+            panel.errorbar(spent, rating, (rating - low, high - rating), marker="o", capsize=3, **_style(index, run))
+    _finish(axes, "Elo over the first anchor, with 95% intervals")
+    _finish(by_work, "The same, by search", "millions of simulations")
+    if not any("elo" in report for run in runs for report in run.reports):
+        axes.text(0.5, 0.5, "No rating games were played", ha="center", transform=axes.transAxes)
+    axes.legend()
+    return figure
+
+
+def curves(runs: Sequence[Run]) -> Figure:
+    """Losses and the shape of the games."""
+    figure = Figure((11, 5.6), layout="constrained")
+    for axes, (name, title) in zip(figure.subplots(2, 3).flat, _CURVES.items(), strict=True):
+        for index, run in enumerate(runs):
+            minutes, values = _series(run, name)
+            axes.plot(minutes, values, marker="." if len(values) < 5 else "", **_style(index, run))
+        _finish(axes, title)
+        if name == "black_share":
+            axes.set_ylim(0, 1)
+    figure.axes[0].legend()
+    return figure
+
+
+def policies(run: Run) -> Figure:
+    """The opening policy over time."""
+    figure = Figure((2.2 * len(run.policies) + 0.3, 4.7), layout="constrained")
+    grid = figure.subplots(2, len(run.policies), squeeze=False)
+    for column, (step, answers) in zip(grid.T, run.policies, strict=True):
+        for axes, board, policy in zip(column, run.openings, answers, strict=True):
+            heat = np.zeros((board.size, board.size))
+            for (x, y), probability in policy.items():
+                heat[y, x] = probability
+            axes.imshow(heat, cmap="Blues", vmin=0)
+            _stones(axes, board, numbered=False)
+            axes.set_title(f"step {step:,}, peak {heat.max():.0%}", fontsize=9)
+    grid[0, 0].set_ylabel("First move")
+    grid[1, 0].set_ylabel("Reply to the centre")
+    return figure
+
+
+def games(run: Run) -> Figure:
+    """The latest games of self-play."""
+    figure = Figure((3.2 * len(run.games), 3.5), layout="constrained")
+    for axes, game in zip(figure.subplots(1, len(run.games), squeeze=False)[0], run.games, strict=True):
+        lines = range(game.variant.size)
+        axes.set_facecolor("#e6c48a")
+        for draw in (axes.hlines, axes.vlines):
+            draw(lines, 0, lines[-1], colors="#7a5c2e", linewidth=0.5, zorder=0)
+        _stones(axes, game.board(), numbered=True)
+        result = ("drawn", "black won", "white won")[game.result]
+        axes.set_title(f"{game.variant.rule}, {result}; {game.opening} stones given", fontsize=9)
+    return figure
+
+
+def ablation(standings: Sequence[Standing]) -> Figure:
+    """Each variant's Elo against the last, with 95% intervals."""
+    rated = [(each.name, each.elo, each.elo_low, each.elo_high) for each in standings if each.elo is not None]
+    names, *numbers = zip(*sorted(rated, key=lambda row: row[1] or 0), strict=True)
+    rating, low, high = np.array(numbers)
+    figure = Figure((7.5, 1 + 0.3 * len(names)), layout="constrained")
+    axes = figure.subplots()
+    axes.axvline(0, color="grey", linewidth=1)
+    axes.errorbar(rating, range(len(names)), xerr=(rating - low, high - rating), fmt="o", capsize=3, color=_COLOURS[0])
+    axes.set_yticks(range(len(names)), [_literal(name) for name in names])
+    axes.set_xlabel(f"Elo against {_literal(standings[-1].name)}, with 95% intervals")
+    axes.grid(alpha=0.25)
+    return figure
+
+
+def _series(run: Run, *names: str) -> np.ndarray:
+    rows = [[each["seconds"] / 60, *(each[name] for name in names)] for each in run.reports if names[0] in each]
+    return np.array(rows).reshape(-1, 1 + len(names)).T
+
+
+def _style(index: int, run: Run) -> dict[str, Any]:
+    dashes = ("-", "--", ":")[index // len(_COLOURS) % 3]
+    return {"color": _COLOURS[index % len(_COLOURS)], "linestyle": dashes, "label": _literal(run.name)}
+
+
+def _literal(text: str) -> str:
+    """Keep a user's text from being read as mathematics, or hidden from the legend for a leading underscore."""
+    return (" " if text.startswith("_") else "") + text.replace("$", r"\$")
+
+
+def _finish(axes: Axes, title: str, unit: str = "minutes of training") -> None:
+    axes.set_title(title, fontsize=10)
+    axes.set_xlabel(unit)
+    axes.set_xlim(left=0)
+    axes.grid(alpha=0.25)
+    axes.spines[["top", "right"]].set_visible(False)
+
+
+def _stones(axes: Axes, board: Board, numbered: bool) -> None:
+    for index, (x, y) in enumerate(board.moves):
+        colour, ink = ("white", "black") if index % 2 else ("black", "white")
+        axes.add_patch(Circle((x, y), 0.47, facecolor=colour, edgecolor="black", linewidth=0.4))
+        if numbered:
+            axes.text(
+                x, y, str(index + 1), color=ink, ha="center", va="center_baseline", size=min(12, 100 / board.size)
+            )
+    axes.set(xlim=(-0.5, board.size - 0.5), ylim=(board.size - 0.5, -0.5), xticks=[], yticks=[], aspect="equal")

@@ -1,0 +1,90 @@
+"""Signs that a run is sick, each with its likely cause and the setting to change."""
+
+from collections import deque
+from collections.abc import Iterable
+from statistics import fmean
+
+from alphazero.config.sections import Config
+from alphazero.selfplay.episode import Episode
+
+_GAMES = 500
+_ENOUGH_GAMES = 200
+_UPDATES = 10
+_ENOUGH_STEPS = 100
+
+
+class Health:
+    """Watches the latest games and updates."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._games: deque[tuple[int, int, int]] = deque(maxlen=_GAMES)
+        self._updates: deque[dict[str, float]] = deque(maxlen=_UPDATES)
+        self._ratings: list[tuple[float, float]] = []
+
+    def see_games(self, episodes: Iterable[Episode]) -> None:
+        """Take in finished games."""
+        self._games.extend((e.result, len(e.moves), hash((e.variant, e.moves.tobytes()))) for e in episodes)
+
+    def see_update(self, metrics: dict[str, float]) -> None:
+        """Take in what `Learner.update` returned."""
+        self._updates.append(metrics)
+
+    def see_rating(self, low: float, high: float) -> None:
+        """Take in the interval of a rating."""
+        self._ratings.append((low, high))
+
+    def game_metrics(self) -> dict[str, float]:
+        """Describe the latest games. Black's share is of the games that somebody won."""
+        if not self._games:
+            return {}
+        results, lengths, keys = zip(*self._games, strict=True)
+        decided = len(results) - results.count(0)
+        return {
+            "game_length": fmean(lengths),
+            "black_share": results.count(1) / decided if decided else 0.5,
+            "draw_share": results.count(0) / len(results),
+            "duplicate_share": 1 - len(set(keys)) / len(keys),
+        }
+
+    def warnings(self, steps: int) -> dict[str, str]:
+        """Return a message for each sickness that shows now."""
+        found, games, selfplay = {}, self.game_metrics(), self._config.selfplay
+        vary = 'set selfplay.openings = "balanced"'
+        if selfplay.openings == "balanced":
+            vary = "raise selfplay.opening_tries and selfplay.opening_stones"
+        if len(self._games) >= _ENOUGH_GAMES:
+            share = games["black_share"]
+            if max(share, 1 - share) > 0.9 and games["draw_share"] < 0.5:
+                found["collapse"] = (
+                    f"{'black' if share > 0.5 else 'white'} wins {max(share, 1 - share):.0%} of the games, in "
+                    f"{games['game_length']:.0f} moves: the openings are one-sided and teach little; {vary}"
+                )
+            if games["duplicate_share"] > 0.3:
+                found["duplicates"] = f"{games['duplicate_share']:.0%} of the games are repeats; {vary}"
+            if games["draw_share"] > 0.95:
+                found["draws"] = (
+                    f"{games['draw_share']:.0%} of the games are drawn, so there is little left to learn from them; "
+                    'set selfplay.openings = "random", or raise game.size or selfplay.max_moves'
+                )
+        if steps >= _ENOUGH_STEPS and len(self._updates) == _UPDATES:
+            mean = {name: fmean(update[name] for update in self._updates) for name in self._updates[0]}
+            if mean["value_spread"] < 0.01 and mean["target_spread"] > 0.1:
+                found["constant value"] = "the value head gives every position the same value; lower learner.rate"
+            # Smaller boards are drawn even with good play.
+            large = min(variant.size for variant in self._config.game.variants) >= 13
+            if (
+                large
+                and len(self._games) >= _ENOUGH_GAMES
+                and games["draw_share"] > 0.4
+                and mean["value_spread"] < 0.15
+            ):
+                found["passive"] = (
+                    f"{games['draw_share']:.0%} of the games are drawn and the values are flat: both sides only block; "
+                    "raise selfplay.sharp_share and learner.td_lambda, or start with --init net"
+                )
+            if mean["kl"] > 1:
+                found["unstable"] = f"each update changes the policy by a KL of {mean['kl']:.1f}; lower learner.rate"
+        if self._ratings and self._ratings[-1][1] < max(low for low, _ in self._ratings):
+            found["weaker"] = "the rating has fallen; lower learner.rate or learner.reuse, or raise replay.window"
+        return found

@@ -1,0 +1,120 @@
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from alphazero.config.file import load_config
+from alphazero.selfplay.episode import RESULTS, EpisodeWriter
+from alphazero.selfplay.rounds import SelfPlay
+from alphazero.selfplay.starts import balanced_openings, late_position
+from gomoku.openings import handicap_opening
+from gomoku.rules import Variant
+from mcts.evaluator import constant_evaluator
+
+UNIFORM = constant_evaluator()
+
+
+def played(*settings, threads=1, evaluator=UNIFORM):
+    base = ["game.size=7", "game.connect=5", "selfplay.round_moves=2500", "selfplay.empty_share=0"]
+    with closing(SelfPlay(load_config("smoke", [*base, *settings]), evaluator, threads)) as selfplay:
+        return selfplay.play([0]).episodes
+
+
+@pytest.mark.parametrize("root", ["gumbel", "puct"])
+def test_games_are_legal_finished_and_have_legal_targets(root):
+    games = played(f"search.root={root}", "game.size=[6,7]", "game.rule=[renju,standard]", threads=2)
+    assert len({game.variant for game in games}) == 4
+    for game in games[::5]:
+        assert game.result == RESULTS[game.board().outcome]
+        assert not game.counts[: game.opening].any()
+        cuts = np.cumsum(game.counts, dtype=int)[:-1]
+        for ply, (moves, policy) in enumerate(
+            zip(np.split(game.policy_moves, cuts), np.split(game.policy, cuts), strict=True)
+        ):
+            assert not set(moves) & set(game.moves[:ply])
+            assert not len(policy) or 0.4 < policy.sum() < 1.01
+
+
+def test_a_proven_value_is_the_result():
+    proven = 0
+    for game in played("game.size=9"):
+        for ply in np.flatnonzero(np.abs(game.values) == 1):
+            assert game.values[ply] * (-1) ** ply == game.result
+            proven += 1
+    assert proven > 100
+
+
+@pytest.mark.parametrize(("kind", "lengths"), [("empty", {0}), ("random", {1, 2}), ("balanced", {1, 2, 3, 4, 5, 6})])
+def test_openings(kind, lengths):
+    assert {game.opening for game in played(f"selfplay.openings={kind}")} == lengths
+
+
+def test_openings_from_a_file(tmp_path):
+    (tmp_path / "o.txt").write_text("a7b7\ng1\n")
+    games = played("selfplay.openings=file", f"selfplay.opening_file={tmp_path / 'o.txt'}")
+    assert {tuple(game.moves[: game.opening]) for game in games} == {(0, 1), (48,)}
+
+
+def test_the_most_even_opening_is_taken():
+    def even_at_three_stones(planes):
+        return None, planes[:, :2].sum((1, 2, 3)) / 10 - 0.3
+
+    rng = np.random.default_rng(0)
+    boards = balanced_openings(Variant(15, "renju", 5), 5, 5, 40, even_at_three_stones, "raw", rng)
+    assert [len(board.moves) for board in boards] == [3] * 5
+
+
+def test_a_handicap_puts_one_side_near_the_centre():
+    rng, nearer, farther = np.random.default_rng(0), [], []
+    for _ in range(50):
+        distances = np.abs(np.array(handicap_opening(Variant(15, "renju", 5), rng).moves) - 7).max(1)
+        low, high = sorted((distances[::2].mean(), distances[1::2].mean()))
+        nearer.append(low)
+        farther.append(high)
+    assert np.mean(nearer) < 2
+    assert np.mean(farther) > 4
+
+
+def test_restarts_come_from_the_later_half_of_the_undecided_moves():
+    writer = EpisodeWriter(Variant(9, "freestyle", 5), [0, 1])
+    for move, value in zip(range(10, 16), [0.1, 0.2, 0.3, 0.4, 1, -1], strict=True):
+        writer.push(move, value)
+    rng = np.random.default_rng(0)
+    assert {len(late_position(writer.episode(1), rng)) for _ in range(30)} == {4, 5}
+    restarted = [game.opening > 2 for game in played("selfplay.restart_share=0.5", "selfplay.sharp_share=0")]
+    assert np.mean(restarted) == pytest.approx(0.5, abs=0.15)
+
+
+def test_a_capped_game_is_a_draw():
+    assert {(len(game.moves), game.result) for game in played("selfplay.max_moves=7")} == {(7, 0)}
+
+
+def test_fast_moves_are_not_learned_from():
+    games = played("selfplay.fast_share=0.75", "selfplay.obvious_share=1")
+    learned = sum(game.positions for game in games) / sum(len(game.moves) - game.opening for game in games)
+    assert learned == pytest.approx(0.25, abs=0.04)
+
+
+@pytest.mark.parametrize(("temperature", "always_the_most_visited"), [(0, True), (1, False)])
+def test_the_temperature_applies_to_the_first_moves_only(temperature, always_the_most_visited):
+    early, late = [], []
+    settings = f"search.temperature={temperature}", "search.temperature_moves=6", "selfplay.simulations=20"
+    for game in played("search.root=puct", *settings):
+        starts = np.cumsum([0, *game.counts], dtype=int)
+        for ply in np.flatnonzero(game.counts):
+            moves, policy = (each[starts[ply] : starts[ply + 1]] for each in (game.policy_moves, game.policy))
+            (early if ply < 6 else late).append(game.moves[ply] in moves[policy == policy.max()])
+    assert (all(early), all(late)) == (always_the_most_visited, True)
+
+
+def test_only_the_networks_moves_are_learned_from_when_sparring():
+    games = played("selfplay.opponent=random", "selfplay.opponent_share=0.5")
+    assert np.mean([game.sparring != 0 for game in games]) == pytest.approx(0.5, abs=0.15)
+    for game in games:
+        if game.sparring:
+            assert not game.counts[game.sparring == -1 :: 2].any()
+
+
+def test_a_failing_evaluator_ends_the_round():
+    with pytest.raises(ZeroDivisionError):
+        played(threads=2, evaluator=lambda planes: 1 / 0)
