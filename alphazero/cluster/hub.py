@@ -11,7 +11,7 @@ from alphazero.cluster.messages import Fetch, Orders, PackedModel, WorkerReport,
 from alphazero.cluster.watchdog import SILENCE
 from alphazero.cluster.world import World
 from alphazero.nn.model import Model
-from alphazero.selfplay.actor import Experience
+from alphazero.selfplay.episode import Experience
 
 _POLL_SECONDS = 0.004
 

@@ -11,7 +11,7 @@ from alphazero.cluster.inspection import find_fault
 from alphazero.cluster.job import Job
 from alphazero.cluster.learners import LearnerGroup, Rendezvous, open_rendezvous
 from alphazero.cluster.worker import Start
-from alphazero.selfplay.actor import Experience
+from alphazero.selfplay.episode import Experience
 from alphazero.training.display import Display
 from alphazero.training.peers import Peers
 from alphazero.training.placement import Placement, format_placements

@@ -13,7 +13,7 @@ from alphazero.cluster.messages import Fetch, Orders, PackedModel, WorkerReport,
 from alphazero.cluster.watchdog import SILENCE
 from alphazero.cluster.world import World
 from alphazero.nn.model import Model
-from alphazero.selfplay.actor import Experience
+from alphazero.selfplay.episode import Experience
 
 _REPORT_SECONDS = 0.2
 _ANSWER_POLL_SECONDS = 0.002

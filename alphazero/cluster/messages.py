@@ -8,7 +8,7 @@ worker's host, or from there to rank 0, and is answered with `PackedModel`.
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from alphazero.selfplay.actor import Experience
+from alphazero.selfplay.episode import Experience
 
 
 @dataclass(slots=True)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 from alphazero.config.sections import Config
 from alphazero.players.base import Player
 from alphazero.players.spec import make_player
-from alphazero.selfplay.episode import POLICY_MOVES, RESULTS, UNFINISHED, Episode, EpisodeWriter
+from alphazero.selfplay.episode import POLICY_MOVES, RESULTS, UNFINISHED, Episode, EpisodeWriter, Experience
 from alphazero.selfplay.starts import Starts, late_position
 from gomoku.rules import Variant, index_of
 from mcts.evaluator import Evaluation, Evaluator
@@ -20,27 +19,13 @@ from mcts.search import Search
 _LEAST_PROBABILITY = 1e-3
 
 
-@dataclass(slots=True)
-class Experience:
-    """What some self-play gave, and what it cost."""
-
-    episodes: list[Episode] = field(default_factory=list)
-    simulations: int = 0
-    evaluations: int = 0
-    batches: int = 0
-
-    def add(self, other: "Experience") -> None:
-        """Take in more."""
-        self.episodes += other.episodes
-        self.simulations += other.simulations
-        self.evaluations += other.evaluations
-        self.batches += other.batches
-
-
 class Actor:
     """Plays in rounds. Between rounds its whole state is its unfinished games, so a run can resume exactly."""
 
-    def __init__(self, config: Config, size: int, starts: Starts, evaluator: Evaluator) -> None:
+    def __init__(
+        self, config: Config, size: int, starts: Starts, evaluator: Evaluator, pulse: Callable[[], object]
+    ) -> None:
+        self._pulse = pulse
         self._config, self._starts, self._evaluator = config, starts, evaluator
         self._variants = [variant for variant in config.game.variants if variant.size == size]
         self._search = Search(config.search, size, games=config.selfplay.parallel, features=config.network.features)
@@ -125,4 +110,5 @@ class Actor:
     def _evaluate(self, planes: NDArray[np.uint8]) -> Evaluation:
         self._experience.evaluations += len(planes)
         self._experience.batches += 1
+        self._pulse()
         return self._evaluator(planes)

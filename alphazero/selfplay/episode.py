@@ -1,7 +1,7 @@
 """A game with its training targets, and how games are packed for files and messages."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -59,6 +59,23 @@ class Episode:
         for move in self.moves[:plies].tolist():
             board.push(board.point(move))
         return board
+
+
+@dataclass(slots=True)
+class Experience:
+    """What some self-play gave, and what it cost."""
+
+    episodes: list[Episode] = field(default_factory=list)
+    simulations: int = 0
+    evaluations: int = 0
+    batches: int = 0
+
+    def add(self, other: "Experience") -> None:
+        """Take in more."""
+        self.episodes += other.episodes
+        self.simulations += other.simulations
+        self.evaluations += other.evaluations
+        self.batches += other.batches
 
 
 class EpisodeWriter:

@@ -8,8 +8,8 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 import numpy as np
 
 from alphazero.config.sections import Config
-from alphazero.selfplay.actor import Actor, Experience
-from alphazero.selfplay.episode import Episode
+from alphazero.selfplay.actor import Actor
+from alphazero.selfplay.episode import Episode, Experience
 from alphazero.selfplay.starts import Starts
 from mcts.evaluator import Evaluator
 
@@ -17,13 +17,25 @@ _POLL_SECONDS = 0.1
 
 
 class SelfPlay:
-    """The threads share one evaluator, whose weights may change between rounds."""
+    """The threads share one evaluator, whose weights may change between rounds.
 
-    def __init__(self, config: Config, evaluator: Evaluator, threads: int, unfinished: Sequence[Episode] = ()) -> None:
+    Each calls `pulse` many times a second while it makes progress; a `pulse` that blocks holds it up.
+    """
+
+    def __init__(
+        self,
+        config: Config,
+        evaluator: Evaluator,
+        threads: int,
+        unfinished: Sequence[Episode] = (),
+        pulse: Callable[[], object] = lambda: None,
+    ) -> None:
         self._config, self._threads = config, threads
         self._sizes = list(dict.fromkeys(variant.size for variant in config.game.variants))
         starts = Starts(config)
-        self._actors = {size: [Actor(config, size, starts, evaluator) for _ in range(threads)] for size in self._sizes}
+        self._actors = {
+            size: [Actor(config, size, starts, evaluator, pulse) for _ in range(threads)] for size in self._sizes
+        }
         self._pool = ThreadPoolExecutor(threads, "selfplay")
         self.unfinished = list(unfinished)
         """The games in progress as the last whole round left them."""

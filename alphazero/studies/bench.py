@@ -17,7 +17,7 @@ from alphazero.nn.backend import open_backend, pick_device
 from alphazero.nn.kinds import KINDS
 from alphazero.nn.model import Model
 from alphazero.nn.module import use_cores
-from alphazero.selfplay.actor import Experience
+from alphazero.selfplay.episode import Experience
 from alphazero.selfplay.rounds import SelfPlay
 from alphazero.training.placement import search_threads
 from alphazero.training.state import RunState

@@ -103,7 +103,7 @@ class _SleepingBackend:
 
 def _measure(job: Job, seconds: float, games: int) -> dict[str, float]:
     from alphazero.cluster.leader import Leader
-    from alphazero.selfplay.actor import Experience
+    from alphazero.selfplay.episode import Experience
     from alphazero.training.display import Display
     from alphazero.training.state import RunState
 

@@ -3,11 +3,8 @@
 import time
 from contextlib import closing
 
-import numpy as np
-from numpy.typing import NDArray
-
 from alphazero.nn.backend import open_backend
-from alphazero.selfplay.actor import Experience
+from alphazero.selfplay.episode import Experience
 from alphazero.selfplay.rounds import SelfPlay
 from alphazero.training.display import Display
 from alphazero.training.monitor import Monitor
@@ -15,7 +12,6 @@ from alphazero.training.peers import Peers
 from alphazero.training.rating import Referee
 from alphazero.training.run.folder import RunFolder
 from alphazero.training.state import RunState
-from mcts.evaluator import Evaluation
 
 _FIRST_RATING_SECONDS = 20.0
 
@@ -32,7 +28,7 @@ class Trainer:
         self._state, self._config = state, state.config
         self._folder, self._monitor, self._display, self._peers = folder, monitor, display, peers
         self._backend, self._loaded = open_backend(state.playing, device), state.playing
-        self._selfplay = SelfPlay(state.config, self._evaluate, threads, state.unfinished)
+        self._selfplay = SelfPlay(state.config, self._backend, threads, state.unfinished, peers.pulse)
         self._referee = Referee(state.config, device, threads, self._stop_match)
         self._saved = time.monotonic()
 
@@ -77,10 +73,6 @@ class Trainer:
     def _absorb(self, experience: Experience) -> None:
         self._state.absorb(experience)
         self._monitor.see_experience(experience)
-
-    def _evaluate(self, planes: NDArray[np.uint8]) -> Evaluation:
-        self._peers.pulse()
-        return self._backend(planes)
 
     def _play(self) -> None:
         def stop() -> bool:

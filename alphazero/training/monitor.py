@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from statistics import fmean
 
-from alphazero.selfplay.actor import Experience
+from alphazero.selfplay.episode import Experience
 from alphazero.training.display import Display
 from alphazero.training.run.health import Health
 from alphazero.training.run.metrics import MetricsLog, Report

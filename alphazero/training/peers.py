@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from alphazero.selfplay.actor import Experience
+from alphazero.selfplay.episode import Experience
 from alphazero.training.display import Display
 from alphazero.training.placement import Placement
 from alphazero.training.replay import Batch

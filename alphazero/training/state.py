@@ -10,8 +10,7 @@ from alphazero.arena.rating import Pair
 from alphazero.config.sections import Config
 from alphazero.nn.kinds import KINDS
 from alphazero.nn.model import SEARCH_AIDS, Model
-from alphazero.selfplay.actor import Experience
-from alphazero.selfplay.episode import Episode, pack, unpack
+from alphazero.selfplay.episode import Episode, Experience, pack, unpack
 from alphazero.system.storage import under_prefix, with_prefix
 from alphazero.training.learner import Learner
 from alphazero.training.rating import Ladder
