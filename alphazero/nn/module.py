@@ -27,6 +27,15 @@ class Network(nn.Module):
     threads = 1
     """The cores among which a network with kernels of its own shares a batch."""
 
+    def fused_gradients(
+        self, planes: Tensor, moves: Tensor, policy: Tensor, values: Tensor, value_weight: float
+    ) -> Tensor | None:
+        """Set each `grad` to that of `policy_loss + value_weight * value_loss`, and return the two mean losses.
+
+        `policy` `[B, K]` is the target on `moves` `[B, K]`. A network with no faster way than autograd returns None.
+        """
+        return None
+
     def arrays(self) -> Arrays:
         """Return a copy of the weights."""
         return {name: tensor.cpu().numpy().copy() for name, tensor in self.state_dict().items()}

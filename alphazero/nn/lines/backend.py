@@ -5,10 +5,12 @@ import math
 import threading
 
 import numpy as np
+from numba import config
 from numpy.typing import NDArray
 
 from alphazero.nn.lines.fixed import in_fixed_point, is_supported
 from alphazero.nn.lines.layout import KINDS, WINDOW, Floats, Weights, gate_scales, shapes
+from alphazero.nn.lines.native import native_evaluator
 from alphazero.nn.lines.passes import Workspace, aligned_zeros, backward, forward, new_workspace
 from alphazero.nn.lines.points import find_points, new_points
 from alphazero.nn.model import Architecture, Model
@@ -16,7 +18,7 @@ from gomoku.errors import require
 from gomoku.features import PLANES
 from gomoku.jit import is_compiled
 from gomoku.rules import MAX_SIZE
-from mcts.evaluator import Evaluation
+from mcts.evaluator import Evaluation, NativeEvaluator
 
 _THREAD = threading.local()
 
@@ -43,6 +45,17 @@ class LineBackend:
             beyond = np.isnan(scores)
             logits[beyond], scores[beyond] = self._exact.answers(planes[beyond])
         return Evaluation(logits, np.tanh(scores))
+
+    def native(self, size: int) -> NativeEvaluator | None:
+        """Return this network for the calling thread's kernels, until the next `load`."""
+        if config.DISABLE_JIT:
+            return None
+        planes = np.zeros((1, self._exact._planes, size, size), np.uint8)
+        (fast, _), (exact, planes) = self._fast._inputs(planes), self._exact._inputs(planes)
+        answers = np.zeros((1, size * size), np.float32), np.zeros(1, np.float32)
+        return native_evaluator(
+            self._fast._weights, fast, self._exact._weights, exact, planes, planes.ravel(), *answers
+        )
 
 
 class Kernels:
@@ -116,6 +129,7 @@ def compile_kernels(learning: bool) -> None:
     model = Model(shape, {name: np.zeros(sizes, np.float32) for name, sizes in shapes(shape).items()})
     planes = np.zeros((1, PLANES[shape.features], 5, 5), np.uint8)
     answers = LineBackend(model)(planes)
+    LineBackend(model).native(5)
     if learning:
         Kernels(Weights(**model.weights)).gradients(planes, *answers)
 
