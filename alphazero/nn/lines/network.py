@@ -1,29 +1,26 @@
 """The line network in PyTorch. `dense` defines it, and runs on a GPU; on a CPU the kernels stand in for it."""
 
 import math
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from alphazero.nn.lines import layout
-from alphazero.nn.lines.backend import Kernels
+from alphazero.nn.lines import layout, learning
+from alphazero.nn.lines.forms import Form
 from alphazero.nn.lines.layout import KINDS, NEAR, WINDOW, Weights
 from alphazero.nn.model import Architecture
 from alphazero.nn.module import Network, Outputs
 from gomoku.features import OPPONENT, OWN
 
-_LEAST_SHARE = 16
-"""Fewer positions are not worth waking a thread for."""
-
 
 class LineNetwork(Network):
     """Its parameters are those of `Weights`."""
+
+    form: Form | None = None
+    """That of its kernels; by default the fastest."""
 
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
@@ -45,7 +42,21 @@ class LineNetwork(Network):
         if planes.device.type != "cpu":
             return self.dense(planes)
         weights = (getattr(self, name) for name in Weights._fields)
-        return Outputs(*_ByKernels.apply(planes, self.threads, *weights))  # type: ignore[no-untyped-call]
+        return Outputs(*_ByKernels.apply(planes, self.threads, self.form, *weights))  # type: ignore[no-untyped-call]
+
+    def fused_gradients(
+        self, planes: Tensor, moves: Tensor, policy: Tensor, values: Tensor, value_weight: float
+    ) -> Tensor | None:
+        """On a CPU, take each position forward, through the losses and back in one kernel."""
+        if planes.device.type != "cpu":
+            return None
+        parameters = [getattr(self, name) for name in Weights._fields]
+        weights = Weights(*(parameter.detach().numpy() for parameter in parameters))
+        batch = planes.numpy(), moves.numpy(), policy.numpy(), values.numpy()
+        gradients, losses = learning.loss_gradients(weights, batch, value_weight, self.threads, self.form)
+        for parameter, gradient in zip(parameters, gradients, strict=True):
+            parameter.grad = torch.from_numpy(gradient)
+        return torch.from_numpy(losses)
 
     def dense(self, planes: Tensor) -> Outputs:
         """Like `forward`, but over the whole board, with masks in place of lists of points and windows."""
@@ -75,27 +86,16 @@ class LineNetwork(Network):
 
 class _ByKernels(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, planes: Tensor, threads: int, *weights: Tensor) -> tuple[Tensor, ...]:
-        context.kernels = Kernels(Weights(*(weight.detach().numpy() for weight in weights)))
-        context.planes, context.threads = planes, max(1, min(threads, len(planes) // _LEAST_SHARE))
-        shares = _in_shares(context.kernels.answers, context.threads, planes)
-        return tuple(torch.from_numpy(np.concatenate(parts)) for parts in zip(*shares, strict=True))
+    def forward(context: Any, planes: Tensor, threads: int, form: Form | None, *weights: Tensor) -> tuple[Tensor, ...]:
+        arrays = Weights(*(weight.detach().numpy().copy() for weight in weights))
+        context.inputs, context.options = (arrays, planes.numpy()), (threads, form)
+        return tuple(map(torch.from_numpy, learning.answers(arrays, planes.numpy(), threads, form)))
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        shares = _in_shares(context.kernels.gradients, context.threads, context.planes, *gradients)
-        return None, None, *(torch.from_numpy(sum(rest, first)) for first, *rest in zip(*shares, strict=True))
-
-
-def _in_shares(function: Callable[..., Any], threads: int, *tensors: Tensor) -> list[Any]:
-    own, *others = zip(*(np.array_split(tensor.contiguous().numpy(), threads) for tensor in tensors), strict=True)
-    futures = [_pool(len(others)).submit(function, *share) for share in others]
-    return [function(*own), *(future.result() for future in futures)]
-
-
-@cache
-def _pool(threads: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(threads, "learner")
+        (weights, planes), (logits, scores) = context.inputs, gradients
+        sums = learning.gradients(weights, planes, logits.numpy(), scores.numpy(), *context.options)
+        return None, None, None, *map(torch.from_numpy, sums)
 
 
 def _random(gain: float, shape: tuple[int, ...]) -> nn.Parameter:

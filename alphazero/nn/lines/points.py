@@ -1,123 +1,141 @@
-"""From a position's planes to its points, their inputs, and its windows."""
+"""From a position's stones to its points and windows. Cells are numbered as in a `Grid`."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numba import types
+from numba.core import cgutils
 
-from alphazero.nn.lines.layout import DIRECTIONS, KINDS, NEAR, STONE_WEIGHT, WINDOW, WINDOW_WEIGHT, Floats
-from alphazero.nn.lines.vectors import unit
+from alphazero.nn.lines.forms import ROWS
+from alphazero.nn.lines.layout import DIRECTIONS, NEAR, WINDOW
+from alphazero.nn.lines.pointers import Pointer, Struct, at, c_function
+from alphazero.nn.lines.vectors import intrinsic
 from gomoku.features import OPPONENT, OWN
-from gomoku.jit import kernel
+from gomoku.grid import CELLS, STRIDE
+from gomoku.patterns import REACH
 from gomoku.rules import MAX_SIZE
 
-SPARE_ROWS = 4 + WINDOW
-"""Rows beyond the points: products round up to four, and each place in a window has a row for "no point"."""
+INPUT_BYTES = 64
+"""The room for a point's inputs, a whole number of vectors."""
 
-_STRIDE = MAX_SIZE + 2
-_OWN, _OPPONENT, _POINT = 1, 8, 64  # What a cell adds to a sum over cells.
-_KIND = np.full(_POINT, -1, np.int64)
-_KIND[[own * _OWN + opponent * _OPPONENT for own, opponent in KINDS]] = range(len(KINDS))
-_COUNT_BITS = 6
+MOST_WINDOWS, WINDOW_FIELDS = len(DIRECTIONS) * MAX_SIZE * (MAX_SIZE - WINDOW + 1), 8
+
+INDEX_SCALE = 16
+"""A window's fields are multiplied by this, so that x86 can scale them to the address of a vector for nothing."""
+
+# A cell holds these flags, so that a sum over cells counts each; and above them a point's row.
+_OWN, _OPPONENT, _POINT, _ROW = 1, 1 << 4, 1 << 8, 1 << 12
 
 
 class Points(NamedTuple):
     """Room for one position."""
 
-    moves: NDArray[np.int32]  # [point]
-    inputs: Floats  # [point, input]
-    windows: NDArray[np.int32]  # [window, 6]: the rows of its five places, and its kind
-    counts: NDArray[np.int64]  # [row]: a counter of windows for each kind
-    cells: NDArray[np.int32]  # [2, cell]: what is there, and its row
-    near: NDArray[np.int64]  # [y + NEAR]: a bit for each x
+    size: int
+    planes: int
+    stones: Pointer  # [y + REACH]: bit `x + REACH` for a stone of the side to move, `STRIDE` higher for the opponent's
+    near: Pointer  # [y + REACH]: bit `x + REACH` for a point
+    cells: Pointer  # [cell]
+    counts: Pointer  # [1 + WINDOW]: the points; then the windows that hold one of them, two, and so on
+    places: Pointer  # [row]: the point's cell
+    moves: Pointer  # [row]
+    inputs: Pointer  # [row, INPUT_BYTES]: whole numbers, not yet weighed
+    windows: Pointer  # [points - 1, MOST_WINDOWS, WINDOW_FIELDS]: the kind, then the rows of the points
 
 
-def new_points(size: int, planes: int, kind: DTypeLike = np.float32) -> Points:
+def new_points(size: int, planes: int) -> Struct:
     """Allocate room for a board of a size."""
-    rows = size * size + SPARE_ROWS
-    return Points(
-        np.zeros(rows, np.int32),
-        np.zeros((rows, planes + len(KINDS)), kind),
-        np.zeros((len(DIRECTIONS) * size * size, WINDOW + 1), np.int32),
-        np.zeros(rows, np.int64),
-        np.zeros((2, _STRIDE * _STRIDE), np.int32),
-        np.zeros(size + 2 * NEAR, np.int64),
+    points = Points(
+        size,
+        planes,
+        stones=np.zeros(STRIDE, np.int64),
+        near=np.zeros(STRIDE, np.int64),
+        cells=np.zeros(CELLS, np.int32),
+        counts=np.zeros(1 + WINDOW, np.int64),
+        places=np.zeros(ROWS, np.int32),
+        moves=np.zeros(ROWS, np.int32),
+        inputs=np.zeros((ROWS, INPUT_BYTES), np.uint8),
+        windows=np.zeros((WINDOW, MOST_WINDOWS, WINDOW_FIELDS), np.int16),
     )
+    return Struct(points)
 
 
-@kernel
-def find_points(planes: NDArray[np.uint8], size: int, points: Points) -> tuple[int, int]:
-    """Fill `points` from planes `[C, H * W]`; return the number of points, and of windows with two or more."""
-    cells, rows, near = points.cells[0], points.cells[1], points.near
-    near[:] = anywhere = 0
-    for y in range(size):
-        stones = 0
-        for x in range(size):
-            move = np.uint64(y * size + x)  # Unsigned indices spare the test for a negative one.
-            cell = planes[OWN, move] * _OWN + planes[OPPONENT, move] * _OPPONENT
-            cells[np.uint64((y + 1) * _STRIDE + x + 1)] = cell
-            stones |= (cell > 0) << x
-        for around in range(y, y + 2 * NEAR + 1):
-            near[around] |= stones
-        anywhere |= stones
-    if not anywhere:
-        near[size // 2 : size // 2 + 2 * NEAR + 1] = 1 << size // 2
-    count, nowhere = 0, len(points.moves) - WINDOW
-    for y in range(size):
-        columns = 0
-        for shift in range(NEAR + 1):
-            columns |= near[y + NEAR] << shift | near[y + NEAR] >> shift
-        for x in range(size):
-            at = np.uint64((y + 1) * _STRIDE + x + 1)
-            is_point = columns >> x & (cells[at] == 0)
-            cells[at] += is_point * _POINT
-            rows[at] = count if is_point else nowhere
-            points.moves[np.uint64(count)] = y * size + x
-            count += is_point
-    points.counts[:count] = 0
-    windows = _find_windows(size, points)
-    _fill_inputs(planes, size, points, count)
-    return count, windows
+@intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """Return the place of the lowest bit that is set."""
+    return types.int64(types.int64), lambda _, builder, __, each: builder.cttz(each[0], cgutils.true_bit)
 
 
-@kernel
-def _find_windows(size: int, points: Points) -> int:
-    cells, rows, count, nowhere = points.cells[0], points.cells[1], 0, len(points.moves) - WINDOW
-    for dx, dy in DIRECTIONS:
-        step, span = dy * _STRIDE + dx, WINDOW - 1
-        for y in range(size - span * dy):
-            for x in range(span * (dx < 0), size - span * (dx > 0)):
-                first, held = (y + 1) * _STRIDE + x + 1, 0
-                for place in range(WINDOW):
-                    held += cells[np.uint64(first + place * step)]
-                kind = _KIND[np.uint64(held) % np.uint64(_POINT)]
-                if held < _POINT or kind < 0:
-                    continue
-                for place in range(WINDOW):
-                    row = rows[np.uint64(first + place * step)]
-                    row += place * (row == nowhere)
-                    points.windows[np.uint64(count), place] = row
-                    points.counts[np.uint64(row)] += 1 << _COUNT_BITS * kind
-                points.windows[np.uint64(count), WINDOW] = kind
-                count += held >= 2 * _POINT
-    return count
+@intrinsic
+def _clear(_: Any, pointer: Any, size: Any) -> Any:
+    """Zero some bytes."""
+    return types.void(pointer, types.int64), lambda _, builder, __, each: cgutils.memset(builder, *each, 0)
 
 
-@kernel
-def _fill_inputs(planes: NDArray[np.uint8], size: int, points: Points, count: int) -> None:
-    cells, one = points.cells[0], unit(points.inputs)
-    stone, window = np.float32(STONE_WEIGHT * one), np.float32(WINDOW_WEIGHT * one)
-    for point in range(count):
-        move, inputs = np.uint32(points.moves[point]), points.inputs[point]
-        for plane in range(len(planes)):
-            inputs[plane] = planes[plane, move] * one
-        corner, own, opponent = move + move // np.uint32(size) * (_STRIDE - size), 0, 0
-        for y in range(3):
-            for x in range(3):
-                cell = cells[np.uint64(corner + y * _STRIDE + x)]
-                own += cell == _OWN
-                opponent += cell == _OPPONENT
-        inputs[OWN], inputs[OPPONENT] = np.float32(own) * stone, np.float32(opponent) * stone
-        for kind in range(len(KINDS)):
-            windows = np.int32(points.counts[point] >> _COUNT_BITS * kind & (1 << _COUNT_BITS) - 1)
-            inputs[np.uint64(len(planes) + kind)] = np.float32(windows) * window
+@c_function
+def find_points(struct: Pointer) -> float:
+    """Fill all of `Points` from its `stones`, but for the inputs that the other planes give. Those are left zero."""
+    size, planes, stones, near, cells, counts, places, moves, inputs, windows = struct[0]
+    board, anywhere, rows = (1 << size) - 1 << REACH, 0, 0
+    _clear(cells, 4 * CELLS)
+    for y in range(REACH, REACH + size):
+        bits = stones[y]
+        anywhere |= bits
+        while bits:
+            bit = lowest_bit(bits)
+            cells[y * STRIDE + bit % STRIDE] = _OWN if bit < STRIDE else _OPPONENT
+            bits &= bits - 1
+
+    centre = REACH + size // 2
+    for y in range(REACH, REACH + size):
+        seeds, bits = (not anywhere and abs(y - centre) <= NEAR) << centre, 0
+        for offset in range(-NEAR, NEAR + 1):
+            seeds |= stones[y + offset]
+        seeds |= seeds >> STRIDE
+        for offset in range(NEAR + 1):
+            bits |= seeds << offset | seeds >> offset
+        near[y] = bits = bits & board & ~(stones[y] | stones[y] >> STRIDE)
+        while bits:
+            x = lowest_bit(bits)
+            cell, row, around = y * STRIDE + x, at(inputs, rows * INPUT_BYTES), 0
+            for offset in (-STRIDE, 0, STRIDE):
+                around += cells[cell + offset - 1] + cells[cell + offset] + cells[cell + offset + 1]
+            _clear(row, INPUT_BYTES)
+            row[OWN], row[OPPONENT] = around & 15, around // _OPPONENT & 15
+            places[rows], moves[rows] = cell, (y - REACH) * size + x - REACH
+            rows += 1
+            bits &= bits - 1
+    for index in range(rows):
+        cells[places[index]] = _POINT + index * INDEX_SCALE * _ROW
+
+    _clear(counts, 8 * (1 + WINDOW))
+    counts[0] = rows
+    for y in range(REACH, REACH + size):
+        for dx, dy in DIRECTIONS:
+            # A window starts where five cells lie on the board, and hold a point and the stones of one side at most.
+            bits, held, reached = board if y + (WINDOW - 1) * dy < REACH + size else 0, 0, 0
+            right, left = max(dx, 0), max(-dx, 0)
+            for place in range(WINDOW):
+                bits &= board >> place * right << place * left
+                held |= stones[y + place * dy] >> place * right << place * left
+                reached |= near[y + place * dy] >> place * right << place * left
+            bits &= reached & ~(held & held >> STRIDE)
+            while bits:
+                first, step = at(cells, y * STRIDE + lowest_bit(bits)), dy * STRIDE + dx
+                five = first[0], first[step], first[2 * step], first[3 * step], first[4 * step]
+                flags = five[0] + five[1] + five[2] + five[3] + five[4]
+                points, theirs = flags // _POINT & 15, flags // _OPPONENT & 15
+                window, field = at(windows, ((points - 1) * MOST_WINDOWS + counts[points]) * WINDOW_FIELDS), 1
+                counts[points] += 1
+                window[0] = ((flags & 15) + theirs + (WINDOW - 1) * (theirs > 0)) * INDEX_SCALE  # As in `KINDS`.
+                for content in five:  # The next cell overwrites one that is no point, which spares a branch.
+                    window[field] = content // _ROW
+                    field += content // _POINT & 1
+                bits &= bits - 1
+
+    for points in range(1, WINDOW + 1):
+        for index in range(counts[points]):
+            window = at(windows, ((points - 1) * MOST_WINDOWS + index) * WINDOW_FIELDS)
+            column = at(inputs, planes + window[0] // INDEX_SCALE)
+            for field in range(1, points + 1):
+                column[window[field] * (INPUT_BYTES // INDEX_SCALE)] += 1
+    return 0.0

@@ -1,129 +1,178 @@
-"""The matrix product, in floats or in fixed point: four rows by `LANES` columns at a time, summed in registers."""
+"""Matrix products, in floats or in fixed point: a tile of rows by one panel at a time, summed in registers.
 
+Activations are `[panel, ROWS, lanes]`, or `[panel, lanes]` if they have one row. A matrix is `[panel, input, lanes]`.
+A `shape` is `(rows, inputs, panels of the result)`, and its inputs are a multiple of `TILE`.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 
-from alphazero.nn.lines.fixed import ACTIVATION_BITS, MATRIX_BITS
-from alphazero.nn.lines.layout import Floats
-from alphazero.nn.lines.vectors import FLOATS, LANES, Vector, address, call, intrinsic, lanes_of, load
-from gomoku.jit import as_int, inner, kernel
+from alphazero.nn.lines.forms import ACTIVATION_BITS, MATRIX_BITS, ROWS
+from alphazero.nn.lines.vectors import INT32, INT64, Emitter, Vector, intrinsic
 
-LINEAR, RELU = np.False_, np.True_
-"""For `multiply`. NumPy's, since a kernel is compiled anew for each of Python's literals."""
+RELU = True
+"""For the `keep` of a product."""
 
-_SUMS = Vector(types.int32)
-_SUM_UNIT = 2.0 ** (ACTIVATION_BITS + MATRIX_BITS)
-_FLOATS, _INTEGERS, _SHORTS = (ir.VectorType(kind, LANES) for kind in (ir.FloatType(), ir.IntType(32), ir.IntType(16)))
+_SHAPE = types.UniTuple(types.int64, 3)
 
 
-@inner
-def multiply(out: Floats, a: Floats, b: Floats, base: Floats, rows: int, relu: np.bool_) -> None:
-    """`out[:rows] = a[:rows] @ b + base`, where `base` is one row or many. Up to three more rows are read and written.
-
-    If `a` and `b` are in fixed point, `out` and `base` may each be of either kind.
-    """
-    _product(out, a, a.shape[1], as_int(1), b, base, b.shape[1] * (len(base) > 1), rows, len(b), relu)
+def packing_order(lanes: int) -> list[int]:
+    """Return the columns of a fixed-point matrix in the order that x86 undoes when it packs two sums into a vector."""
+    return [*np.arange(lanes).reshape(-1, 2, 4).swapaxes(0, 1).ravel().tolist()]
 
 
-@inner
-def add_outer(out: Floats, a: Floats, b: Floats, rows: int) -> None:
-    """`out += a[:rows].T @ b[:rows]`, the gradient of a matrix. The rows of `out` are rounded up to four."""
-    _product(out, a, as_int(1), a.shape[1], b, out, b.shape[1], a.shape[1], rows, LINEAR)
+def _multiplication(one_row: bool) -> Callable[..., Any]:
+    @intrinsic
+    def multiply(_: Any, out: Any, a: Any, matrix: Any, shape: Any, bias: Any, base: Any, keep: Any) -> Any:
+        """`out = a @ matrix + bias + base`. Rows up to the end of a tile are read and written.
+
+        `bias` is one row of floats. `keep` is `RELU`, or activations outside whose positive ones the result is zero.
+        Those two and `base` may be None. If `a` and `matrix` are in fixed point, `out` may be of either kind.
+        """
+
+        def generate(_: Any, builder: Any, __: Any, arguments: Any) -> None:
+            to, source, weights, sizes, biases, bases, kept = arguments
+            rows, inputs, panels = cgutils.unpack_tuple(builder, sizes)
+            height, stride = (1, 1) if one_row else (a.dtype.form.rows, ROWS)
+            tile, emit = _Tile(builder, a.dtype, height), Emitter(builder, out.dtype)
+            with _loop(builder, panels) as panel:
+                shift = None if bias == types.none else builder.load(builder.gep(biases, [panel]))
+                start = tile.rounding(shift) if emit.fixed else None
+                with _loop(builder, rows, height) as row:
+                    tile.clear(start)
+                    columns = builder.gep(weights, [builder.mul(panel, inputs)])
+                    tile.add_product(builder.gep(source, [row]), stride, columns, inputs)
+                    first = builder.add(builder.mul(panel, INT64(stride)), row)
+                    for index in range(height):
+                        place = [builder.add(first, INT64(index))]
+                        result = tile.fixed_row(index) if emit.fixed else tile.float_row(index, shift)
+                        if base != types.none:
+                            result = emit.add(result, builder.load(builder.gep(bases, place)))
+                        if isinstance(keep, types.Boolean):
+                            result = emit.relu(result)
+                        elif keep != types.none:
+                            result = emit.where_positive(result, builder.load(builder.gep(kept, place)))
+                        builder.store(result, builder.gep(to, place))
+
+        return types.void(out, a, matrix, _SHAPE, bias, base, types.unliteral(keep)), generate
+
+    return multiply
 
 
-@kernel
-def _product(
-    out: Floats,
-    a: Floats,
-    row_step: int,
-    step: int,
-    b: Floats,
-    base: Floats,
-    base_step: int,
-    rows: int,
-    depth: int,
-    relu: np.bool_,
-) -> None:
-    width, terms = b.shape[1], _terms(a)
-    for row in range(0, rows, 4):
-        for column in range(0, width, LANES):
-            at = row * base_step + column
-            first, second = _begin(a, load(base, at)), _begin(a, load(base, at + base_step))
-            third, fourth = _begin(a, load(base, at + 2 * base_step)), _begin(a, load(base, at + 3 * base_step))
-            for index in range(0, depth, terms):
-                at, weights = row * row_step + index * step, index * width + column * terms
-                first = _accumulate(first, a, at, b, weights)
-                second = _accumulate(second, a, at + row_step, b, weights)
-                third = _accumulate(third, a, at + 2 * row_step, b, weights)
-                fourth = _accumulate(fourth, a, at + 3 * row_step, b, weights)
-            at = row * width + column
-            _finish(out, at, first, relu)
-            _finish(out, at + width, second, relu)
-            _finish(out, at + 2 * width, third, relu)
-            _finish(out, at + 3 * width, fourth, relu)
+def _outer_product(one_row: bool) -> Callable[..., Any]:
+    @intrinsic
+    def add_outer(_: Any, out: Any, a: Any, gradient: Any, shape: Any) -> Any:
+        """`out += a.T @ gradient`, in floats: the gradient of the matrix of a product of that shape."""
+
+        def generate(_: Any, builder: Any, __: Any, arguments: Any) -> None:
+            to, source, changes, sizes = arguments
+            rows, inputs, panels = cgutils.unpack_tuple(builder, sizes)
+            form, stride = a.dtype.form, INT64(1 if one_row else ROWS)
+            tile, lanes = _Tile(builder, a.dtype, form.rows), INT64(form.lanes)
+            with _loop(builder, panels) as panel, _loop(builder, inputs, form.rows) as first:
+                left = builder.gep(source, [builder.mul(builder.udiv(first, lanes), stride)])
+                left = builder.gep(tile.numbers(left), [builder.urem(first, lanes)])
+                right = builder.gep(changes, [builder.mul(panel, stride)])
+                tile.clear(None)
+                with _loop(builder, rows) as row:
+                    tile.add_step(builder.gep(left, [builder.mul(row, lanes)]), 1, builder.gep(right, [row]))
+                sums = builder.gep(to, [builder.add(builder.mul(panel, inputs), first)])
+                for index in range(form.rows):
+                    place = builder.gep(sums, [INT64(index)])
+                    builder.store(tile.float_row(index, builder.load(place)), place)
+
+        return types.void(out, a, gradient, _SHAPE), generate
+
+    return add_outer
 
 
-@intrinsic
-def _terms(_: Any, a: Any) -> Any:
-    """Return how many inputs one `_accumulate` takes."""
-    return types.int64(a), lambda *_: ir.IntType(64)(1 if a.dtype == types.float32 else 2)
+multiply, multiply_row = _multiplication(one_row=False), _multiplication(one_row=True)
+add_outer, add_outer_row = _outer_product(one_row=False), _outer_product(one_row=True)
 
 
-@intrinsic
-def _begin(_: Any, a: Any, base: Any) -> Any:
-    """Return sums for products of `a` that start at `base`."""
+class _Tile(Emitter):
+    """The sums of some rows. A row is a vector of floats, or two halves of 32-bit integers in `packing_order`."""
 
-    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
-        if a.dtype == types.float32:
-            return arguments[1]
-        if base == FLOATS:
-            return builder.fptosi(builder.fmul(arguments[1], _FLOATS(_SUM_UNIT)), _INTEGERS)
-        return builder.shl(builder.sext(arguments[1], _INTEGERS), _INTEGERS(MATRIX_BITS))
+    def __init__(self, builder: Any, kind: Vector, height: int) -> None:
+        super().__init__(builder, kind)
+        self._terms = 2 if self.fixed else 1  # One instruction multiplies two inputs and adds the products.
+        self._part = ir.VectorType(INT32, self.form.lanes // 2) if self.fixed else self.type
+        self._sums = [[cgutils.alloca_once(builder, self._part) for _ in range(self._terms)] for _ in range(height)]
 
-    return (FLOATS if a.dtype == types.float32 else _SUMS)(a, base), generate
+    def numbers(self, vectors: Any) -> Any:
+        """Return a pointer to vectors as one to their lanes."""
+        return self.builder.bitcast(vectors, self.type.element.as_pointer())
+
+    def rounding(self, bias: Any) -> list[Any]:
+        """Return the start of a row that will be shifted down to fixed point: its bias, and a half."""
+        builder, half = self.builder, self._part(1 << MATRIX_BITS - 1)
+        if bias is None:
+            return [half, half]
+        scaled = builder.fmul(bias, bias.type(2.0 ** (ACTIVATION_BITS + MATRIX_BITS)))
+        whole, order = builder.fptosi(scaled, ir.VectorType(INT32, self.form.lanes)), packing_order(self.form.lanes)
+        middle = len(order) // 2
+        return [builder.add(self.pick(whole, whole, lanes), half) for lanes in (order[:middle], order[middle:])]
+
+    def clear(self, start: list[Any] | None) -> None:
+        """Start every row at `start`, or at zero."""
+        for row in self._sums:
+            for index, part in enumerate(row):
+                self.builder.store(start[index] if start else self._part(None), part)
+
+    def add_product(self, a: Any, stride: int, matrix: Any, inputs: Any) -> None:
+        """Add the rows that start at `a`, whose panels lie `stride` vectors apart, times one panel of a matrix."""
+        builder, lanes = self.builder, INT64(self.form.lanes)
+        with _loop(builder, inputs, self.form.lanes) as first:
+            numbers = self.numbers(builder.gep(a, [builder.mul(builder.udiv(first, lanes), INT64(stride))]))
+            count = self.call("smin.i64", INT64, lanes, builder.sub(inputs, first))
+            with _loop(builder, count, 2 * self._terms) as pair:
+                for step in range(2):
+                    index = builder.add(pair, INT64(step * self._terms))
+                    weights = builder.gep(matrix, [builder.add(first, index)])
+                    self.add_step(builder.gep(numbers, [index]), self.form.lanes, weights)
+
+    def add_step(self, numbers: Any, stride: int, weights: Any) -> None:
+        """Add to each row its next input, or its next two, times their weights. Rows lie `stride` numbers apart."""
+        builder = self.builder
+        factors = [builder.load(builder.gep(weights, [INT64(index)])) for index in range(self._terms)]
+        for index, row in enumerate(self._sums):
+            place = builder.bitcast(builder.gep(numbers, [INT64(index * stride)]), self._part.element.as_pointer())
+            inputs = self.repeat(builder.load(place), self._part.count)
+            for part, factor in zip(row, factors, strict=True):
+                builder.store(self._added(builder.load(part), inputs, factor), part)
+
+    def fixed_row(self, index: int) -> Any:
+        """Return a row in fixed point, saturated."""
+        halves = (self.builder.ashr(self.builder.load(part), self._part(MATRIX_BITS)) for part in self._sums[index])
+        return self.x86("packssdw", self.type, *halves)
+
+    def float_row(self, index: int, bias: Any) -> Any:
+        """Return a row in floats, plus a bias or None."""
+        builder, parts = self.builder, [self.builder.load(part) for part in self._sums[index]]
+        row = parts[0]
+        if self.fixed:
+            floats = ir.VectorType(ir.FloatType(), self.form.lanes)
+            whole = self.pick(parts[0], parts[1], np.argsort(packing_order(self.form.lanes)).tolist())
+            row = builder.fmul(builder.sitofp(whole, floats), floats(2.0 ** -(ACTIVATION_BITS + MATRIX_BITS)))
+        return row if bias is None else builder.fadd(row, bias)
+
+    def _added(self, sums: Any, inputs: Any, factors: Any) -> Any:
+        builder = self.builder
+        if not self.fixed:
+            return self.multiply_add(inputs, factors, sums)
+        if "avx512vnni" in self.form.needs:
+            return self.call("x86.avx512.vpdpwssd.512", sums.type, sums, inputs, builder.bitcast(factors, sums.type))
+        name = "pmadd.wd" if self.form.name == "avx2" else "pmaddw.d"
+        return builder.add(sums, self.x86(name, sums.type, builder.bitcast(inputs, self.type), factors))
 
 
-@intrinsic
-def _accumulate(_: Any, sums: Any, a: Any, at: Any, b: Any, weights: Any) -> Any:
-    """Add the next `_terms` inputs of `a`, times their weights in `b`."""
-    terms = 1 if sums == FLOATS else 2
-
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        inputs = builder.load(address(context, builder, a, arguments[1], arguments[2], terms), align=1)
-        factors = builder.load(address(context, builder, b, arguments[3], arguments[4], terms * LANES), align=1)
-        if sums == FLOATS:
-            inputs = lanes_of(builder, inputs, inputs, [0] * LANES)
-            return call(builder, "fmuladd.v16f32", _FLOATS, inputs, factors, arguments[0])
-        pair = builder.bitcast(inputs, ir.VectorType(ir.IntType(32), 1))
-        inputs = builder.bitcast(lanes_of(builder, pair, pair, [0] * (LANES // 2)), _SHORTS)
-        halves = (lanes_of(builder, factors, factors, [*range(start, start + LANES)]) for start in (0, LANES))
-        half = ir.VectorType(ir.IntType(32), LANES // 2)
-        low, high = (call(builder, "x86.avx2.pmadd.wd", half, inputs, each) for each in halves)
-        return builder.add(arguments[0], lanes_of(builder, low, high, [*range(LANES)]))
-
-    return sums(sums, a, types.int64, b, types.int64), generate
-
-
-@intrinsic
-def _finish(_: Any, out: Any, at: Any, sums: Any, relu: Any) -> Any:
-    """Store sums at `out.flat[at:]`. A ReLU leaves what is not a number."""
-
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        result = arguments[2]
-        if out.dtype == types.int16:
-            result = builder.ashr(builder.add(result, _INTEGERS(1 << MATRIX_BITS - 1)), _INTEGERS(MATRIX_BITS))
-            result = call(builder, "smin.v16i32", _INTEGERS, result, _INTEGERS(2**15 - 1))
-            result = builder.trunc(call(builder, "smax.v16i32", _INTEGERS, result, _INTEGERS(-(2**15))), _SHORTS)
-            floor = builder.select(arguments[3], _SHORTS(0), _SHORTS(-(2**15)))
-            result = call(builder, "smax.v16i16", _SHORTS, result, floor)
-        else:
-            if sums == _SUMS:
-                result = builder.fmul(builder.sitofp(result, _FLOATS), _FLOATS(1 / _SUM_UNIT))
-            floor = builder.select(arguments[3], _FLOATS(0.0), _FLOATS(float("-inf")))
-            result = builder.select(builder.fcmp_ordered(">", floor, result), floor, result)
-        builder.store(result, address(context, builder, out, *arguments[:2]), align=1)
-
-    return types.void(out, types.int64, sums, types.boolean), generate
+@contextmanager
+def _loop(builder: Any, stop: Any, step: int = 1) -> Iterator[Any]:
+    with cgutils.for_range_slice(builder, INT64(0), stop, INT64(step)) as (index, _):
+        yield index

@@ -1,7 +1,7 @@
-"""Sixteen numbers as one value inside a kernel: floats, which LLVM maps to any CPU, or fixed point, which needs AVX2.
+"""A panel's channels as one value inside a kernel: floats, which LLVM maps to any CPU, or fixed point.
 
 Numba's own vectoriser cannot keep a tile of a matrix product in registers, which costs several times the speed.
-Each function takes the kind of number from its arguments, so one kernel serves both. Fixed point saturates.
+Each function takes the kind of number and the form from its arguments, so one kernel's source serves them all.
 """
 
 from collections.abc import Callable
@@ -11,136 +11,163 @@ from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 
-from alphazero.nn.lines.fixed import ACTIVATION_BITS
-from gomoku.jit import inner
-
-LANES = 16
+from alphazero.nn.lines.forms import ACTIVATION_BITS, Form
 
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
+INT32, INT64 = ir.IntType(32), ir.IntType(64)
+
 
 class Vector(types.Type):  # type: ignore[misc]
-    """Numba's type for such a value."""
+    """Numba's type for such a value. It names the form, and so keeps each form's machine code apart in the cache."""
 
-    def __init__(self, number: Any) -> None:
-        self.number = number
-        super().__init__(f"{number}x{LANES}")
+    def __init__(self, number: Any, form: Form) -> None:
+        self.form, self.fixed = form, number == types.int16
+        super().__init__(f"{number}x{form.lanes}-{form.name}")
 
-
-FLOATS = Vector(types.float32)
+    @property
+    def llvm(self) -> Any:
+        """LLVM's type for it."""
+        return ir.VectorType(ir.IntType(16) if self.fixed else ir.FloatType(), self.form.lanes)
 
 
 @extending.register_model(Vector)
 class _Model(extending.models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: Vector) -> None:
-        super().__init__(manager, kind, ir.VectorType(manager.lookup(kind.number).get_value_type(), LANES))
+        super().__init__(manager, kind, kind.llvm)
 
 
-def address(context: Any, builder: Any, kind: Any, array: Any, index: Any, count: int = LANES) -> Any:
-    """Emit a pointer to `count` numbers from `array.flat[index]` on."""
-    first = builder.gep(context.make_array(kind)(context, builder, array).data, [index])
-    return builder.bitcast(first, ir.VectorType(context.get_value_type(kind.dtype), count).as_pointer())
+class Emitter:
+    """Writes LLVM's instructions for one kind of vector."""
+
+    def __init__(self, builder: Any, kind: Vector) -> None:
+        self.builder, self.form, self.fixed, self.type = builder, kind.form, kind.fixed, kind.llvm
+
+    def call(self, name: str, result: Any, *arguments: Any, **options: Any) -> Any:
+        """Call one of LLVM's intrinsics."""
+        kind = ir.FunctionType(result, [argument.type for argument in arguments])
+        function = cgutils.get_or_insert_function(self.builder.module, kind, f"llvm.{name}")
+        return self.builder.call(function, arguments, **options)
+
+    def x86(self, name: str, result: Any, *arguments: Any) -> Any:
+        """Call an instruction that AVX2 and AVX-512 share."""
+        return self.call(
+            f"x86.avx2.{name}" if self.form.name == "avx2" else f"x86.avx512.{name}.512", result, *arguments
+        )
+
+    def pick(self, first: Any, second: Any, lanes: list[int]) -> Any:
+        """Return some of the lanes of two vectors."""
+        return self.builder.shuffle_vector(first, second, ir.VectorType(INT32, len(lanes))(lanes))
+
+    def repeat(self, number: Any, count: int) -> Any:
+        """Return a vector with a number in every lane."""
+        first = self.builder.insert_element(ir.VectorType(number.type, 1)(ir.Undefined), number, INT32(0))
+        return self.pick(first, first, [0] * count)
+
+    def add(self, a: Any, b: Any) -> Any:
+        """Return `a + b`. Fixed point saturates, so that an overflow shows."""
+        return self.call(f"sadd.sat.v{self.form.lanes}i16", self.type, a, b) if self.fixed else self.builder.fadd(a, b)
+
+    def multiply(self, a: Any, b: Any) -> Any:
+        """Return `a * b`. In fixed point, `a` holds gates."""
+        return self.x86("pmul.hr.sw", self.type, a, b) if self.fixed else self.builder.fmul(a, b)
+
+    def multiply_add(self, a: Any, b: Any, c: Any) -> Any:
+        """Return `a * b + c`."""
+        if self.fixed:
+            return self.add(self.multiply(a, b), c)
+        return self.call(f"fmuladd.v{self.form.lanes}f32", self.type, a, b, c)
+
+    def where_greater(self, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+        """Return `np.where(a > b, then, otherwise)`."""
+        compare = self.builder.icmp_signed if self.fixed else self.builder.fcmp_ordered
+        return self.builder.select(compare(">", a, b), then, otherwise)
+
+    def maximum(self, a: Any, b: Any) -> Any:
+        """Return the greater of each pair, and `b` where either is not a number."""
+        return self.where_greater(a, b, a, b)
+
+    def relu(self, x: Any) -> Any:
+        """Return `max(0, x)`, which leaves what is not a number."""
+        return self.maximum(self.type(None), x)
+
+    def where_positive(self, x: Any, of: Any) -> Any:
+        """Return `x` where `of > 0`, and zero elsewhere: the gradient of a ReLU."""
+        return self.where_greater(of, self.type(None), x, self.type(None))
+
+    def widen_peak(self, peak: Any, x: Any) -> Any:
+        """Return `peak | abs(x)`, which reaches a power of two only if one of them does. Floats need no watching."""
+        if not self.fixed:
+            return peak
+        return self.builder.or_(peak, self.call(f"abs.v{self.form.lanes}i16", self.type, x, ir.IntType(1)(0)))
 
 
-def call(builder: Any, name: str, result: Any, *arguments: Any, **options: Any) -> Any:
-    """Emit a call of one of LLVM's intrinsics."""
-    kind = ir.FunctionType(result, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}"), arguments, **options)
+def _for_kernels(method: Callable[..., Any]) -> Callable[..., Any]:
+    """Return an `Emitter`'s method as a function of vectors."""
+
+    def typed(_: Any, *vectors: Any) -> Any:
+        def generate(_: Any, builder: Any, __: Any, packed: Any) -> Any:
+            return method(Emitter(builder, vectors[0]), *cgutils.unpack_tuple(builder, packed[0]))
+
+        return vectors[0](types.StarArgTuple.from_types(vectors)), generate
+
+    return intrinsic(typed)
 
 
-def lanes_of(builder: Any, first: Any, second: Any, places: list[int]) -> Any:
-    """Emit a vector of some of the lanes of two."""
-    return builder.shuffle_vector(first, second, ir.VectorType(ir.IntType(32), len(places))(places))
-
-
-def _repeated(builder: Any, number: Any) -> Any:
-    first = builder.insert_element(ir.VectorType(number.type, LANES)(ir.Undefined), number, ir.IntType(32)(0))
-    return lanes_of(builder, first, first, [0] * LANES)
+add, multiply_add = _for_kernels(Emitter.add), _for_kernels(Emitter.multiply_add)
+times, maximum, relu = _for_kernels(Emitter.multiply), _for_kernels(Emitter.maximum), _for_kernels(Emitter.relu)
+where_greater, where_positive = _for_kernels(Emitter.where_greater), _for_kernels(Emitter.where_positive)
+widen_peak = _for_kernels(Emitter.widen_peak)
 
 
 @intrinsic
-def unit(_: Any, array: Any) -> Any:
-    """Return what stands for 1 in an array of activations."""
-    one = 1 if array.dtype == types.float32 else 1 << ACTIVATION_BITS
-    return types.int32(array), lambda *_: ir.IntType(32)(one)
+def lanes_of(_: Any, vectors: Any) -> Any:
+    """Return the lanes of the vectors behind a pointer."""
+    return types.int64(vectors), lambda *_: INT64(vectors.dtype.form.lanes)
 
 
 @intrinsic
-def zeros(_: Any, array: Any) -> Any:
-    """Return zeros of an array's kind."""
-    kind = Vector(array.dtype)
-    return kind(array), lambda context, *_: context.get_value_type(kind)(None)
+def zeros(_: Any, vectors: Any) -> Any:
+    """Return zeros of the kind behind a pointer."""
+    return vectors.dtype(vectors), lambda *_: vectors.dtype.llvm(None)
 
 
 @intrinsic
-def load(_: Any, array: Any, index: Any) -> Any:
-    """Return `array.flat[index : index + LANES]` of a contiguous array."""
-
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        return builder.load(address(context, builder, array, *arguments), align=1)
-
-    return Vector(array.dtype)(array, types.int64), generate
-
-
-@intrinsic
-def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
-    """Set `array.flat[index : index + LANES]`."""
-
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        builder.store(arguments[2], address(context, builder, array, *arguments[:2]), align=1)
-
-    return types.void(array, types.int64, Vector(array.dtype)), generate
-
-
-@intrinsic
-def splat(_: Any, number: Any) -> Any:
-    """Return a float in every lane."""
-    return FLOATS(types.float32), lambda _, builder, __, arguments: _repeated(builder, arguments[0])
-
-
-@intrinsic
-def add(_: Any, a: Any, b: Any) -> Any:
-    """Return `a + b`."""
-
-    def generate(_: Any, builder: Any, __: Any, pair: Any) -> Any:
-        return builder.fadd(*pair) if a == FLOATS else call(builder, "sadd.sat.v16i16", pair[0].type, *pair)
-
-    return a(a, a), generate
-
-
-@intrinsic
-def subtract(_: Any, a: Any, b: Any) -> Any:
-    """Return `a - b`."""
-
-    def generate(_: Any, builder: Any, __: Any, pair: Any) -> Any:
-        return builder.fsub(*pair) if a == FLOATS else call(builder, "ssub.sat.v16i16", pair[0].type, *pair)
-
-    return a(a, a), generate
-
-
-@intrinsic
-def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
-    """Return `a * b + c`. In fixed point, `a` holds gates."""
+def splat(_: Any, vectors: Any, number: Any) -> Any:
+    """Return a float in every lane, of the kind behind a pointer."""
 
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
-        kind = arguments[0].type
-        if a == FLOATS:
-            return call(builder, "fmuladd.v16f32", kind, *arguments)
-        product = call(builder, "x86.avx2.pmul.hr.sw", kind, *arguments[:2])
-        return call(builder, "sadd.sat.v16i16", kind, product, arguments[2])
+        return Emitter(builder, vectors.dtype).repeat(arguments[1], vectors.dtype.form.lanes)
 
-    return a(a, a, a), generate
+    return vectors.dtype(vectors, types.float32), generate
 
 
 @intrinsic
-def where_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
-    """Return `np.where(a > b, then, otherwise)`."""
+def from_bytes(_: Any, source: Any, units: Any) -> Any:
+    """Return the bytes at a pointer, each times its unit. In fixed point, what is too large stays so."""
 
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
-        compare = builder.fcmp_ordered if a == FLOATS else builder.icmp_signed
-        return builder.select(compare(">", *arguments[:2]), *arguments[2:])
+        emit, lanes = Emitter(builder, units), units.form.lanes
+        numbers = builder.load(builder.bitcast(arguments[0], ir.VectorType(ir.IntType(8), lanes).as_pointer()), align=1)
+        if not units.fixed:
+            return builder.fmul(builder.uitofp(numbers, emit.type), arguments[1])
+        product = builder.mul(builder.zext(numbers, emit.type), arguments[1])
+        return emit.call(f"umin.v{lanes}i16", emit.type, product, emit.type(2**15 - 1))
 
-    return a(a, a, a, a), generate
+    return units(source, units), generate
+
+
+@intrinsic
+def reaches(_: Any, peak: Any, limit: Any) -> Any:
+    """Whether a peak from `widen_peak` has reached a limit, which is a power of two."""
+
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        if not peak.fixed:
+            return cgutils.false_bit
+        bits = Emitter(builder, peak).call(f"vector.reduce.or.v{peak.form.lanes}i16", ir.IntType(16), arguments[0])
+        return builder.icmp_unsigned(">=", builder.zext(bits, INT64), builder.shl(arguments[1], INT64(ACTIVATION_BITS)))
+
+    return types.boolean(peak, types.int64), generate
 
 
 @intrinsic
@@ -148,20 +175,7 @@ def total(_: Any, vector: Any) -> Any:
     """Return the sum of the lanes of floats."""
 
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
-        zero = ir.FloatType()(0)
-        return call(builder, "vector.reduce.fadd.v16f32", zero.type, zero, *arguments, fastmath=["reassoc"])
+        zero, name = ir.FloatType()(-0.0), f"vector.reduce.fadd.v{vector.form.lanes}f32"
+        return Emitter(builder, vector).call(name, zero.type, zero, *arguments, fastmath=["reassoc"])
 
-    return types.float32(FLOATS), generate
-
-
-@intrinsic
-def greatest(_: Any, vector: Any) -> Any:
-    """Return the greatest lane."""
-    name = "vector.reduce.fmax.v16f32" if vector == FLOATS else "vector.reduce.smax.v16i16"
-    return vector.number(vector), lambda _, builder, __, each: call(builder, name, each[0].type.element, *each)
-
-
-@inner
-def maximum(a: Any, b: Any) -> Any:
-    """Return the greater of each pair, and `b` where either is not a number."""
-    return where_greater(a, b, a, b)
+    return types.float32(vector), generate

@@ -11,10 +11,11 @@ import torch
 
 from alphazero.nn.backend import open_backend
 from alphazero.nn.graph_builder import build_graph
-from alphazero.nn.lines.fixed import is_supported
+from alphazero.nn.lines.backend import Kernels, LineBackend
+from alphazero.nn.lines.forms import FORMS, supported_forms
 from alphazero.nn.lines.growth import grown_weights
-from alphazero.nn.lines.layout import FAR_LOGIT, KINDS
-from alphazero.nn.lines.points import find_points, new_points
+from alphazero.nn.lines.layout import FAR_LOGIT, KINDS, Weights
+from alphazero.nn.lines.points import INDEX_SCALE
 from alphazero.nn.model import Architecture, Model, load_model
 from alphazero.nn.module import new_network
 from gomoku import Board, GomokuError
@@ -23,6 +24,11 @@ from tests import reference
 from tests.networks import opinionated_network
 
 SHAPES = [{"blocks": 1, "channels": 16, "features": "raw"}, {"blocks": 3, "channels": 48}]
+EVERY_FORM = [
+    pytest.param(form, id=form.name, marks=pytest.mark.skipif(form not in supported_forms(), reason=f"no {form.name}"))
+    for form in FORMS
+]
+FIXED_FORMS = [each for each in EVERY_FORM if each.values[0].needs]
 
 
 def random_network(**shape):
@@ -37,6 +43,13 @@ def planes_of(size, features="threats", count=12):
     return np.stack([encode_board(board, features) for board in [*boards, Board(size, rule)]])
 
 
+def dense_answers(model, planes):
+    network = new_network(model.architecture).requires_grad_(False)
+    network.load_arrays(model.weights)
+    logits, scores = network.dense(torch.from_numpy(planes))
+    return logits.numpy(), scores.tanh().numpy()
+
+
 def softmax(logits):
     return torch.from_numpy(logits).softmax(1).numpy()
 
@@ -44,22 +57,24 @@ def softmax(logits):
 def test_the_points_and_windows_of_a_corner_stone():
     board = Board(7)
     board.push((0, 0))
-    planes, points = encode_board(board, "raw").reshape(8, -1), new_points(7, 8)
-    count, windows = find_points(planes, 7, points)
-    assert points.moves[:count].tolist() == [1, 2, 7, 8, 9, 14, 15, 16]
+    planes, kernels = encode_board(board, "raw")[None], Kernels(Weights(**random_network(**SHAPES[0])[1].weights), True)
+    kernels.answers(planes)
+    points = kernels.context(planes.shape).fields.points.fields
+    assert points.moves[: points.counts[0]].tolist() == [1, 2, 7, 8, 9, 14, 15, 16]
     # Through the stone: a row, a column and the diagonal. Empty, with two points or more: one more in the first row
     # and two in each of the next two, the same in the columns, and one on each of three diagonals.
-    kinds = [KINDS[kind] for kind in points.windows[:windows, 5]]
-    assert (kinds.count((0, 1)), kinds.count((0, 0)), windows) == (3, 13, 16)
+    kinds = [KINDS[kind // INDEX_SCALE] for n in range(2, 6) for kind in points.windows[n - 1, : points.counts[n], 0]]
+    assert (kinds.count((0, 1)), kinds.count((0, 0)), len(kinds)) == (3, 13, 16)
     # b7 has the stone beside it, lies in one of the opponent's windows, and in three empty ones.
-    assert points.inputs[0].tolist() == [0, 0.5, 1, 0, 0, 0, 0, 0, 0.75, 0, 0, 0, 0, 0.25, 0, 0, 0]
+    assert points.inputs[0, :17].tolist() == [0, 1, 1, 0, 0, 0, 0, 0, 3, 0, 0, 0, 0, 1, 0, 0, 0]
 
 
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize(("size", "threads"), [(3, 1), (5, 1), (8, 3), (15, 1), (22, 1)])
-def test_the_kernels_give_the_answers_and_gradients_of_the_dense_form(shape, size, threads):
+@pytest.mark.parametrize("form", EVERY_FORM)
+def test_the_kernels_give_the_answers_and_gradients_of_the_dense_form(shape, size, threads, form):
     network, model = random_network(**shape)
-    network.threads = threads
+    network.threads, network.form = threads, form
     planes = torch.from_numpy(planes_of(size, model.architecture.features, 17 * threads))
     results = []
     for function in (network.forward, network.dense):
@@ -100,32 +115,61 @@ def test_an_answer_depends_on_neither_the_batch_nor_the_thread():
     assert np.array_equal(np.concatenate([each[1] for each in alone]), values)
 
 
-@pytest.mark.skipif(not is_supported(), reason="needs AVX2")
+@pytest.mark.parametrize("form", FIXED_FORMS)
 @pytest.mark.parametrize("shape", [*SHAPES, None])
 @pytest.mark.parametrize("size", [3, 15, 22])
-def test_fixed_point_is_close_to_floats(shape, size):
+def test_fixed_point_is_close_to_floats(shape, size, form):
     model = random_network(**shape)[1] if shape else load_model()
     planes = planes_of(size, model.architecture.features, 40)
-    (logits, values), (exact_logits, exact_values) = (open_backend(model, "cpu", each)(planes) for each in (0, 1))
-    assert not np.array_equal(logits, exact_logits)
+    (logits, values), (exact_logits, exact_values) = LineBackend(model, form=form)(planes), dense_answers(model, planes)
+    assert not np.array_equal(logits, LineBackend(model, True, form)(planes).logits)
     assert np.abs(softmax(logits) - softmax(exact_logits)).sum(1).mean() < 0.02
     assert np.abs(values - exact_values).mean() < 0.005
     np.testing.assert_allclose(values, exact_values, atol=0.1)
 
 
 @pytest.mark.parametrize(("name", "factor"), [("stem", 20), ("layers", 40), ("biases", 1e4), ("gates", 1e3)])
-def test_weights_beyond_fixed_point_run_in_floats(name, factor):
+@pytest.mark.parametrize("form", FIXED_FORMS)
+def test_weights_beyond_fixed_point_run_in_floats(name, factor, form):
     model, planes = random_network()[1], planes_of(15)
     model.weights[name] *= factor
-    assert np.array_equal(open_backend(model, "cpu")(planes)[0], open_backend(model, "cpu", exact=True)(planes)[0])
+    assert np.array_equal(LineBackend(model, False, form)(planes)[0], LineBackend(model, True, form)(planes)[0])
 
 
-@pytest.mark.skipif(not is_supported(), reason="needs AVX2")
-def test_a_position_beyond_fixed_point_runs_in_floats_and_its_batch_does_not():
+@pytest.mark.parametrize("form", FIXED_FORMS)
+@pytest.mark.parametrize("byte", [120, 255])
+def test_a_position_beyond_fixed_point_runs_in_floats_and_its_batch_does_not(form, byte):
     model, planes = random_network()[1], planes_of(15, count=3)
-    planes[1, 2:] = 120
-    logits, exact = (open_backend(model, "cpu", each)(planes)[0] for each in (False, True))
+    planes[1, 2:] = byte
+    logits, exact = (LineBackend(model, each, form)(planes)[0] for each in (False, True))
     assert (logits == exact).all(1).tolist() == [False, True, False]
+
+
+@pytest.mark.parametrize("form", EVERY_FORM)
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("where", ["sent", "heard", "trunk"])
+def test_answers_stay_right_while_an_activation_grows_past_fixed_point(form, sign, where):
+    """The weights all fit, so only the check of each position stands between an overflow and the answer."""
+    planes, in_floats = planes_of(15), []
+    for size in (0.25, 1, 3, 7.5):
+        model = random_network(blocks=2, channels=48)[1]
+        layers, biases, gates = (model.weights[name] for name in ("layers", "biases", "gates"))
+        biases, gates = biases.reshape(-1, 48), gates.reshape(2, -1, 48)
+        layers[2, :, -1] = layers[3, -1] = gates[1, :, -1] = 0  # The last block's last channel is set by hand.
+        if where == "sent":
+            biases[1, -1], gates[1, -1, -1], layers[3, -1, 0] = sign * 40 * size, sign, 0.02
+        elif where == "heard":
+            biases[1, -1], gates[1, :, -1], layers[3, -1, 0] = 4 * size, sign, 0.02
+        else:
+            biases[1, -1], gates[1, -1, -1], layers[3, -1, -1], layers[-2:, -1] = 30, 1, sign * size, 0.01
+        logits, values = LineBackend(model, form=form)(planes)
+        expected_logits, expected_values = dense_answers(model, planes)
+        np.testing.assert_allclose(logits, expected_logits, atol=0.05)
+        np.testing.assert_allclose(values, expected_values, atol=0.05)
+        in_floats.append(np.array_equal(logits, LineBackend(model, True, form)(planes).logits))
+    if form.needs:
+        assert not in_floats[0]
+        assert in_floats[-1] or sign < 0
 
 
 @pytest.mark.parametrize("larger", [{"blocks": 5}, {"channels": 48}, {"blocks": 3, "channels": 32}])

@@ -1,0 +1,69 @@
+"""The forms that the kernels take on different processors, and their numbers in 16-bit fixed point.
+
+Fixed point does twice as much an instruction as floats. It needs no calibration: trained networks keep their
+activations near 1, and a position that nears the end of the range is noticed and evaluated again in floats.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+from llvmlite import binding
+from numba import config
+
+from gomoku.rules import MAX_SIZE
+
+ACTIVATION_BITS, MATRIX_BITS, GATE_BITS = 8, 12, 15
+"""The bits after the point, of 16."""
+
+LARGEST = 64
+"""Activations are trusted below half of their range, which leaves room for the sums between them."""
+
+LARGEST_SENT = 32
+"""The other four points of a window then add up within the range."""
+
+TILE = 8
+"""A multiple of every form's `rows`."""
+
+ROWS = -(-MAX_SIZE * MAX_SIZE // TILE) * TILE
+"""Activations are stored `[panel, ROWS, lanes]`. No stride then depends on the network, so one kernel serves all
+widths with constant addresses."""
+
+
+class Form(NamedTuple):
+    """How the kernels use a kind of processor."""
+
+    name: str
+    lanes: int
+    """The channels in a vector, and in a *panel* of a layer. A network's width is padded to a multiple."""
+
+    rows: int
+    """The vectors of a matrix product that are summed in registers at a time."""
+
+    needs: tuple[str, ...]
+    """LLVM's names for the instructions of its fixed point. The portable form has floats only."""
+
+
+FORMS = (
+    Form("avx512-vnni", 32, 8, ("avx512bw", "avx512vnni")),
+    Form("avx512", 32, 8, ("avx512bw",)),
+    Form("avx2", 16, 4, ("avx2",)),
+    Form("portable", 16, 4, ()),
+)
+
+
+@cache
+def supported_forms() -> tuple[Form, ...]:
+    """Return the forms that the processor which Numba compiles for can run, the fastest first."""
+    features = _target_features().split(",")
+    return tuple(form for form in FORMS if all(f"+{name}" in features for name in form.needs))
+
+
+def _target_features() -> str:
+    if config.CPU_FEATURES is not None:
+        return str(config.CPU_FEATURES)
+    if config.CPU_NAME or not config.ENABLE_AVX:
+        return ""
+    try:
+        return str(binding.get_host_cpu_features().flatten())
+    except RuntimeError:  # LLVM does not know this CPU.
+        return ""
