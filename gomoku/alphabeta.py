@@ -103,7 +103,7 @@ def descend(
 def _score_at_once(grid: Grid, frame: Frame, solver: Solver, values: NDArray[np.int16], ply: int) -> int:
     """Score a node that is decided or at the horizon. Otherwise leave its forced moves, if any, in the frame."""
     frame.length = 0
-    if not can_move(grid):
+    if not can_move(grid, grid.turn):
         return 0
     frame.count, plies = forced_moves(grid, frame.moves)
     if plies:

@@ -64,7 +64,7 @@ class Board:
         winners = {colour for point, colour in board._setup.items() if board._row_through(point)}
         if len(winners) > 1:
             raise GomokuError("both sides have a winning row")
-        board._outcome = winners.pop() if winners else None if renju.can_move(board.grid) else "draw"
+        board._outcome = winners.pop() if winners else None if board.legal_moves() else "draw"
         return board
 
     @property
@@ -133,7 +133,7 @@ class Board:
         cell = cell_at(self._checked(point))
         if not RULE_SETS[self.rule].fouls or self.grid.cells[cell] != EMPTY:
             return None
-        return _FOULS.get(renju.foul(self.grid, cell))
+        return _FOULS.get(renju.foul(self.grid, int(cell)))
 
     def forbidden(self) -> list[Point]:
         """Return black's forbidden points in row-major order, whoever is to move."""
@@ -207,4 +207,4 @@ def _push(grid: Grid, cell: int) -> int:
         return _REFUSED
     wins = grids.makes_five(grid, cell)
     grids.play(grid, cell)
-    return _WINS if wins else _GOES_ON if renju.can_move(grid) else _DRAWS
+    return _WINS if wins else _GOES_ON if renju.can_move(grid, grid.turn) else _DRAWS

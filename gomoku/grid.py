@@ -10,21 +10,8 @@ from typing import Protocol, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from gomoku.jit import as_int, kernel
-from gomoku.patterns import (
-    BLOCKED,
-    EXACTLY_FIVE,
-    FIVE_OR_MORE,
-    FOUR_OR_MORE,
-    MAKES_FIVE,
-    OFFSETS,
-    OWN,
-    PATTERNS,
-    REACH,
-    THREATS,
-    THREE_OR_MORE,
-    WEIGHTS,
-)
+from gomoku.jit import as_int, inner, kernel, lowest_bit, record
+from gomoku.patterns import BLOCKED, DIGITS, MAKES_FIVE, OFFSETS, PATTERNS, REACH, SPAN, THREATS, WEIGHTS, WINNING_ROWS
 from gomoku.rules import COLOURS, MAX_SIZE, RULE_SETS, Point, Rule
 
 BLACK, WHITE, EMPTY, WALL = range(4)
@@ -34,13 +21,18 @@ STEPS = np.array([1, STRIDE, STRIDE + 1, STRIDE - 1])
 NO_CELL = 0
 """Lies in the wall, so it can stand for "none"."""
 
-_ZOBRIST = np.random.default_rng(0).integers(1, 2**63, (2, CELLS))
-_WHITE_TO_MOVE = int(_ZOBRIST[WHITE, NO_CELL])
+ZOBRIST = np.random.default_rng(0).integers(1, 2**63, (2, CELLS))
+WHITE_TO_MOVE = int(ZOBRIST[WHITE, NO_CELL])
+
+TRACKS = 4 * 2 * STRIDE
+HALF = 32
+"""A *track* is a whole row, column or diagonal, as one word. Bit `n` is set where its `n`th cell holds a black stone,
+bit `HALF + n` where it holds a white one, and both in the wall."""
 
 
 class Grid(Protocol):
-    """Mirrors `GRID`. Keys, codes and threats hold for empty cells only: a stone's stay as they were when it was
-    placed, which is right again once it is lifted, provided that stones are lifted in reverse order."""
+    """Mirrors `GRID`. Codes and threats hold for empty cells only: a stone's stay as they were when it was placed,
+    which is right again once it is lifted, provided that stones are lifted in reverse order."""
 
     hash: int
     width: int
@@ -48,30 +40,27 @@ class Grid(Protocol):
     renju: int
     turn: int
     stones: int
+    reach: int  # The span of the neighbours whose patterns a stone can change.
     kinds: NDArray[np.int64]  # [side]: the kind of row that wins
     counts: NDArray[np.int64]  # [side, threat]: empty cells with that threat
     rows: NDArray[np.int64]  # [cell // STRIDE]: a bit for each stone
+    tracks: NDArray[np.int64]  # [track]
+    marks: NDArray[np.uint32]  # [side, threat, cell // STRIDE]: a bit for each empty cell with that threat
     cells: NDArray[np.uint8]  # [cell]
-    keys: NDArray[np.uint16]  # [cell, line, side]
     codes: NDArray[np.uint16]  # [side, cell]
     threats: NDArray[np.uint8]  # [side, cell]
 
 
-GRID = np.dtype(
-    (
-        np.record,
-        [
-            *((name, np.int64) for name in ("hash", "width", "connect", "renju", "turn", "stones")),
-            ("kinds", np.int64, 2),
-            ("counts", np.int64, (2, 8)),
-            ("rows", np.int64, STRIDE),
-            ("cells", np.uint8, CELLS),
-            ("keys", np.uint16, (CELLS, 4, 2)),
-            ("codes", np.uint16, (2, CELLS)),
-            ("threats", np.uint8, (2, CELLS)),
-        ],
-    ),
-    align=True,
+GRID = record(
+    **dict.fromkeys(("hash", "width", "connect", "renju", "turn", "stones", "reach"), np.int64),
+    kinds=(np.int64, 2),
+    counts=(np.int64, (2, 8)),
+    rows=(np.int64, STRIDE),
+    tracks=(np.int64, TRACKS),
+    marks=(np.uint32, (2, 8, STRIDE)),
+    cells=(np.uint8, CELLS),
+    codes=(np.uint16, (2, CELLS)),
+    threats=(np.uint8, (2, CELLS)),
 )
 
 
@@ -109,7 +98,7 @@ def cell_of(grid: Grid, move: int) -> int:
 @kernel
 def move_of(grid: Grid, cell: int) -> int:
     """Convert a cell to a move."""
-    return (cell // STRIDE - REACH) * grid.width + cell % STRIDE - REACH
+    return ((cell >> 5) - REACH) * grid.width + (cell & 31) - REACH
 
 
 @kernel
@@ -136,7 +125,7 @@ def undo(grid: Grid, cell: int) -> None:
 def pass_turn(grid: Grid) -> None:
     """Give the move to the other side."""
     grid.turn ^= 1
-    grid.hash ^= _WHITE_TO_MOVE
+    grid.hash ^= WHITE_TO_MOVE
 
 
 @kernel
@@ -155,12 +144,6 @@ def lift(grid: Grid, cell: int) -> None:
 
 
 @kernel
-def is_full(grid: Grid) -> bool:
-    """Whether no empty cell is left."""
-    return grid.stones == grid.width * grid.width
-
-
-@kernel
 def makes_five(grid: Grid, cell: int) -> bool:
     """Whether the side to move wins on the spot by playing an empty cell."""
     return bool(grid.threats[grid.turn, cell] == MAKES_FIVE)
@@ -172,56 +155,110 @@ def pattern_of(code: int, line: int) -> int:
     return (code >> 4 * line) & 15
 
 
+@inner
+def track_of(cell: int, line: int) -> tuple[int, int]:
+    """Return the track through a cell in one of the four directions, and the cell's place on it."""
+    y, x = cell >> 5 & 31, cell & 31
+    if line == 0:
+        return y, x
+    return 2 * STRIDE * line + (x if line == 1 else x - y + STRIDE if line == 2 else x + y), y
+
+
+@inner
+def toggle(grid: Grid, cell: int, side: int) -> None:
+    """Put a stone on the tracks alone, or take it off. That is all that the solver and the fouls look at."""
+    for line in range(4):
+        track, at = track_of(cell, line)
+        grid.tracks[track] ^= 1 << at + HALF * side
+
+
+@inner
+def spans_of(word: int, at: int, side: int) -> tuple[int, int]:
+    """Return the spans, around a place on a track, of a side's stones and of the cells that it cannot use."""
+    shift = at - REACH
+    blocked = word >> shift + HALF * (side ^ 1) & SPAN
+    return word >> shift + HALF * side & SPAN & ~blocked, blocked
+
+
+@inner
+def pattern_at(grid: Grid, word: int, at: int, side: int) -> int:
+    """Return what a stone of `side` would make at a place on a track."""
+    own, blocked = spans_of(word, at, side)
+    return as_int(PATTERNS[grid.kinds[side] & 3, as_int(DIGITS[own]) + BLOCKED * as_int(DIGITS[blocked])])
+
+
+@inner
+def empties(word: int) -> int:
+    """Return a bit for each empty cell of a track. A row's track has the row's own number."""
+    return ~(word | word >> HALF) & (1 << HALF) - 1
+
+
 @kernel
 def find_threat(grid: Grid, side: int, threat: int, after: int) -> int:
     """Return the first empty cell past `after` where `side` makes `threat`, or `NO_CELL`."""
     if grid.counts[side, threat]:
-        for cell in range(max(after + 1, row_start(0)), row_start(grid.width)):
-            if grid.threats[side, cell] == threat and grid.cells[cell] == EMPTY:
-                return cell
+        later = -2 << (after & 31)
+        for row in range(after >> 5, REACH + grid.width):
+            found = as_int(grid.marks[side, threat, row]) & later
+            if found:
+                return row * STRIDE + lowest_bit(found)
+            later = -1
     return NO_CELL
 
 
 @kernel
 def _update(grid: Grid, cell: int, side: int, sign: int) -> None:
+    cell &= CELLS - 1  # Masks tell the compiler that no index is negative.
     grid.stones += sign
-    grid.hash ^= _ZOBRIST[side, cell]
-    grid.rows[cell // STRIDE] ^= 1 << cell % STRIDE
+    grid.hash ^= ZOBRIST[side, cell]
+    grid.rows[cell >> 5] ^= 1 << (cell & 31)
     for viewer in range(2):
-        grid.counts[viewer, grid.threats[viewer, cell]] -= sign
+        _mark(grid, viewer, as_int(grid.threats[viewer, cell]), cell, -sign)
     for line in range(4):
-        for index in range(2 * REACH):
-            neighbour = cell - OFFSETS[index] * STEPS[line]
-            if grid.cells[neighbour] != EMPTY:
-                continue
+        track, at = track_of(cell, line)
+        word = grid.tracks[track] = grid.tracks[track] ^ 1 << at + HALF * side
+        free = empties(word) & grid.reach << at - REACH
+        while free:
+            there = lowest_bit(free)
+            free &= free - 1
+            neighbour = cell + (there - at) * STEPS[line] & CELLS - 1
             for viewer in range(2):
-                key = grid.keys[neighbour, line, viewer] + sign * WEIGHTS[index] * (OWN if viewer == side else BLOCKED)
-                grid.keys[neighbour, line, viewer] = key
-                old = grid.codes[viewer, neighbour]
-                code = old & ~(15 << 4 * line) | as_int(PATTERNS[grid.kinds[viewer], np.uint64(key)]) << 4 * line
+                code = as_int(grid.codes[viewer, neighbour]) & ~(15 << 4 * line)
+                code = (code | pattern_at(grid, word, there, viewer) << 4 * line) & 0xFFFF
                 grid.codes[viewer, neighbour] = code
-                threat = THREATS[grid.renju & (viewer ^ 1), np.uint64(code)]
+                threat = as_int(THREATS[grid.renju & (viewer ^ 1), code])
                 if threat != grid.threats[viewer, neighbour]:
-                    grid.counts[viewer, grid.threats[viewer, neighbour]] -= 1
-                    grid.counts[viewer, threat] += 1
+                    _mark(grid, viewer, as_int(grid.threats[viewer, neighbour]), neighbour, -1)
+                    _mark(grid, viewer, threat, neighbour, 1)
                     grid.threats[viewer, neighbour] = threat
+
+
+@inner
+def _mark(grid: Grid, side: int, threat: int, cell: int, sign: int) -> None:
+    grid.counts[side, threat] += sign
+    grid.marks[side, threat, cell >> 5] ^= 1 << (cell & 31)
 
 
 @cache
 def _empty_grid(size: int, rule: Rule, connect: int) -> Grid:
     grid = cast(Grid, np.zeros(1, GRID)[0])
     grid.width, grid.connect, grid.renju = size, connect, RULE_SETS[rule].fouls
-    loose = {5: FIVE_OR_MORE, 4: FOUR_OR_MORE, 3: THREE_OR_MORE}[connect]
-    grid.kinds[:] = [EXACTLY_FIVE if colour in RULE_SETS[rule].exact else loose for colour in COLOURS]
+    grid.kinds[:] = [WINNING_ROWS.index((connect, colour in RULE_SETS[rule].exact)) for colour in COLOURS]
+    reach = REACH if RULE_SETS[rule].exact else connect - 1
+    grid.reach = sum(1 << REACH + offset for offset in range(-reach, reach + 1) if offset)
     grid.cells[:] = WALL
     grid.cells.reshape(STRIDE, STRIDE)[REACH : REACH + size, REACH : REACH + size] = EMPTY
     empty = np.flatnonzero(grid.cells == EMPTY)
+    y, x = np.divmod(empty, STRIDE)
+    grid.tracks[:] = -1
+    for line, (track, at) in enumerate([(y, x), (x, y), (x - y + STRIDE, y), (x + y, y)]):
+        np.bitwise_xor.at(grid.tracks, 2 * STRIDE * line + track, 1 << at | 1 << at + HALF)
     walls = grid.cells[empty[:, None, None] + STEPS[:, None] * OFFSETS] == WALL
     keys = (walls * BLOCKED * WEIGHTS).sum(-1)
     for side in (BLACK, WHITE):
-        grid.keys[empty, :, side] = keys
         codes = (PATTERNS[grid.kinds[side], keys].astype(np.int64) << 4 * np.arange(4)).sum(-1)
         grid.codes[side, empty] = codes
-        grid.threats[side, empty] = THREATS[int(grid.renju and side == BLACK), codes]
-        grid.counts[side] = np.bincount(grid.threats[side, empty], minlength=8)
+        threats = grid.threats[side, empty] = THREATS[int(grid.renju and side == BLACK), codes]
+        grid.counts[side] = np.bincount(threats, minlength=8)
+        np.bitwise_or.at(grid.marks[side], (threats, y), (1 << x).astype(np.uint32))
     return grid

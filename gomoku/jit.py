@@ -18,12 +18,15 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from llvmlite import binding
+from llvmlite import binding, ir
+from numba import extending
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 as_int = cast(Callable[[Any], int], np.int64)
 """Inside a kernel, makes a literal or a narrow number the one type that its callees are compiled for."""
+
+as_bool = cast(Callable[[Any], bool], np.bool_)
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 _UNUSED_DAYS = 14
@@ -50,6 +53,23 @@ def inner(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Mark an inner kernel that is pasted into its callers, which lets it return a tuple that holds records."""
     return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
+
+
+def _count_trailing_zeros(_: Any, word: Any) -> Any:
+    return numba.int64(numba.int64), lambda _, builder, __, each: builder.cttz(each[0], ir.IntType(1)(1))
+
+
+lowest_bit: Callable[[int], int] = (
+    (lambda word: int(word & -word).bit_length() - 1)
+    if numba.config.DISABLE_JIT
+    else extending.intrinsic(_count_trailing_zeros)
+)
+"""Inside a kernel, the place of the lowest set bit of a word that has one."""
+
+
+def record(**fields: Any) -> np.dtype[Any]:
+    """Return the type of a NumPy record, which a kernel takes as one pointer."""
+    return np.dtype((np.record, list(fields.items())), align=True)
 
 
 def is_compiled(function: Callable[..., Any]) -> bool:

@@ -19,8 +19,16 @@ OFFSETS = np.array([*range(-REACH, 0), *range(1, REACH + 1)])
 WEIGHTS = 3 ** np.arange(2 * REACH)
 OWN, BLOCKED = 1, 2
 
+SPAN = (1 << 2 * REACH + 1) - 1
+"""Masks a *span*: a bit for a point and for each of its neighbours along a line."""
+
+DIGITS = ((np.arange(SPAN + 1)[:, None] >> OFFSETS + REACH & 1) @ WEIGHTS).astype(np.uint16)
+"""For a span, the key with a 1 for each neighbour that is set."""
+
 # Kinds of winning row.
 FIVE_OR_MORE, EXACTLY_FIVE, FOUR_OR_MORE, THREE_OR_MORE = range(4)
+WINNING_ROWS = ((5, False), (5, True), (4, False), (3, False))
+"""For each kind, its length and whether that must be exact."""
 
 # Patterns on one line. DEAD has no room for a five; SPLIT_FOURS is two fours on one line, such as X.XXX.X.
 DEAD, ONE, TWO, OPEN_TWO, THREE, OPEN_THREE, FOUR, OPEN_FOUR, SPLIT_FOURS, FIVE, OVERLINE = range(11)
@@ -70,7 +78,7 @@ def _line_patterns(digits: NDArray[np.int8], connect: int, exact: bool) -> NDArr
 
 def _patterns() -> NDArray[np.uint8]:
     digits = np.indices((3,) * 2 * REACH, np.int8).reshape(2 * REACH, -1)[::-1]
-    return np.stack([_line_patterns(digits, *kind) for kind in ((5, False), (5, True), (4, False), (3, False))])
+    return np.stack([_line_patterns(digits, *kind) for kind in WINNING_ROWS])
 
 
 def _threats_and_fouls() -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:

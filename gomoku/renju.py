@@ -1,8 +1,8 @@
 """Which moves are legal: renju's forbidden points."""
 
-from gomoku.grid import BLACK, EMPTY, STEPS, Grid, is_full, lift, pattern_of, place, row_start
-from gomoku.jit import as_int, kernel
-from gomoku.patterns import FAIR, FOULS, MAKES_FIVE, OPEN_FOUR, OPEN_THREE, SUSPECT, THREE_THREE
+from gomoku.grid import BLACK, EMPTY, STEPS, STRIDE, Grid, empties, pattern_at, pattern_of, spans_of, toggle, track_of
+from gomoku.jit import as_int, inner, kernel, lowest_bit
+from gomoku.patterns import FAIR, FOULS, MAKES_FIVE, OPEN_FOUR, OPEN_THREE, REACH, SUSPECT, THREATS, THREE_THREE
 
 
 @kernel
@@ -12,49 +12,58 @@ def is_legal(grid: Grid, cell: int, side: int) -> bool:
         return False
     if not grid.renju or side != BLACK or FOULS[grid.codes[BLACK, cell]] == FAIR:
         return True
-    return foul(grid, cell) == FAIR
+    return foul(grid, as_int(cell)) == FAIR
 
 
-@kernel
-def can_move(grid: Grid) -> bool:
-    """Whether the side to move has a legal point. If not, the game is drawn."""
-    if not grid.renju or grid.turn != BLACK:
-        return not is_full(grid)
-    for cell in range(row_start(0), row_start(grid.width)):  # noqa: SIM110
-        if is_legal(grid, cell, grid.turn):
-            return True
+@inner
+def can_move(grid: Grid, side: int) -> bool:
+    """Whether `side` has a legal point, by the tracks alone. If the side to move has none, the game is drawn."""
+    for row in range(REACH, REACH + grid.width):
+        free = empties(grid.tracks[row])
+        while free:
+            if not grid.renju or side != BLACK or foul(grid, row * STRIDE + lowest_bit(free)) == FAIR:
+                return True
+            free &= free - 1
     return False
 
 
 @kernel
 def foul(grid: Grid, cell: int) -> int:
-    """Judge black's move on an empty cell in renju: `FAIR`, `THREE_THREE`, `FOUR_FOUR` or `TOO_LONG`."""
-    return _foul(grid, as_int(cell))
+    """Judge black's move on an empty cell, by the tracks alone: `FAIR`, `THREE_THREE`, `FOUR_FOUR` or `TOO_LONG`.
 
-
-@kernel
-def _foul(grid: Grid, cell: int) -> int:
-    code = grid.codes[BLACK, cell]
+    It calls itself, so `cell` must be an int64.
+    """
+    code = _code(grid, cell)
     verdict = as_int(FOULS[code])
     if verdict != SUSPECT:
         return verdict
     threes = 0
-    place(grid, cell, as_int(BLACK))
+    toggle(grid, cell, as_int(BLACK))
     for line in range(4):
         if pattern_of(code, line) != OPEN_THREE:
             continue
+        track, at = track_of(cell, line)
+        own, blocked = spans_of(grid.tracks[track], at, as_int(BLACK))
         # A straight four through the new stone can be completed only at the first gap on either side of it.
-        for step in (STEPS[line], -STEPS[line]):
-            gap = cell + step
-            while grid.cells[gap] == BLACK:
-                gap += step
-            if (
-                grid.cells[gap] == EMPTY
-                and pattern_of(grid.codes[BLACK, gap], line) == OPEN_FOUR
-                and grid.threats[BLACK, gap] != MAKES_FIVE
-                and _foul(grid, as_int(gap)) == FAIR
-            ):
+        for way in (1, -1):
+            offset = way
+            while own >> REACH + offset & 1:
+                offset += way
+            if blocked >> REACH + offset & 1:
+                continue
+            gap = cell + offset * STEPS[line]
+            made = _code(grid, gap)
+            if pattern_of(made, line) == OPEN_FOUR and THREATS[0, made] != MAKES_FIVE and foul(grid, gap) == FAIR:
                 threes += 1
                 break
-    lift(grid, cell)
+    toggle(grid, cell, as_int(BLACK))
     return THREE_THREE if threes > 1 else FAIR
+
+
+@inner
+def _code(grid: Grid, cell: int) -> int:
+    code = 0
+    for line in range(4):
+        track, at = track_of(cell, line)
+        code |= pattern_at(grid, grid.tracks[track], at, as_int(BLACK)) << 4 * line
+    return code & 0xFFFF

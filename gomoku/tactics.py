@@ -5,34 +5,25 @@ from numpy.typing import NDArray
 
 from gomoku.grid import (
     BLACK,
-    EMPTY,
+    HALF,
     NO_CELL,
     STEPS,
     STRIDE,
     WHITE,
     Grid,
+    empties,
     find_threat,
-    play,
-    row_start,
-    undo,
+    pattern_at,
+    pattern_of,
+    toggle,
+    track_of,
 )
-from gomoku.jit import as_int, kernel
-from gomoku.patterns import (
-    BLOCKED,
-    FAIR,
-    FOULS,
-    MAKES_FIVE,
-    MAKES_FOUR,
-    MAKES_WIN,
-    OFFSETS,
-    PATTERNS,
-    REACH,
-    THREATS,
-    WEIGHTS,
-)
+from gomoku.jit import as_int, inner, kernel, lowest_bit
+from gomoku.patterns import FAIR, FOULS, FOUR, MAKES_FIVE, MAKES_FOUR, MAKES_WIN, REACH, SPAN, THREATS
 from gomoku.renju import can_move, is_legal
 
 _CROWDED = 16
+_FIVE, _WIN, _START = map(as_int, (MAKES_FIVE, MAKES_WIN, NO_CELL))
 
 
 @kernel
@@ -44,127 +35,159 @@ def forced_moves(grid: Grid, cells: NDArray[np.int16]) -> tuple[int, int]:
     With `plies` == 0 every move that is left out loses by force.
     """
     side, other = grid.turn, grid.turn ^ 1
-    five = find_threat(grid, side, MAKES_FIVE, NO_CELL)
-    if five:
-        cells[0] = five
+    if grid.counts[side, _FIVE]:
+        cells[0] = find_threat(grid, side, _FIVE, _START)
         return 1, 1
-    block = find_threat(grid, other, MAKES_FIVE, NO_CELL)
-    if block:
-        if not is_legal(grid, block, side):
-            cells[0] = _first_legal(grid)
-            return 1, -2
-        cells[0] = block
-        return 1, -2 if grid.counts[other, MAKES_FIVE] > 1 else 0
-    win = winning_four(grid)
+    if grid.counts[other, _FIVE]:
+        block = find_threat(grid, other, _FIVE, _START)
+        stopped = _resist(grid, cells, block) and grid.counts[other, _FIVE] == 1
+        return 1, 0 if stopped else -2
+    win = _winning_four(grid)
     if win:
         cells[0] = win
         return 1, 3
-    return _defences(grid, cells) if grid.counts[other, MAKES_WIN] else (0, 0)
-
-
-@kernel
-def winning_four(grid: Grid) -> int:
-    """Return a cell where the side to move makes an open or double four that wins, if the opponent has no four."""
-    cell = find_threat(grid, grid.turn, MAKES_WIN, NO_CELL)
-    while cell:
-        if is_legal(grid, cell, grid.turn) and not _stalemates(grid, cell):
-            break
-        cell = find_threat(grid, grid.turn, MAKES_WIN, cell)
-    return cell
+    return _defences(grid, cells) if grid.counts[other, _WIN] else (0, 0)
 
 
 @kernel
 def legal_moves(grid: Grid, cells: NDArray[np.int16]) -> int:
-    """Write every legal cell of the side to move into `cells`, and return their number."""
+    """Write every legal cell of the side to move into `cells`, in row-major order, and return their number."""
     count = 0
-    fouls = grid.renju and grid.turn == BLACK
-    for y in range(grid.width):
-        for cell in range(row_start(y), row_start(y) + grid.width):
-            if grid.cells[cell] == EMPTY and (not fouls or is_legal(grid, cell, grid.turn)):
-                cells[count] = cell
-                count += 1
+    for row in range(REACH, REACH + grid.width):
+        count = _list_legal(grid, row, as_int(-1), cells, count)
     return count
 
 
 @kernel
-def near_moves(grid: Grid, reach: int, cells: NDArray[np.int16], count: int) -> int:
-    """Move to the front of `cells[:count]` those within `reach` of a stone or that make a four; return how many.
+def near_moves(grid: Grid, reach: int, far: bool, cells: NDArray[np.int16]) -> int:
+    """Like `legal_moves`, for those within `reach` of a stone or that make a four; or for the `far` rest.
 
-    `reach` is at most `REACH`, and the cells are in row-major order. On an empty board the centre counts as a stone.
+    `reach` is at most `REACH`. On an empty board the centre counts as a stone.
     """
-    near, row, mask, centre = 0, -1, 0, REACH + grid.width // 2
-    for index in range(count):
-        cell = cells[index]
-        if cell // STRIDE != row:
-            row, columns = cell // STRIDE, 0
-            for y in range(row - reach, row + reach + 1):
-                columns |= grid.rows[y] if grid.stones else (y == centre) << centre
-            mask = columns
-            for shift in range(1, reach + 1):
-                mask |= columns << shift | columns >> shift
-        if mask >> cell % STRIDE & 1 or grid.threats[grid.turn, cell] >= MAKES_FOUR:
-            cells[index], cells[near] = cells[near], cell
-            near += 1
-    return near
+    count, centre = 0, REACH + grid.width // 2
+    for row in range(REACH, REACH + grid.width):
+        columns = 0 if grid.stones or abs(row - centre) > reach else 1 << centre
+        for around in range(row - reach, row + reach + 1):
+            columns |= grid.rows[around & 31]
+        for _ in range(reach):
+            columns |= columns << 1 | columns >> 1
+        columns |= _fours(grid, row)
+        count = _list_legal(grid, row, ~columns if far else columns, cells, count)
+    return count
 
 
-@kernel
+@inner
+def _list_legal(grid: Grid, row: int, columns: int, cells: NDArray[np.int16], count: int) -> int:
+    columns &= empties(grid.tracks[row])
+    fouls = grid.renju and grid.turn == BLACK
+    while columns:
+        cell = row * STRIDE + lowest_bit(columns)
+        columns &= columns - 1
+        if not fouls or is_legal(grid, cell, grid.turn):
+            cells[np.uint64(count)] = cell
+            count += 1
+    return count
+
+
+@inner
+def _fours(grid: Grid, row: int) -> int:
+    """Return the columns of a row where the side to move makes a four, or more."""
+    columns = 0
+    for threat in range(MAKES_FOUR, MAKES_FIVE + 1):
+        columns |= as_int(grid.marks[grid.turn & 1, threat, row & 31])
+    return columns
+
+
+@inner
+def _winning_four(grid: Grid) -> int:
+    """Return a cell where the side to move makes an open or double four that wins, if the opponent has no four."""
+    cell = find_threat(grid, grid.turn, _WIN, _START)
+    while cell and (not is_legal(grid, cell, grid.turn) or _stalemates(grid, cell)):
+        cell = find_threat(grid, grid.turn, _WIN, cell)
+    return cell
+
+
+@inner
 def _defences(grid: Grid, cells: NDArray[np.int16]) -> tuple[int, int]:
     """Against a coming open or double four, only one's own fours and moves that spoil every such point will do."""
     side, other = grid.turn, grid.turn ^ 1
-    if grid.renju and side == BLACK and legal_moves(grid, cells) < _CROWDED:
+    if grid.renju and side == BLACK and _is_crowded(grid, cells):
         return 0, 0  # Black may yet be saved by having no legal point.
-    count, first = 0, NO_CELL
-    threat = find_threat(grid, other, MAKES_WIN, NO_CELL)
+    count, first = 0, _START
+    threat = find_threat(grid, other, _WIN, _START)
     while threat:
         # Whether a suspect point is legal can turn on a stone far from its lines, so it forces nothing.
         if not (grid.renju and other == BLACK and FOULS[grid.codes[BLACK, threat]] != FAIR):
             if not first:
-                first, count = threat, legal_moves(grid, cells)
+                first, count = threat, _possible_defences(grid, threat, cells)
             kept = 0
             for index in range(count):
-                cell = cells[index]
+                cell = as_int(cells[index])
                 if grid.threats[side, cell] >= MAKES_FOUR or _spoils(grid, cell, threat):
                     cells[kept] = cell
                     kept += 1
             count = kept
-        threat = find_threat(grid, other, MAKES_WIN, threat)
+        threat = find_threat(grid, other, _WIN, threat)
     if first and not count:
-        cells[0] = first if is_legal(grid, first, side) else _first_legal(grid)
+        _resist(grid, cells, first)
         return 1, -4
     return count, 0
 
 
-@kernel
+@inner
+def _is_crowded(grid: Grid, cells: NDArray[np.int16]) -> bool:
+    count = 0
+    for row in range(REACH, REACH + grid.width):
+        count = _list_legal(grid, row, as_int(-1), cells, count)
+        if count >= _CROWDED:
+            return False
+    return True
+
+
+@inner
+def _possible_defences(grid: Grid, threat: int, cells: NDArray[np.int16]) -> int:
+    """List one's own fours, and the moves near a threat on the lines where it makes a four."""
+    count, x, code = 0, threat & 31, as_int(grid.codes[grid.turn ^ 1, threat])
+    for row in range(REACH, REACH + grid.width):
+        columns, down = _fours(grid, row), row - (threat >> 5)
+        if down == 0:
+            columns |= SPAN << x - REACH if pattern_of(code, 0) >= FOUR else 1 << x
+        elif abs(down) <= REACH:
+            for line in range(1, 4):
+                columns |= as_int(pattern_of(code, line) >= FOUR) << x + down * (STEPS[line] - STRIDE)
+        count = _list_legal(grid, row, columns, cells, count)
+    return count
+
+
+@inner
 def _spoils(grid: Grid, cell: int, threat: int) -> bool:
     """Whether a stone of the side to move on `cell` stops the opponent from winning on `threat`."""
-    dx, dy = cell % STRIDE - threat % STRIDE, cell // STRIDE - threat // STRIDE
-    if max(abs(dx), abs(dy)) > REACH or (dx and dy and abs(dx) != abs(dy)):
-        return False
-    if cell == threat:
-        return True
     other = grid.turn ^ 1
-    line = 0 if dy == 0 else 1 if dx == 0 else 2 if dx == dy else 3
-    offset = (cell - threat) // STEPS[line]
-    key = grid.keys[threat, line, other] + BLOCKED * WEIGHTS[offset - OFFSETS[0] - (offset > 0)]
-    code = grid.codes[other, threat] & ~(15 << 4 * line) | as_int(PATTERNS[grid.kinds[other], key]) << 4 * line
-    return bool(THREATS[0, code] < MAKES_WIN)
+    for line in range(4):
+        (track, at), (its_track, its_place) = track_of(threat, line), track_of(cell, line)
+        if track == its_track:
+            pattern = pattern_at(grid, grid.tracks[track] | 1 << its_place + HALF * grid.turn, at, other)
+            code = as_int(grid.codes[other, threat]) & ~(15 << 4 * line) | pattern << 4 * line
+            return cell == threat or bool(THREATS[0, code] < MAKES_WIN)
+    return False
 
 
-@kernel
+@inner
 def _stalemates(grid: Grid, cell: int) -> bool:
     """Whether white's move leaves black with forbidden points only, which draws."""
     if not grid.renju or grid.turn != WHITE:
         return False
-    play(grid, cell)
-    stuck = not can_move(grid)
-    undo(grid, cell)
+    toggle(grid, cell, grid.turn)
+    stuck = not can_move(grid, grid.turn ^ 1)
+    toggle(grid, cell, grid.turn)
     return stuck
 
 
-@kernel
-def _first_legal(grid: Grid) -> int:
-    for cell in range(row_start(0), row_start(grid.width)):
-        if is_legal(grid, cell, grid.turn):
-            return cell
-    return NO_CELL
+@inner
+def _resist(grid: Grid, cells: NDArray[np.int16], block: int) -> bool:
+    """Write a block first into `cells` and return True; or if it is forbidden, the first legal move."""
+    if is_legal(grid, block, grid.turn):
+        cells[0] = block
+        return True
+    legal_moves(grid, cells)
+    return False

@@ -1,4 +1,9 @@
-"""Victory by continuous fours: a win in which every reply is the block of a four."""
+"""Victory by continuous fours: a win in which every reply is the block of a four.
+
+The solver runs at every leaf of a search, so it leaves the grid's patterns alone and plays on the tracks. A *three* is
+a window, as long as the winning row, that lacks two of the attacker's stones and is otherwise open: either gap makes
+a four whose block is the other. A move adds threes on its own four tracks only.
+"""
 
 from typing import Protocol, cast
 
@@ -6,14 +11,58 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gomoku.board import Board
-from gomoku.grid import NO_CELL, STRIDE, Grid, find_threat, move_of, play, undo
-from gomoku.jit import as_int, kernel
-from gomoku.patterns import MAKES_FIVE, MAKES_FOUR, MAKES_FOUR_THREE, MAKES_WIN
-from gomoku.renju import can_move, is_legal
+from gomoku.grid import (
+    BLACK,
+    CELLS,
+    HALF,
+    NO_CELL,
+    STEPS,
+    STRIDE,
+    ZOBRIST,
+    Grid,
+    find_threat,
+    move_of,
+    spans_of,
+    toggle,
+    track_of,
+)
+from gomoku.jit import as_int, inner, kernel, lowest_bit, record
+from gomoku.patterns import (
+    EXACTLY_FIVE,
+    FAIR,
+    MAKES_FIVE,
+    MAKES_FOUR,
+    MAKES_FOUR_THREE,
+    MAKES_WIN,
+    REACH,
+    SPAN,
+    WINNING_ROWS,
+)
+from gomoku.renju import can_move, foul
 from gomoku.rules import MAX_SIZE, Point
-from gomoku.tactics import winning_four
 
 _SLOTS = 1024
+_SEVERAL = -1
+"""In place of the cell that blocks a four: there are two."""
+
+
+def _windows(gaps: int | None) -> NDArray[np.uint8]:
+    """Return `[kind, span]`: a bit for the start of each window through the middle that lacks `gaps` of the span's
+    stones, or with None that has none of them."""
+    stones, table = np.arange(SPAN + 1)[:, None] >> np.arange(2 * REACH + 1) & 1, np.zeros((4, SPAN + 1), np.uint8)
+    for kind, (length, exact) in enumerate(WINNING_ROWS):
+        for start in range(REACH - length + 1, REACH + 1):
+            fits = stones[:, start : start + length].sum(1) == (0 if gaps is None else length - gaps)
+            if exact and gaps is not None:
+                fits &= stones[:, start - 1] + stones[:, start + length] == 0
+            table[kind, fits] |= 1 << start
+    return table
+
+
+_OPEN, _FOURS, _THREES = _windows(None), _windows(1), _windows(2)
+_IN_LINE = np.zeros(CELLS, np.uint8)
+_IN_LINE[STEPS[:, None] * np.arange(-4, 5)] = 1
+"""By the difference of two cells, modulo `CELLS`: whether a window can hold both."""
 
 
 class Solver(Protocol):
@@ -24,19 +73,21 @@ class Solver(Protocol):
     longest: int
     salt: int
     failed: NDArray[np.int64]  # Salted hashes of positions with no win, so that the order of fours is tried once.
+    needs: NDArray[np.int64]  # [three]: the bits of its track that must stay clear
+    tracks: NDArray[np.uint8]  # [three]
+    gaps: NDArray[np.uint16]  # [three, 2]: cells
+    blocks: NDArray[np.uint16]  # [cell]: scratch, zero between uses
     line: NDArray[np.int16]  # The attacker's cells at even indices.
 
 
-SOLVER = np.dtype(
-    (
-        np.record,
-        [
-            *((name, np.int64) for name in ("budget", "thorough", "longest", "salt")),
-            ("failed", np.int64, _SLOTS),
-            ("line", np.int16, MAX_SIZE**2 + 4),
-        ],
-    ),
-    align=True,
+SOLVER = record(
+    **dict.fromkeys(("budget", "thorough", "longest", "salt"), np.int64),
+    failed=(np.int64, _SLOTS),
+    needs=(np.int64, 4 * MAX_SIZE**2),
+    tracks=(np.uint8, 4 * MAX_SIZE**2),
+    gaps=(np.uint16, (4 * MAX_SIZE**2, 2)),
+    blocks=(np.uint16, CELLS),
+    line=(np.int16, MAX_SIZE**2 + 4),
 )
 
 
@@ -70,78 +121,162 @@ def solve(grid: Grid, solver: Solver, nodes: int, thorough: bool) -> int:
     Unless `thorough`, each four must lie on a line with one of the two before it. That finds nearly all wins, and
     spares trying every subset of unrelated fours.
     """
-    return _solve(grid, solver, nodes, thorough, len(solver.line))
+    return _solve(grid, solver, nodes, as_int(thorough), len(solver.line))
 
 
 @kernel
 def solve_shortest(grid: Grid, solver: Solver, nodes: int) -> int:
     """Like a thorough `solve`, but go on to shorten the win."""
-    best, plies = 0, solve(grid, solver, nodes, True)
-    while plies:
-        best = plies
-        plies = _solve(grid, solver, nodes, True, best - 2) if best > 3 else 0
+    best, plies = 0, _solve(grid, solver, nodes, as_int(1), len(solver.line))
+    while plies > 3:
+        best, plies = plies, _solve(grid, solver, nodes, as_int(1), plies - 2)
+    if plies:
+        return plies
     # The attempt that failed has overwritten the line.
-    return _solve(grid, solver, nodes, True, best) if best else 0
+    return _solve(grid, solver, nodes, as_int(1), best) if best else 0
 
 
 @kernel
-def _solve(grid: Grid, solver: Solver, nodes: int, thorough: bool, longest: int) -> int:
-    five = find_threat(grid, grid.turn, MAKES_FIVE, NO_CELL)
-    if five:
-        solver.line[0] = five
+def _solve(grid: Grid, solver: Solver, nodes: int, thorough: int, longest: int) -> int:
+    side, counts = grid.turn, grid.counts[grid.turn]
+    if counts[MAKES_FIVE]:
+        solver.line[0] = find_threat(grid, side, as_int(MAKES_FIVE), as_int(NO_CELL))
         return 1
+    if not counts[MAKES_FOUR] + counts[MAKES_FOUR_THREE] + counts[MAKES_WIN] or grid.counts[side ^ 1, MAKES_FIVE] > 1:
+        return 0
     solver.budget, solver.thorough, solver.longest = nodes, thorough, longest
-    solver.salt = solver.salt * 6364136223846793005 + 1442695040888963407
-    return _attack(grid, solver, as_int(0))
+    solver.salt = (solver.salt + 0x2545F4914F6CDD1D) % (1 << 62)
+    block = find_threat(grid, side ^ 1, as_int(MAKES_FIVE), as_int(NO_CELL))
+    return _attack(grid, solver, as_int(0), _find_threes(grid, solver), block, grid.hash ^ solver.salt)
 
 
 @kernel
-def _attack(grid: Grid, solver: Solver, ply: int) -> int:
-    side, other = grid.turn, grid.turn ^ 1
-    if grid.counts[other, MAKES_FIVE] > 1 or ply + 3 > solver.longest:
+def _attack(grid: Grid, solver: Solver, ply: int, threes: int, block: int, key: int) -> int:
+    """`block` is the cell where the defender would make five, if there is one."""
+    side, other = grid.turn & 1, ~grid.turn & 1
+    if ply + 3 > solver.longest or solver.failed[key & _SLOTS - 1] == key:
         return 0
-    block = find_threat(grid, other, MAKES_FIVE, NO_CELL)
-    if not block:
-        win = winning_four(grid)
-        if win:
-            solver.line[ply] = win
-            return ply + 3
-    mark = grid.hash ^ solver.salt
-    if solver.failed[grid.hash % _SLOTS] == mark:
-        return 0
-    for threat in (MAKES_WIN, MAKES_FOUR_THREE, MAKES_FOUR):
-        cell = NO_CELL
-        for _ in range(grid.counts[side, threat]):
-            cell = find_threat(grid, side, threat, cell)
-            if (cell != block if block else not _follows(solver, ply, cell)) or not is_legal(grid, cell, side):
-                continue
-            if solver.budget <= 0:
-                return 0
-            solver.budget -= 1
-            solver.line[ply] = cell
-            plies = 0
-            play(grid, cell)
-            reply = find_threat(grid, side, MAKES_FIVE, NO_CELL)
-            if grid.counts[side, MAKES_FIVE] > 1 or not is_legal(grid, reply, other):
-                plies = ply + 3 if can_move(grid) else 0
-            else:
-                play(grid, reply)
-                plies = _attack(grid, solver, as_int(ply + 2))
-                undo(grid, reply)
-            undo(grid, cell)
-            if plies:
-                return plies
-    solver.failed[grid.hash % _SLOTS] = mark
+    win = _double_four(grid, solver, threes, block)
+    if win:
+        solver.line[ply] = win
+        return ply + 3
+    # The newest threes come first, as they carry on from the last four.
+    for index in range(2 * threes - 1, -1, -1):
+        three = np.uint64(index >> 1)
+        cell, reply = as_int(solver.gaps[three, index & 1]), as_int(solver.gaps[three, ~index & 1])
+        if grid.tracks[solver.tracks[three]] & solver.needs[three]:
+            continue
+        if (cell != block if block else not _follows(solver, ply, cell)) or _is_forbidden(grid, cell, side):
+            continue
+        if solver.budget <= 0:
+            return 0
+        solver.budget -= 1
+        solver.line[ply] = cell
+        plies = 0
+        toggle(grid, cell, side)
+        if _is_forbidden(grid, reply, other):
+            plies = ply + 3 if can_move(grid, other) else 0
+        else:
+            toggle(grid, reply, other)
+            counter = _five_point(grid, reply, other)
+            if counter != _SEVERAL:
+                more = threes
+                for line in range(4):
+                    more = _add_threes(grid, solver, more, cell, line, as_int(0))
+                after = key ^ ZOBRIST[side, cell] ^ ZOBRIST[other, reply]
+                plies = _attack(grid, solver, as_int(ply + 2), more, counter, after)
+            toggle(grid, reply, other)
+        toggle(grid, cell, side)
+        if plies:
+            return plies
+    solver.failed[key & _SLOTS - 1] = key
     return 0
 
 
-@kernel
+@inner
+def _find_threes(grid: Grid, solver: Solver) -> int:
+    """List all threes of the side to move, each by its first stone."""
+    threes, side = 0, grid.turn & 1
+    for row in range(REACH, REACH + grid.width):
+        word = grid.tracks[row]
+        stones = word >> HALF * side & ~(word >> HALF * (side ^ 1)) & (1 << HALF) - 1
+        while stones:
+            cell = row * STRIDE + lowest_bit(stones)
+            stones &= stones - 1
+            for line in range(4):
+                threes = _add_threes(grid, solver, threes, cell, line, as_int((1 << REACH) - 1))
+    return threes
+
+
+@inner
+def _add_threes(grid: Grid, solver: Solver, threes: int, cell: int, line: int, before: int) -> int:
+    """List the threes through a stone on a line, but none with a stone in the span `before`. Return the new count."""
+    side, (track, at) = grid.turn & 1, track_of(cell, line)
+    kind, (own, blocked) = grid.kinds[side] & 3, spans_of(grid.tracks[track], at, side)
+    starts = as_int(_THREES[kind, own] & _OPEN[kind, blocked | own & before])
+    while starts:
+        window = (1 << grid.connect) - 1 << lowest_bit(starts)
+        starts &= starts - 1
+        gaps = window & ~own
+        # Where only an exact row wins, a stone of one's own beside the window spoils it.
+        flanks = (window << 1 | window >> 1) & ~window & ~blocked if kind == EXACTLY_FIVE else 0
+        three = np.uint64(threes)
+        solver.needs[three] = (gaps | gaps << HALF | flanks << HALF * side) << at - REACH
+        solver.tracks[three] = track
+        solver.gaps[three, 0] = cell + (lowest_bit(gaps) - REACH) * STEPS[line]
+        solver.gaps[three, 1] = cell + (lowest_bit(gaps & gaps - 1) - REACH) * STEPS[line]
+        threes += 1
+    return threes
+
+
+@inner
+def _double_four(grid: Grid, solver: Solver, threes: int, block: int) -> int:
+    """Return a cell that wins by making fours with two different blocks, or `NO_CELL`."""
+    win, side = NO_CELL, grid.turn & 1
+    for three in range(threes):
+        if grid.tracks[solver.tracks[three]] & solver.needs[three]:
+            continue
+        for gap in range(2):
+            cell, reply = as_int(solver.gaps[three, gap]), solver.gaps[three, 1 - gap]
+            known, solver.blocks[cell] = solver.blocks[cell], reply
+            if (
+                known
+                and known != reply
+                and not win
+                and block in (NO_CELL, cell)
+                and not _is_forbidden(grid, cell, side)
+            ):
+                toggle(grid, cell, side)
+                win = cell if can_move(grid, side ^ 1) else NO_CELL
+                toggle(grid, cell, side)
+    for three in range(threes):
+        solver.blocks[solver.gaps[three, 0]] = solver.blocks[solver.gaps[three, 1]] = 0
+    return win
+
+
+@inner
+def _five_point(grid: Grid, cell: int, side: int) -> int:
+    """Return where a side's new stone threatens to make five: `NO_CELL`, a cell, or `_SEVERAL`."""
+    found, kind = NO_CELL, grid.kinds[side] & 3
+    for line in range(4):
+        track, at = track_of(cell, line)
+        own, blocked = spans_of(grid.tracks[track], at, side)
+        starts = as_int(_FOURS[kind, own] & _OPEN[kind, blocked])
+        while starts:
+            point = cell + (lowest_bit(~own & -(starts & -starts)) - REACH) * STEPS[line]
+            starts &= starts - 1
+            found = point if found in (NO_CELL, point) else _SEVERAL
+    return found
+
+
+@inner
+def _is_forbidden(grid: Grid, cell: int, side: int) -> bool:
+    return bool(grid.renju) and side == BLACK and foul(grid, cell) != FAIR
+
+
+@inner
 def _follows(solver: Solver, ply: int, cell: int) -> bool:
     if solver.thorough or ply == 0:
         return True
-    for earlier in range(max(0, ply - 4), ply, 2):
-        dx = abs(cell % STRIDE - solver.line[earlier] % STRIDE)
-        dy = abs(cell // STRIDE - solver.line[earlier] // STRIDE)
-        if max(dx, dy) <= 4 and (dx == 0 or dy == 0 or dx == dy):
-            return True
-    return False
+    last, earlier = as_int(solver.line[ply - 2]), as_int(solver.line[max(0, ply - 4)])
+    return bool(_IN_LINE[cell - last & CELLS - 1] | _IN_LINE[cell - earlier & CELLS - 1])

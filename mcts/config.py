@@ -22,6 +22,9 @@ class SearchConfig:
     fpu_reduction: float = 0.25
     """An untried move is taken to be this much worse than its parent, times the root of the prior already tried."""
 
+    policy_temperature: float = 1.0
+    """The network's logits are divided by this; above 1 the search tries more moves."""
+
     considered: int = 8
     """Gumbel: the moves that sequential halving starts from."""
 
@@ -59,7 +62,7 @@ class SearchConfig:
     """Share one node between move orders that reach the same position."""
 
     def __post_init__(self) -> None:
-        require_range(self, 0.001, 100, "c_puct", "value_scale", "noise_alpha")
+        require_range(self, 0.001, 100, "c_puct", "policy_temperature", "value_scale", "noise_alpha")
         require_range(self, 0, 10, "c_puct_growth", "fpu_reduction", "temperature")
         require_range(self, 0, 1, "noise_weight")
         require_range(self, 1, 484, "considered")

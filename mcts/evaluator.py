@@ -1,11 +1,17 @@
 """What the search asks of a network."""
 
 import time
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
+from numba import extending, types
 from numpy.typing import NDArray
+
+from gomoku.board import Board
+from gomoku.grid import GRID, memory_of
+from gomoku.jit import kernel
 
 
 class Evaluation(NamedTuple):
@@ -32,6 +38,49 @@ class NativeEvaluator(NamedTuple):
     context: int
     owner: object
     """Keeps alive the memory that both point to."""
+
+
+def native_of(evaluator: Evaluator, size: int) -> NativeEvaluator | None:
+    """Return an evaluator's native form for the calling thread, if it has one. It holds until the weights change."""
+    native: Callable[[int], NativeEvaluator | None] | None = getattr(evaluator, "native", None)
+    return native(size) if native else None
+
+
+def _call_native(_: Any, function: Any, context: Any, grid: Any, logits: Any) -> Any:
+    def generate(target: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        address = ir.IntType(8).as_pointer()
+        callee = builder.inttoptr(arguments[0], ir.FunctionType(ir.FloatType(), [address] * 3).as_pointer())
+        answers = target.make_array(logits)(target, builder, arguments[3]).data
+        pointers = [builder.bitcast(each, address) for each in (arguments[2], answers)]
+        return builder.call(callee, [builder.inttoptr(arguments[1], address), *pointers])
+
+    return types.float32(types.int64, types.int64, grid, logits), generate
+
+
+call_native: Callable[..., float] = extending.intrinsic(_call_native)
+"""Inside a kernel, calls a `NativeEvaluator`'s function with its context, a grid, and an array for the logits."""
+
+
+def evaluate_natively(native: NativeEvaluator, boards: Sequence[Board], repeats: int = 1) -> Evaluation:
+    """Evaluate boards of the evaluator's size as a search would, `repeats` times over."""
+    grids = np.concatenate([memory_of(board.grid) for board in boards]).view(GRID)
+    answers = Evaluation(np.empty((len(boards), boards[0].size ** 2), np.float32), np.empty(len(boards), np.float32))
+    _evaluate_all(native.function, native.context, grids, *answers, repeats)
+    return answers
+
+
+@kernel
+def _evaluate_all(
+    function: int,
+    context: int,
+    grids: NDArray[Any],
+    logits: NDArray[np.float32],
+    values: NDArray[np.float32],
+    repeats: int,
+) -> None:
+    for _ in range(repeats):
+        for index in range(len(grids)):
+            values[index] = call_native(function, context, grids[index], logits[index])
 
 
 def constant_evaluator(seconds: float = 0.0) -> Evaluator:

@@ -2,9 +2,10 @@
 
 import math
 
-from gomoku.grid import move_of
-from gomoku.jit import inner
-from mcts.nodes import has_value, is_refuted
+import numpy as np
+
+from gomoku.jit import as_int, inner
+from mcts.nodes import has_value, is_refuted, next_prior
 from mcts.tree import NONE, Edge, Tree
 
 _VISITS_OFFSET = 50
@@ -14,7 +15,8 @@ _VISITS_OFFSET = 50
 def pick_gumbel(tree: Tree, visits: int) -> int:
     """Return the offset of the best root edge among those with `visits` visits, or `NONE` if all are refuted.
 
-    A refuted move leaves a gap in the schedule; the moves nearest below `visits` fill it.
+    A refuted move leaves a gap in the schedule; the moves nearest below `visits` fill it. One past the last edge
+    stands for the untried move that is due next.
     """
     root = tree.nodes[0]
     mixed, scale = mixed_value(tree)
@@ -25,9 +27,13 @@ def pick_gumbel(tree: Tree, visits: int) -> int:
         rank = seen if seen <= visits else -seen
         if rank < best_rank or is_refuted(tree, edge):
             continue
-        score = tree.noise[move_of(tree.grid, edge.cell)] + improved_logit(tree, edge, mixed, scale)
+        score = math.log(edge.prior * np.float64(tree.noise[edge.cell])) + scale * completed_value(tree, edge, mixed)
         if rank > best_rank or score > best_score:
             best, best_rank, best_score = offset, rank, score
+    if root.untried and best_rank <= 0:
+        odds = next_prior(tree, root) * np.float64(tree.noise[tree.cells[root.moves + root.untried - 1]])
+        if best_rank < 0 or math.log(odds) + scale * mixed > best_score:
+            return as_int(root.count)
     return best
 
 
@@ -62,7 +68,6 @@ def mixed_value(tree: Tree) -> tuple[float, float]:
 
 
 @inner
-def improved_logit(tree: Tree, edge: Edge, mixed: float, scale: float) -> float:
-    """Return a root move's logit in the improved policy."""
-    value = -tree.nodes[edge.child].value if has_value(tree.nodes, edge) else mixed
-    return math.log(edge.prior) + scale * value
+def completed_value(tree: Tree, edge: Edge, mixed: float) -> float:
+    """Return a root move's value, or for lack of one the mixed value."""
+    return -tree.nodes[edge.child].value if has_value(tree.nodes, edge) else mixed

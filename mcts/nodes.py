@@ -5,8 +5,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from gomoku.grid import makes_five, move_of, play, undo
-from gomoku.jit import as_int, inner
+from gomoku.grid import CELLS, WHITE_TO_MOVE, ZOBRIST, move_of
+from gomoku.jit import as_bool, as_int, inner, kernel
+from gomoku.patterns import MAKES_FIVE
 from gomoku.renju import can_move
 from gomoku.tactics import forced_moves, legal_moves, near_moves
 from gomoku.vcf import solve
@@ -14,105 +15,154 @@ from mcts.tree import FRESH, NONE, OPEN, PROVEN, Edge, Node, Tree, slot_of
 
 
 @inner
-def has_room(tree: Tree) -> bool:
-    """Whether one more node with all its edges fits."""
-    return tree.head.nodes < len(tree.nodes) and tree.head.edges + len(tree.cells) <= len(tree.edges)
+def find_child(tree: Tree, node: Node, cell: int, side: int) -> int:
+    """Return the node that another order of moves has made for a move of `side`, or `NONE`."""
+    if not tree.settings.transpositions:
+        return NONE
+    return as_int(tree.table[slot_of(tree.table, tree.nodes, node.hash ^ ZOBRIST[side, cell] ^ WHITE_TO_MOVE)])
 
 
 @inner
-def link(tree: Tree, edge: Edge) -> None:
-    """Find or make the child of an edge that leaves the tree's position."""
-    won = makes_five(tree.grid, edge.cell)
-    play(tree.grid, as_int(edge.cell))
-    edge.child = tree.table[slot_of(tree.table, tree.nodes, tree.grid.hash)] if tree.settings.transpositions else NONE
-    if edge.child == NONE:
-        edge.child = add_node(tree, won)
-    undo(tree.grid, as_int(edge.cell))
-
-
-@inner
-def add_node(tree: Tree, lost: bool) -> int:
-    """Add the tree's position, with all that can be known of it without the network."""
-    grid, settings, cells = tree.grid, tree.settings, tree.cells
-    index = tree.head.nodes
-    tree.head.nodes += 1
+def add_node(tree: Tree, last: int) -> int:
+    """Add the grid's position, with all that can be known of it without the network. `last` is the move to it, or 0."""
+    grid, settings, head = tree.grid, tree.settings, tree.head
+    index, cells = head.nodes, tree.cells[head.moves :]
+    head.nodes += 1
     tree.table[slot_of(tree.table, tree.nodes, grid.hash)] = index
     node = tree.nodes[index]
-    node.hash, node.copy, node.state = grid.hash, NONE, FRESH
-    node.visits = node.count = node.plies = node.first = 0
+    node.hash, node.copy, node.state, node.moves = grid.hash, NONE, FRESH, head.moves
+    node.visits = node.count = node.capacity = node.untried = node.plies = node.first = 0
     node.value = node.raw_value = 0.0
     node.evaluated = node.narrow = node.exhausted = False
-    if lost or not can_move(grid):
+    lost = grid.threats[grid.turn ^ 1, last] == MAKES_FIVE
+    if lost or not can_move(grid, grid.turn):
         node.state, node.value = PROVEN, -1.0 if lost else 0.0
         return index
     count, plies = forced_moves(grid, cells) if settings.forced_moves else (0, 0)
     if not plies and settings.vcf_nodes:
-        plies = solve(grid, tree.solver, settings.vcf_nodes, False)
+        plies = solve(grid, tree.solver, settings.vcf_nodes, as_bool(False))
         if plies:
             cells[0] = tree.solver.line[0]
     if plies:
-        prove(tree, node, plies)
+        prove(tree, node, plies, as_int(cells[0]))
         return index
+    if not count and settings.near:
+        count = near_moves(grid, settings.near, as_bool(False), cells)
+        count *= count > 1
+        node.narrow = 0 < count < len(tree.played) - grid.stones
     if not count:
         count = legal_moves(grid, cells)
-        near = near_moves(grid, settings.near, cells, count) if settings.near else 0
-        if 1 < near < count:
-            count, node.narrow = near, True
-    node.first = tree.head.edges
-    for offset in range(count):
-        _add_edge(tree, node, cells[offset], 1.0 / count)
+    node.untried = count
+    head.moves += count
     if count == 1:
-        node.state = OPEN
+        node.state, tree.priors[node.moves] = OPEN, 1.0
     return index
 
 
 @inner
-def prove(tree: Tree, node: Node, plies: int) -> None:
-    """Settle a node as won in `plies`, or lost in `-plies`. Its only move is `tree.cells[0]`."""
+def prove(tree: Tree, node: Node, plies: int, cell: int) -> None:
+    """Settle a node as won in `plies`, or lost in `-plies`, with a cell as its only move."""
     node.state, node.value, node.plies = PROVEN, 1.0 if plies > 0 else -1.0, abs(plies)
-    node.first, node.count, node.narrow = tree.head.edges, 0, False
-    _add_edge(tree, node, tree.cells[0], 1.0)
+    node.first, node.count, node.capacity, node.untried, node.narrow = tree.head.edges, 1, 1, 0, False
+    tree.head.edges += 1
+    edge = tree.edges[node.first]
+    edge.cell, edge.prior, edge.child, edge.visits, edge.pending = cell, 1.0, NONE, 0, 0
 
 
 @inner
 def widen(tree: Tree, node: Node) -> None:
-    """Give the narrow node of the tree's position its far moves, one of which may be the only defence."""
-    legal = legal_moves(tree.grid, tree.cells)
-    near = near_moves(tree.grid, tree.settings.near, tree.cells, legal)
-    for offset in range(near):
-        tree.edges[tree.head.edges + offset] = tree.edges[node.first + offset]
-    node.first, node.value = tree.head.edges, node.raw_value
+    """Give the exhausted node of the grid its far moves, one of which may be the only defence."""
+    node.moves, node.value = tree.head.moves, node.raw_value
+    node.untried = near_moves(tree.grid, tree.settings.near, as_bool(True), tree.cells[node.moves :])
     node.narrow = node.exhausted = False
-    tree.head.edges += near
-    for offset in range(near, legal):
-        _add_edge(tree, node, tree.cells[offset], 1.0 / legal)
+    tree.head.moves += node.untried
+    for move in range(node.moves, tree.head.moves):
+        tree.priors[move] = 1 / (node.count + node.untried)
+
+
+@inner
+def next_prior(tree: Tree, node: Node) -> float:
+    """Return the prior of the untried move that is due next, or -1 if there is none."""
+    return float(tree.priors[np.uint64(node.moves + node.untried - 1)]) if node.untried else -1.0
+
+
+@inner
+def try_move(tree: Tree, node: Node) -> None:
+    """Turn the untried move that is due next into the node's last edge."""
+    if node.count == node.capacity:
+        for offset in range(node.count):
+            tree.edges[tree.head.edges + offset] = tree.edges[node.first + offset]
+            tree.edges[node.first + offset].pending = 0
+        node.first, node.capacity = tree.head.edges, min(max(2, 2 * node.count), node.count + node.untried)
+        tree.head.edges += node.capacity
+    edge = tree.edges[node.first + node.count]
+    node.count += 1
+    node.untried -= 1
+    edge.cell, edge.prior = tree.cells[node.moves + node.untried], tree.priors[node.moves + node.untried]
+    edge.child, edge.visits, edge.pending = NONE, 0, 0
+
+
+@inner
+def queue_next(tree: Tree, node: Node, noisy: bool) -> None:
+    """Make due the untried move with the highest prior, times its noise if `noisy`; of equals, the first cell."""
+    if node.untried > 1:
+        moves = slice(node.moves, node.moves + node.untried)
+        _queue_next(tree.cells[moves], tree.priors[moves], tree.noise, noisy)
+
+
+@kernel
+def _queue_next(cells: NDArray[np.int16], priors: NDArray[np.float32], noise: NDArray[np.float32], noisy: bool) -> None:
+    best = 0
+    for move in range(len(cells)):  # The greatest of whole numbers, which is done many at a time.
+        cell = cells[move] & CELLS - 1
+        odds = np.float32(priors[move] * noise[cell] if noisy else priors[move])
+        best = max(best, as_int(odds.view(np.int32)) << 20 | (CELLS - 1 - as_int(cell)) << 10 | move)
+    best &= 1023
+    cells[best], cells[-1] = cells[-1], cells[best]
+    priors[best], priors[-1] = priors[-1], priors[best]
 
 
 @inner
 def open_node(tree: Tree, node: Node, logits: NDArray[np.float32], value: float) -> None:
     """Take the network's answer. The softmax runs over the node's own moves, so it cannot vanish."""
-    edges = tree.edges[node.first : node.first + node.count]
-    top, total = -1e30, 0.0
-    for edge in edges:
-        edge.prior = logits[move_of(tree.grid, edge.cell)]
-        top = max(top, edge.prior)
-    for edge in edges:
-        edge.prior = math.exp(np.float32(max(edge.prior - top, -60.0)))
-        total += edge.prior
-    for edge in edges:
-        edge.prior /= total
+    cells, priors = tree.cells[node.moves : node.moves + node.untried], tree.priors[node.moves :]
+    top, total, cooling = np.float32(-1e30), np.float32(0), np.float32(1 / tree.settings.policy_temperature)
+    for move in range(len(cells)):
+        priors[move] = logits[np.uint64(move_of(tree.grid, as_int(cells[move])))]
+        top = max(top, priors[move])
+    for move in range(len(cells)):
+        priors[move] = _exp(max((priors[move] - top) * cooling, np.float32(-60)))
+    for move in range(len(cells)):
+        total += priors[move]
+    for move in range(len(cells)):
+        priors[move] /= total
     node.state, node.evaluated, node.visits = OPEN, True, 1
     node.raw_value = node.value = value
 
 
 @inner
+def _exp(x: np.float32) -> np.float32:
+    """`exp` from -60 to 0, to a float's precision, in a form that is done many at a time."""
+    twos = np.rint(x * np.float32(1 / math.log(2)))
+    rest, series = x - twos * np.float32(math.log(2)), np.float32(1 / 720)
+    for coefficient in (1 / 120, 1 / 24, 1 / 6, 1 / 2, 1.0, 1.0):
+        series = series * rest + np.float32(coefficient)
+    return np.float32(series * np.int32(np.int32(twos) + 127 << 23).view(np.float32))
+
+
+@inner
 def add_noise(tree: Tree, node: Node, gammas: NDArray[np.float32], weight: float) -> None:
-    """Mix Dirichlet noise into a node's priors, given a gamma variate for each move."""
-    edges, total = tree.edges[node.first : node.first + node.count], 0.0
+    """Mix Dirichlet noise into a node's priors, given a gamma variate for each cell."""
+    edges, moves = tree.edges[node.first : node.first + node.count], range(node.moves, node.moves + node.untried)
+    total = 0.0
     for edge in edges:
-        total += gammas[move_of(tree.grid, edge.cell)] + 1e-20
+        total += gammas[edge.cell]
+    for move in moves:
+        total += gammas[tree.cells[move]]
     for edge in edges:
-        edge.prior += weight * ((gammas[move_of(tree.grid, edge.cell)] + 1e-20) / total - edge.prior)
+        edge.prior += weight * (gammas[edge.cell] / total - edge.prior)
+    for move in moves:
+        tree.priors[move] += weight * (gammas[tree.cells[move]] / total - tree.priors[move])
 
 
 @inner
@@ -128,7 +178,7 @@ def refresh(tree: Tree, node: Node) -> None:
     for edge in tree.edges[node.first : node.first + node.count]:
         if edge.child == NONE:
             continue
-        child = tree.nodes[edge.child]
+        child = tree.nodes[np.uint32(edge.child)]
         if child.state == PROVEN and tree.settings.proofs:
             proven += 1
             if -child.value > best or (-child.value == best and best * child.plies < best * plies):
@@ -138,9 +188,10 @@ def refresh(tree: Tree, node: Node) -> None:
         visits += edge.visits
         total -= edge.visits * child.value
     node.visits = visits
-    if best > 0 or (proven == node.count and not node.narrow):
+    settled = proven == node.count and not node.untried
+    if best > 0 or (settled and not node.narrow):
         node.state, node.value, node.plies = PROVEN, best, plies + 1
-    elif proven == node.count:
+    elif settled:
         node.value, node.exhausted = best, True
     elif visits:
         node.value = total / visits
@@ -149,7 +200,9 @@ def refresh(tree: Tree, node: Node) -> None:
 @inner
 def has_value(nodes: NDArray[np.record], edge: Edge) -> bool:
     """Whether anything is known of where an edge leads."""
-    return edge.child != NONE and bool(nodes[edge.child].visits > 0 or nodes[edge.child].state == PROVEN)
+    return edge.child != NONE and bool(
+        nodes[np.uint32(edge.child)].visits > 0 or nodes[np.uint32(edge.child)].state == PROVEN
+    )
 
 
 @inner
@@ -157,12 +210,4 @@ def is_refuted(tree: Tree, edge: Edge) -> bool:
     """Whether a move is proven to lose, and so is searched no more."""
     if edge.child == NONE or not tree.settings.proofs:
         return False
-    return bool(tree.nodes[edge.child].state == PROVEN and tree.nodes[edge.child].value > 0)
-
-
-@inner
-def _add_edge(tree: Tree, node: Node, cell: int, prior: float) -> None:
-    edge = tree.edges[tree.head.edges]
-    edge.cell, edge.prior, edge.child, edge.visits, edge.pending = cell, prior, NONE, 0, 0
-    tree.head.edges += 1
-    node.count += 1
+    return bool(tree.nodes[np.uint32(edge.child)].state == PROVEN and tree.nodes[np.uint32(edge.child)].value > 0)

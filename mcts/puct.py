@@ -2,16 +2,23 @@
 
 import math
 
+import numpy as np
+
 from gomoku.jit import inner
-from mcts.nodes import has_value, is_refuted
+from mcts.nodes import has_value, is_refuted, next_prior
 from mcts.tree import NONE, WAITING, Node, Tree
 
 
 @inner
 def pick_puct(tree: Tree, node: Node) -> int:
-    """Return the offset of the edge to follow, or `NONE` if each is refuted or waits for the network."""
+    """Return the offset of the edge to follow, or `NONE` if each is refuted or waits for the network.
+
+    One past the last edge stands for the untried move that is due next.
+    """
     settings, edges = tree.settings, tree.edges[node.first : node.first + node.count]
-    explore = settings.c_puct + settings.c_puct_growth * math.log(1 + node.visits / 100)
+    explore = settings.c_puct
+    if settings.c_puct_growth:
+        explore += settings.c_puct_growth * math.log(1 + node.visits / 100)
     explore *= math.sqrt(max(node.visits, 1))
     best, best_score = NONE, -math.inf
     untried, untried_prior, tried = NONE, -1.0, 0.0
@@ -22,7 +29,7 @@ def pick_puct(tree: Tree, node: Node) -> int:
             if edge.prior > untried_prior and (edge.child == NONE or tree.nodes[edge.child].state != WAITING):
                 untried, untried_prior = offset, edge.prior
             continue
-        child = tree.nodes[edge.child]
+        child = tree.nodes[np.uint32(edge.child)]
         if is_refuted(tree, edge) or child.state == WAITING:
             continue
         tried += edge.prior
@@ -31,5 +38,7 @@ def pick_puct(tree: Tree, node: Node) -> int:
         score = value + explore * edge.prior / (1 + edge.visits + edge.pending)
         if score > best_score:
             best, best_score = offset, score
+    if next_prior(tree, node) > untried_prior:
+        untried, untried_prior = len(edges), next_prior(tree, node)
     first_play = node.value - settings.fpu_reduction * math.sqrt(tried)
     return untried if untried != NONE and first_play + explore * untried_prior > best_score else best

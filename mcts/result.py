@@ -2,15 +2,16 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gomoku.grid import move_of
+from gomoku.grid import cell_of, move_of
 from gomoku.jit import as_int, inner, kernel
-from mcts.gumbel import improved_logit, mixed_value, pick_gumbel
-from mcts.nodes import has_value, is_refuted
-from mcts.tree import NONE, PROVEN, Edge, Forest, Node, Tree, tree_of
+from mcts.gumbel import completed_value, mixed_value, pick_gumbel
+from mcts.nodes import has_value, is_refuted, next_prior
+from mcts.tree import NONE, OPEN, PROVEN, Edge, Forest, Node, Tree, tree_of
 
 ROW = np.dtype(
     [("move", "i8"), ("visits", "i8"), ("plies", "i8"), ("prior", "f8"), ("policy", "f8"), ("value", "f8")], align=True
@@ -37,35 +38,60 @@ class Result:
     simulations: int
 
 
+class Summary(NamedTuple):
+    """What `summarise` finds besides the rows; see `Result`."""
+
+    moves: int
+    best: int
+    value: float
+    leaf_value: float
+    proven: bool
+    simulations: int
+
+
 def read_result(forest: Forest, game: int) -> Result:
-    """Summarise a game's search, finished or not."""
-    rows = np.empty(len(forest.cells), ROW)
-    findings = _summarise(forest, game, rows)
-    return Result(rows[: findings[0]], *findings[1:])
+    """Summarise a game's search, finished or not. The rows are in the order of their moves."""
+    area = forest.played.shape[1]
+    rows = np.empty(area, ROW)
+    found = summarise(forest, game, rows, np.empty(area, np.int16))
+    order = np.argsort(rows["move"][: found.moves])
+    best = order.tolist().index(found.best)
+    return Result(rows[order], best, found.value, found.leaf_value, found.proven, found.simulations)
 
 
-def main_line(forest: Forest, game: int, row: int) -> list[int]:
+def main_line(forest: Forest, game: int, move: int) -> list[int]:
     """Return the moves of the main line that begins with a root move."""
-    length, _ = _follow(forest, game, row)
-    return [int(move) for move in forest.cells[:length]]
+    line = np.empty(forest.played.shape[1], np.int16)
+    length, _ = _follow(forest, game, move, line)
+    return [int(each) for each in line[:length]]
 
 
 @kernel
-def _summarise(forest: Forest, game: int, rows: NDArray[np.void]) -> tuple[int, int, float, float, bool, int]:
+def summarise(forest: Forest, game: int, rows: NDArray[np.void], line: NDArray[np.int16]) -> Summary:
+    """Fill a row for each root move: the edges, and then the untried moves from the one that is due next."""
     tree = tree_of(forest, game)
-    root = tree.nodes[0]
+    root, gumbel = tree.nodes[0], tree.settings.gumbel
     edges, proven = tree.edges[root.first : root.first + root.count], root.state == PROVEN
-    best = pick_gumbel(tree, 1 << 40) if tree.settings.gumbel and not proven else NONE
+    count, (mixed, scale) = root.count + root.untried, mixed_value(tree)
+    best = pick_gumbel(tree, as_int(1 << 40)) if gumbel and root.state == OPEN else NONE
     if best == NONE:
         best = _favourite(tree, root)
-    mixed, scale = mixed_value(tree)
-    base = improved_logit(tree, edges[best], mixed, scale)
+    base = completed_value(tree, edges[best], mixed) if best < root.count else mixed
+    untried = 0.0 if proven else math.exp(min(scale * (mixed - base), 300.0)) if gumbel else 1e-9
     total = weight = weighted = 0.0
-    for offset in range(root.count):
-        edge, row = edges[offset], rows[offset]
-        row["move"], row["visits"], row["prior"] = move_of(tree.grid, edge.cell), edge.visits, edge.prior
-        row["value"], row["plies"] = math.nan, 0
-        if proven and root.count == 1:
+    for offset in range(count):
+        row = rows[offset]
+        row["value"], row["plies"], row["visits"] = math.nan, 0, 0
+        if offset >= root.count:
+            move = root.moves + count - 1 - offset
+            row["move"] = move_of(tree.grid, as_int(tree.cells[move]))
+            row["prior"] = tree.priors[move] if root.state >= OPEN else 1 / count
+            row["policy"] = row["prior"] * untried
+            total += row["policy"]
+            continue
+        edge = edges[offset]
+        row["move"], row["visits"], row["prior"] = move_of(tree.grid, as_int(edge.cell)), edge.visits, edge.prior
+        if proven and count == 1:
             row["value"], row["plies"] = root.value, root.value * root.plies
         elif has_value(tree.nodes, edge):
             child = tree.nodes[edge.child]
@@ -76,47 +102,45 @@ def _summarise(forest: Forest, game: int, rows: NDArray[np.void]) -> tuple[int, 
             row["policy"] = _merit(tree, edge)[0] == _merit(tree, edges[best])[0]
         elif is_refuted(tree, edge):
             row["policy"] = offset == best
-        elif tree.settings.gumbel:
-            row["policy"] = math.exp(min(improved_logit(tree, edge, mixed, scale) - base, 300.0))
+        elif gumbel:
+            row["policy"] = edge.prior * math.exp(min(scale * (completed_value(tree, edge, mixed) - base), 300.0))
         else:
             row["policy"] = edge.visits + 1e-9 * edge.prior
         total += row["policy"]
         if not math.isnan(row["value"]):
             weight += row["policy"]
             weighted += row["policy"] * row["value"]
-    for offset in range(root.count):
+    for offset in range(count):
         rows[offset]["policy"] /= total
     value = root.value if proven else weighted / weight if weight else root.raw_value if root.evaluated else math.nan
-    leaf_value = value if math.isnan(value) else _follow(forest, game, as_int(best))[1]
-    return root.count, best, value, leaf_value, proven, tree.head.simulations
+    leaf_value = value if math.isnan(value) else _follow(forest, game, rows[best]["move"], line)[1]
+    return Summary(count, best, value, leaf_value, proven, tree.head.simulations)
 
 
 @kernel
-def _follow(forest: Forest, game: int, offset: int) -> tuple[int, float]:
-    """Write the main line into `forest.cells`; return its length, and the value at its end."""
+def _follow(forest: Forest, game: int, move: int, line: NDArray[np.int16]) -> tuple[int, float]:
+    """Write the main line from a root move; return its length, and the value at its end."""
     tree = tree_of(forest, game)
-    node, length, sign = tree.nodes[0], 0, 1.0
-    while True:
-        edge = tree.edges[node.first + offset]
-        tree.cells[length] = move_of(tree.grid, edge.cell)
-        length += 1
-        if not has_value(tree.nodes, edge):
-            break
-        node, sign = tree.nodes[edge.child], -sign
-        if not node.count:
-            break
+    node, length, sign, line[0] = tree.nodes[0], 1, 1.0, move
+    offset = 0
+    while offset < node.count and tree.edges[node.first + offset].cell != cell_of(tree.grid, move):
+        offset += 1
+    while offset < node.count and has_value(tree.nodes, tree.edges[node.first + offset]):
+        node, sign = tree.nodes[tree.edges[node.first + offset].child], -sign
         offset = _favourite(tree, node)
-        if node.state != PROVEN and not has_value(tree.nodes, tree.edges[node.first + offset]):
-            break
+        if offset < node.count and (node.state == PROVEN or has_value(tree.nodes, tree.edges[node.first + offset])):
+            line[length] = move_of(tree.grid, as_int(tree.edges[node.first + offset].cell))
+            length += 1
     return length, sign * (node.raw_value if node.evaluated and node.state != PROVEN else node.value)
 
 
 @inner
 def _favourite(tree: Tree, node: Node) -> int:
-    best = 0
-    for offset in range(1, node.count):
-        if _merit(tree, tree.edges[node.first + offset]) > _merit(tree, tree.edges[node.first + best]):
-            best = offset
+    """Return the offset of the best edge, or one past the last for the untried move that is due next."""
+    best, merit = as_int(node.count), (0 if node.untried else -1001, 0, next_prior(tree, node) - 2.0)
+    for offset in range(node.count):
+        if _merit(tree, tree.edges[node.first + offset]) > merit:
+            best, merit = offset, _merit(tree, tree.edges[node.first + offset])
     return best
 
 

@@ -9,12 +9,11 @@ from numpy.typing import NDArray
 from gomoku import Board, GomokuError
 from gomoku.features import PLANES, Features
 from gomoku.grid import memory_of
-from gomoku.jit import is_compiled
 from mcts import simulate
 from mcts.config import SearchConfig
-from mcts.evaluator import Evaluator
+from mcts.evaluator import Evaluator, native_of
 from mcts.result import Result, main_line, read_result
-from mcts.tree import DONE, EDGE, FULL, IDLE, NEW, NODE, RUNNING, SETTINGS, grown, keep_subtree, new_forest
+from mcts.tree import DONE, HEAD, IDLE, NEW, RUNNING, SETTINGS, Capacity, grown, keep_subtree, new_forest
 
 ENDLESS = 2**30
 """A budget for a search that its caller stops."""
@@ -24,7 +23,8 @@ class Search:
     """The trees of `games` games of one size. Only `step` may be called by several threads, each with its lane.
 
     Each game gives up to `leaves` leaves a batch, kept apart by virtual loss; `select` and `step` can ask for fewer.
-    The trees grow as needed, up to `memory` bytes in all; a search that has no more room ends early.
+    The trees begin with room for `nodes`, a power of two, and grow as needed up to `memory` bytes in all;
+    a search that has no more room ends early.
     """
 
     def __init__(
@@ -37,34 +37,31 @@ class Search:
         leaves: int = 1,
         lanes: int = 1,
         memory: int | None = None,
+        nodes: int = 256,
     ) -> None:
         self.config, self.size, self.games = config, size, games
         self._memory = memory
         area, slots = size * size, games * leaves
-        self._forest = new_forest(games, area, 256, 16 * area)
-        self._forest.settings[0] = _settings(config)
-        self._planes = np.zeros((lanes, slots, PLANES[features], size, size), np.uint8)
-        self._batches = [
+        self._capacity = self._least = Capacity(nodes, edges=4 * nodes + 12 * area, moves=48 * nodes + 4 * area)
+        self.forest = new_forest(games, area, self._capacity)
+        self.forest.settings[0] = _settings(config)
+        self.planes = np.zeros((lanes, slots, PLANES[features], size, size), np.uint8)
+        self.batches = [
             simulate.Leaves(
                 planes.reshape(slots, -1),
                 np.zeros(slots, np.int64),
                 np.zeros(slots, np.int64),
-                np.zeros((slots, area + 1, 2), np.int32),
+                np.zeros((slots, area + 1, 3), np.int32),
+                np.zeros(area, np.float32),
             )
-            for planes in self._planes
+            for planes in self.planes
         ]
         self._leaves, self._lock = leaves, threading.Lock()
-        self._status: NDArray[np.int64] = self._forest.heads["status"]
-        self._simulations: NDArray[np.int64] = self._forest.heads["simulations"]
-        self._grid_bytes = self._forest.grids.view(np.uint8).reshape(games, -1)
+        self._heads: dict[str, NDArray[np.int64]] = {name: self.forest.heads[name] for name in HEAD.names or ()}
+        self._status = self._heads["status"]
+        self._grid_bytes = self.forest.grids.view(np.uint8).reshape(games, -1)
         self._rules: list[tuple[str, int] | None] = [None] * games
-        self._rng: np.random.Generator | None = None
         self._waiting = [0] * lanes
-
-    @staticmethod
-    def is_compiled() -> bool:
-        """Whether a search can start without waiting for the compiler."""
-        return is_compiled(simulate.select)
 
     def start(
         self,
@@ -79,40 +76,41 @@ class Search:
         if board.outcome or board.size != self.size or any(self._waiting):
             raise ValueError("a search needs an unfinished game of its own size, and no leaves outstanding")
         self._grid_bytes[game] = memory_of(board.grid)
-        rule, area = (board.rule, board.connect), self.size**2
-        crowded = keep_subtree(self._forest, game, self._rules[game] == rule)
+        rule = board.rule, board.connect
+        crowded = keep_subtree(self.forest, game, self._rules[game] == rule)
         self._rules[game] = rule
-        if crowded and not self._grow():
-            keep_subtree(self._forest, game, False)
-        if rng is None:
-            self._forest.noise[game] = 0
-        else:
-            self._rng = rng
-            self._forest.noise[game] = rng.gumbel(size=area) if self.config.root == "gumbel" else self._gammas(area)
-        if simulate.begin(self._forest, game, simulations, rng is not None) == 1 and not search_only_move:
+        if crowded and not self.grow():
+            keep_subtree(self.forest, game, False)
+        if rng is not None:
+            self._heads["random"][game] = rng.integers(2**63)
+        if simulate.begin(self.forest, game, simulations, rng is not None) == 1 and not search_only_move:
             self._status[game] = DONE
 
     def select(self, lane: int = 0, leaves: int = ENDLESS) -> NDArray[np.uint8]:
         """Return the planes `[B, C, H, W]` of the leaves of all games, valid until the next call. B may be 0."""
-        if FULL in self._status.tolist():
-            self._status[self._status == FULL] = RUNNING if self._grow() else DONE
-        self._waiting[lane] = simulate.select(self._forest, self._batches[lane], min(leaves, self._leaves))
-        return self._planes[lane, : self._waiting[lane]]
+        self._waiting[lane] = self._select(lane, min(leaves, self._leaves), 0, 0)
+        return self.planes[lane, : self._waiting[lane]]
 
     def expand(self, logits: NDArray[np.float32], values: NDArray[np.float32], lane: int = 0) -> None:
         """Take the network's answers to the last `select`."""
-        area, waiting = self.size**2, self._waiting[lane]
-        if logits.shape != (waiting, area) or values.shape != (waiting,):
-            raise ValueError(f"{waiting} leaves got logits {logits.shape} and values {values.shape}")
-        noisy = self.config.noise == "everywhere" and self._rng is not None
-        gammas = self._gammas((waiting, area)) if noisy else np.empty((0, area), np.float32)
-        logits, values = (np.ascontiguousarray(each, np.float32) for each in (logits, values))
-        if not simulate.expand(self._forest, self._batches[lane], logits, values, gammas):
-            raise GomokuError("the network gives values that are not numbers; it has diverged in training")
+        self.answer(self._waiting[lane], logits, values, lane)
         self._waiting[lane] = 0
 
+    def answer(self, waiting: int, logits: NDArray[np.float32], values: NDArray[np.float32], lane: int = 0) -> None:
+        """Like `expand`, for a number of leaves that a kernel has selected."""
+        if logits.shape != (waiting, self.size**2) or values.shape != (waiting,):
+            raise ValueError(f"{waiting} leaves got logits {logits.shape} and values {values.shape}")
+        logits, values = np.ascontiguousarray(logits, np.float32), np.ascontiguousarray(values, np.float32)
+        if not simulate.expand(self.forest, self.batches[lane], logits, values):
+            raise diverged()
+
     def step(self, evaluator: Evaluator, lane: int = 0, leaves: int = ENDLESS) -> int:
-        """Advance every search by one call of the network, and return the size of the batch."""
+        """Advance every search by up to `leaves` evaluations, and return how many there were in all.
+
+        That is one batch; but with one lane, kernels call a native evaluator themselves, leaf by leaf.
+        """
+        if len(self.batches) == 1 and (native := native_of(evaluator, self.size)):
+            return self._select(lane, min(leaves, simulate.NATIVE_LEAVES), native.function, native.context)
         with self._lock:
             planes = self.select(lane, leaves)
         if len(planes):
@@ -129,31 +127,19 @@ class Search:
     @property
     def running(self) -> bool:
         """Whether any search is unfinished."""
-        return not {NEW, RUNNING, FULL}.isdisjoint(self._status.tolist())
-
-    @property
-    def idle(self) -> bool:
-        """Whether every search has ended and has been taken."""
-        return bool((self._status == IDLE).all())
-
-    def take_finished(self) -> list[int]:
-        """Return the games whose searches have ended since the last call."""
-        games = [game for game, status in enumerate(self._status.tolist()) if status == DONE]
-        for game in games:
-            self._status[game] = IDLE
-        return games
+        return not {NEW, RUNNING}.isdisjoint(self._status.tolist())
 
     def simulations(self, game: int) -> int:
         """Return how many simulations a game's search has begun."""
-        return int(self._simulations[game])
+        return int(self._heads["simulations"][game])
 
     def result(self, game: int) -> Result:
         """Return what a game's search has found so far."""
-        return read_result(self._forest, game)
+        return read_result(self.forest, game)
 
-    def main_line(self, game: int, row: int) -> list[int]:
-        """Return the main line that begins with the move in a row of the result."""
-        return main_line(self._forest, game, row)
+    def main_line(self, game: int, move: int) -> list[int]:
+        """Return the main line that begins with a root move."""
+        return main_line(self.forest, game, move)
 
     def forget(self) -> None:
         """End all searches and drop their trees, as is needed when the network changes."""
@@ -161,28 +147,46 @@ class Search:
         self._status[:] = IDLE
         self._waiting = [0] * len(self._waiting)
 
-    def _gammas(self, shape: int | tuple[int, int]) -> NDArray[np.float32]:
-        assert self._rng is not None
-        return self._rng.standard_gamma(self.config.noise_alpha, shape, np.float32)
+    def shrink(self) -> None:
+        """Forget, and give back what the trees have grown by. A halt to grow can change the course of a search."""
+        self.forget()
+        if self._capacity != self._least:
+            for name in Capacity._fields:
+                self._heads[name][:] = 0
+            self._capacity, self.forest = self._least, grown(self.forest, self._least)
 
-    def _grow(self) -> bool:
-        forest = self._forest
-        games, _, nodes = forest.nodes.shape
-        edges = forest.edges.shape[2]
-        nodes *= 2 if 2 * forest.heads["nodes"].max() > nodes else 1
-        edges *= 2 if 2 * forest.heads["edges"].max() > edges else 1
-        # While it is copied, the old forest counts too.
-        needed = 2 * games * (nodes * (NODE.itemsize + 4) + edges * EDGE.itemsize) + forest.edges.nbytes // 2
-        if (self._memory is not None and needed > self._memory) or edges >= 2**31:
+    def grow(self) -> bool:
+        """Double what is over half used, so that full searches can go on. Return False if `memory` forbids it."""
+        old = self._capacity
+        new = Capacity(
+            *(room * 2 if 2 * self._heads[name].max() > room else room for name, room in old._asdict().items())
+        )
+        # While it is copied, the half of the old forest that is in use counts too.
+        if max(new) >= 2**31 or (self._memory and self.games * (new.nbytes + old.nbytes // 2) > self._memory):
             return False
-        self._forest = grown(forest, nodes, edges)
+        self._capacity, self.forest = new, grown(self.forest, new)
+        self._heads["full"][:] = False
         return True
+
+    def _select(self, lane: int, most: int, function: int, context: int) -> int:
+        full = self._heads["full"]
+        if 1 in full.tolist() and not self.grow():
+            self._status[full == 1], full[:] = DONE, False
+        count = simulate.select(self.forest, self.batches[lane], 0, self.games, 0, most, function, context)
+        if count == simulate.DIVERGED:
+            raise diverged()
+        return count
+
+
+def diverged() -> GomokuError:
+    """Return the error for a network whose answers are not numbers."""
+    return GomokuError("the network gives values that are not numbers; it has diverged in training")
 
 
 def _settings(config: SearchConfig) -> tuple[Any, ...]:
     derived = {
         "gumbel": config.root == "gumbel",
         "root_noise": config.noise_weight if (config.root, config.noise) == ("puct", "root") else 0,
-        "leaf_noise": config.noise_weight,
+        "leaf_noise": config.noise_weight if config.noise == "everywhere" else 0,
     }
     return tuple(derived[name] if name in derived else getattr(config, name) for name in SETTINGS.names or ())

@@ -2,6 +2,9 @@
 
 A tree is really a graph: nodes are found by the position's hash, and count their visits apart from the edges that
 lead to them. Stones are never removed, so it has no cycles.
+
+A move costs six bytes, its cell and its prior, until it is first tried and becomes an edge. A node keeps the untried
+move that is due next at the end of its list, so a simulation looks at that one and at the few edges.
 """
 
 from typing import Any, NamedTuple, Protocol
@@ -9,8 +12,8 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from gomoku.grid import GRID, Grid
-from gomoku.jit import inlined, inner, kernel
+from gomoku.grid import CELLS, GRID, Grid
+from gomoku.jit import inlined, inner, kernel, record
 from gomoku.vcf import SOLVER, Solver
 
 NONE = -1
@@ -18,12 +21,8 @@ NONE = -1
 # A node is FRESH until it is sent to the network, WAITING for the answer, and then OPEN until its result is PROVEN.
 FRESH, WAITING, OPEN, PROVEN = range(4)
 
-# A search is NEW until its root has priors, and FULL when it cannot go on without more memory.
-IDLE, NEW, RUNNING, FULL, DONE = range(5)
-
-
-def _record(**fields: Any) -> np.dtype[Any]:
-    return np.dtype((np.record, list(fields.items())), align=True)
+# A search is NEW until its root has priors.
+IDLE, NEW, RUNNING, DONE = range(4)
 
 
 class Node(Protocol):
@@ -31,15 +30,18 @@ class Node(Protocol):
 
     hash: int
     first: int  # Its edges are edges[first : first + count].
+    moves: int  # Its untried moves are cells[moves : moves + untried], with their priors.
     visits: int
     copy: int  # Where `keep_subtree` has put it.
     value: float
     raw_value: float  # The network's value.
     count: int
+    capacity: int  # Its edges move elsewhere when they outgrow this.
+    untried: int
     plies: int  # From a PROVEN node to the end of the game.
     state: int
     evaluated: bool  # A node with one move is passed through, and never sent to the network.
-    narrow: bool  # It has legal moves without an edge that are not known to lose.
+    narrow: bool  # It has legal moves, not known to lose, that it does not list.
     exhausted: bool  # It is narrow, and the moves that it has are all proven.
 
 
@@ -59,11 +61,15 @@ class Head(Protocol):
     status: int
     nodes: int
     edges: int
+    moves: int
+    full: int  # The search cannot go on without more memory.
     half: int
+    depth: int  # The grid is this many moves past the root, along the last path that needed it.
     simulations: int  # Those begun.
     budget: int
     considered: int
     explore: int
+    random: int  # The state of its random numbers.
 
 
 class Settings(Protocol):
@@ -72,9 +78,11 @@ class Settings(Protocol):
     c_puct: float
     c_puct_growth: float
     fpu_reduction: float
+    policy_temperature: float
     value_scale: float
     root_noise: float
     leaf_noise: float
+    noise_alpha: float
     gumbel: int
     considered: int
     forced_moves: int
@@ -84,27 +92,30 @@ class Settings(Protocol):
     transpositions: int
 
 
-NODE = _record(
+NODE = record(
     hash="i8",
     first="i4",
+    moves="i4",
     visits="i4",
     copy="i4",
     value="f4",
     raw_value="f4",
     count="i2",
+    capacity="i2",
+    untried="i2",
     plies="i2",
     state="u1",
     evaluated="?",
     narrow="?",
     exhausted="?",
 )
-EDGE = _record(prior="f4", child="i4", visits="i4", cell="i2", pending="i2")
-HEAD = _record(**Head.__annotations__)
-SETTINGS = _record(**Settings.__annotations__)
+EDGE = record(prior="f4", child="i4", visits="i4", cell="i2", pending="i2")
+HEAD = record(**Head.__annotations__)
+SETTINGS = record(**Settings.__annotations__)
 
 
 class Forest(NamedTuple):
-    """The trees of all games. Nodes and edges have two halves, and a reused subtree is copied from one to the other."""
+    """The trees of all games. What has two halves is copied from one to the other when a subtree is reused."""
 
     settings: NDArray[Any]  # [1]
     solver: NDArray[Any]  # [1]
@@ -112,9 +123,12 @@ class Forest(NamedTuple):
     grids: NDArray[Any]  # [game]
     nodes: NDArray[Any]  # [game, half, node]
     edges: NDArray[Any]  # [game, half, edge]
+    cells: NDArray[np.int16]  # [game, half, move]
+    priors: NDArray[np.float32]  # [game, half, move]
     table: NDArray[np.int32]  # [game, slot]: open addressing, from a hash to a node
-    noise: NDArray[np.float32]  # [game, move]: the root's Gumbel or gamma variates
-    cells: NDArray[np.int16]  # Scratch.
+    played: NDArray[np.int16]  # [game, depth]: the cells from the root to the grid
+    noise: NDArray[np.float32]  # [game, cell]: for the root, the exponentials of Gumbel variates, or gamma variates
+    gammas: NDArray[np.float32]  # [cell]: scratch for the noise of a leaf
 
 
 class Tree(NamedTuple):
@@ -126,35 +140,56 @@ class Tree(NamedTuple):
     grid: Grid
     nodes: NDArray[Any]
     edges: NDArray[Any]
-    table: NDArray[np.int32]
-    noise: NDArray[np.float32]
     cells: NDArray[np.int16]
+    priors: NDArray[np.float32]
+    table: NDArray[np.int32]
+    played: NDArray[np.int16]
+    noise: NDArray[np.float32]
+    gammas: NDArray[np.float32]
 
 
-def new_forest(games: int, area: int, nodes: int, edges: int) -> Forest:
-    """Allocate empty trees; `nodes` is a power of two."""
+class Capacity(NamedTuple):
+    """What one half of a tree can hold. `nodes` is a power of two."""
+
+    nodes: int
+    edges: int
+    moves: int
+
+    @property
+    def nbytes(self) -> int:
+        """The memory of one game's tree."""
+        return 2 * (self.nodes * (NODE.itemsize + 4) + self.edges * EDGE.itemsize + self.moves * 6)
+
+
+def new_forest(games: int, area: int, capacity: Capacity) -> Forest:
+    """Allocate empty trees."""
     return Forest(
         np.zeros(1, SETTINGS),
         np.zeros(1, SOLVER),
         np.zeros(games, HEAD),
         np.zeros(games, GRID),
-        np.zeros((games, 2, nodes), NODE),
-        np.zeros((games, 2, edges), EDGE),
-        np.full((games, 2 * nodes), NONE, np.int32),
-        np.zeros((games, area), np.float32),
-        np.zeros(area, np.int16),
+        np.zeros((games, 2, capacity.nodes), NODE),
+        np.zeros((games, 2, capacity.edges), EDGE),
+        np.zeros((games, 2, capacity.moves), np.int16),
+        np.zeros((games, 2, capacity.moves), np.float32),
+        np.full((games, 2 * capacity.nodes), NONE, np.int32),
+        np.zeros((games, area), np.int16),
+        np.ones((games, CELLS), np.float32),
+        np.ones(CELLS, np.float32),
     )
 
 
-def grown(forest: Forest, nodes: int, edges: int) -> Forest:
+def grown(forest: Forest, capacity: Capacity) -> Forest:
     """Return the same trees with more room."""
-    games, area = forest.noise.shape
-    spare = new_forest(games, area, nodes, edges)
-    larger = forest._replace(nodes=spare.nodes, edges=spare.edges, table=spare.table)
+    games, area = forest.played.shape
+    spare, counters = new_forest(games, area, capacity), {"nodes": "nodes", "edges": "edges"}
+    counters |= {"cells": "moves", "priors": "moves"}
+    larger = forest._replace(table=spare.table, **{name: getattr(spare, name) for name in counters})
     for game, head in enumerate(forest.heads):
-        for new, old, used in ((larger.nodes, forest.nodes, head.nodes), (larger.edges, forest.edges, head.edges)):
-            new[game, head.half, :used].view(np.uint8)[:] = old[game, head.half, :used].view(np.uint8)
-        reindex(larger, game)
+        for name, counter in counters.items():
+            used = np.s_[game, head.half, : head[counter]]
+            getattr(larger, name)[used].view(np.uint8)[:] = getattr(forest, name)[used].view(np.uint8)
+        reindex(larger.table[game], larger.nodes[game, head.half], head.nodes)
     return larger
 
 
@@ -169,10 +204,21 @@ def tree_of(forest: Forest, game: int) -> Tree:
         forest.grids[game],
         forest.nodes[game, head.half],
         forest.edges[game, head.half],
+        forest.cells[game, head.half],
+        forest.priors[game, head.half],
         forest.table[game],
+        forest.played[game],
         forest.noise[game],
-        forest.cells,
+        forest.gammas,
     )
+
+
+@inner
+def has_room(tree: Tree, spare: int) -> bool:
+    """Whether `spare` more nodes fit, each with all its moves and with its parent's edges moved."""
+    head, most = tree.head, spare * len(tree.played)
+    fits = head.nodes + spare <= len(tree.nodes) and head.moves + most <= len(tree.cells)
+    return fits and head.edges + 3 * most <= len(tree.edges)
 
 
 @inner
@@ -185,42 +231,47 @@ def slot_of(table: NDArray[np.int32], nodes: NDArray[Any], key: int) -> int:
 
 
 @kernel
-def reindex(forest: Forest, game: int) -> None:
-    """Rebuild a game's table."""
-    table, nodes = forest.table[game], forest.nodes[game, forest.heads[game].half]
-    table[:] = NONE
-    for index in range(forest.heads[game].nodes):
+def reindex(table: NDArray[np.int32], nodes: NDArray[Any], count: int) -> None:
+    """Rebuild a table."""
+    for slot in range(len(table)):
+        table[slot] = NONE
+    for index in range(count):
         table[slot_of(table, nodes, nodes[index].hash)] = index
 
 
 @kernel
 def keep_subtree(forest: Forest, game: int, reuse: bool) -> bool:
-    """Make the node of the game's position the root and drop what it cannot reach; empty the tree if there is none.
+    """Make the node of the game's grid the root and drop what it cannot reach; empty the tree if there is none.
 
     Return whether what is kept leaves little room.
     """
     old = tree_of(forest, game)
-    head, nodes, edges = old.head, forest.nodes[game, old.head.half ^ 1], forest.edges[game, old.head.half ^ 1]
     root = old.table[slot_of(old.table, old.nodes, old.grid.hash)] if reuse else NONE
+    head = old.head
     head.half ^= 1
-    head.nodes = head.edges = index = 0
+    head.nodes = head.edges = head.moves = head.depth = head.full = index = 0
+    new = tree_of(forest, game)
     if root != NONE:
-        nodes[0] = old.nodes[root]
+        new.nodes[0] = old.nodes[root]
         head.nodes = 1
     while index < head.nodes:
-        node = nodes[index]
-        source, node.first = node.first, head.edges
+        node = new.nodes[index]
+        source, target = np.uint64(node.moves), np.uint64(head.moves)
+        for move in range(np.uint64(node.untried)):
+            new.cells[target + move], new.priors[target + move] = old.cells[source + move], old.priors[source + move]
+        first, node.first, node.moves, node.capacity = node.first, head.edges, head.moves, node.count
+        head.moves += node.untried
         for offset in range(node.count):
-            edges[head.edges] = old.edges[source + offset]
-            edge = edges[head.edges]
+            new.edges[head.edges] = old.edges[first + offset]
+            edge = new.edges[head.edges]
             head.edges += 1
             if edge.child != NONE:
                 child = old.nodes[edge.child]
                 if child.copy == NONE:
-                    nodes[head.nodes] = child
+                    new.nodes[head.nodes] = child
                     child.copy = head.nodes
                     head.nodes += 1
                 edge.child = child.copy
         index += 1
-    reindex(forest, game)
-    return 4 * head.nodes > 3 * len(nodes) or 4 * head.edges > 3 * len(edges)
+    reindex(new.table, new.nodes, head.nodes)
+    return max(head.nodes / len(new.nodes), head.edges / len(new.edges), head.moves / len(new.cells)) > 0.75

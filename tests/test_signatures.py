@@ -55,7 +55,7 @@ def test_perft_of_tic_tac_toe():
     ("moves", "rule", "root", "leaves", "expected"),
     [
         ("h8i9j8i8", "freestyle", "puct", 1, 3612057025),
-        ("h8i9j8i8i7k9j9", "renju", "puct", 8, 3789919392),
+        ("h8i9j8i8i7k9j9", "renju", "puct", 8, 429571154),
         ("h8h9i8g8i7g9i9i10", "standard", "puct", 1, 3255389400),
         ("h8i9j8i8i7", "renju", "gumbel", 1, 247359389),
     ],
@@ -65,7 +65,11 @@ def test_the_visits_of_a_search_and_of_the_next(moves, rule, root, leaves, expec
 
 
 def visits_signature(moves, rule, root, leaves):
-    board, search, visits = board_of(moves, rule=rule), Search(SearchConfig(root=root), 15, leaves=leaves), []
+    board, search, visits = (
+        board_of(moves, rule=rule),
+        Search(SearchConfig(root=root), 15, leaves=leaves, nodes=4096),
+        [],
+    )
     for _ in range(2):
         search.start(0, board, 400)
         search.run(hashed)

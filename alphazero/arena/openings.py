@@ -9,6 +9,7 @@ from alphazero.players.base import Player
 from alphazero.players.spec import make_player
 from gomoku import Board, Point
 from gomoku.errors import GomokuError
+from gomoku.openings import SEEDS, scattered_points
 from gomoku.symmetry import SYMMETRIES, turn_point
 
 Opening = list[Point]
@@ -134,12 +135,8 @@ def _draw(
 
 
 def _scatter(size: int, plies: int, random: Random) -> Opening:
-    """Pick points in a square that is small enough for the stones to matter to each other."""
     central = size in _DRAWISH_SIZES and 2 * plies <= (size - 4) ** 2 and random.random() < _CENTRAL_SHARE
-    margin = 2 if central else 0
-    side = min(size - 2 * margin, max(random.choice((5, 7)), int((3 * plies) ** 0.5) + 1))
-    left, top = (random.randint(margin, size - margin - side) for _ in range(2))
-    return [(left + cell % side, top + cell // side) for cell in random.sample(range(side**2), plies)]
+    return scattered_points(size, plies, random.randrange(SEEDS), margin=2 if central else 0)
 
 
 def _set_up(empty: Board, opening: Opening) -> Board | None:

@@ -13,6 +13,7 @@ from alphazero.gomocup.thinker import Thinker
 from alphazero.gomocup.worker import Opinion, Question, Setup
 from gomoku.errors import GomokuError
 from gomoku.game import Game
+from gomoku.openings import SEEDS, scattered_points
 from gomoku.plain_rules import PlainBoard
 from gomoku.position import Position
 from gomoku.rules import MAX_SIZE, Point, format_point
@@ -110,8 +111,7 @@ class EngineSession:
         size, budget = self.game.position.size, self._budget()
         tried: list[tuple[float, Position]] = []
         for number in range(1, _SWAP2_TRIES + 1):
-            left, top = random.randrange(size - 4), random.randrange(size - 4)
-            moves = tuple((left + index % 5, top + index // 5) for index in random.sample(range(25), 3))
+            moves = tuple(scattered_points(size, 3, random.randrange(SEEDS)))
             position = replace(self.position, first="black", moves=moves)
             spent = monotonic() - asked
             if tried and spent >= budget.search:

@@ -17,7 +17,6 @@ from gomoku import Board, Point
 from gomoku.errors import require
 from gomoku.vcf import find_vcf
 from mcts.config import SearchConfig
-from mcts.evaluator import Evaluation
 from mcts.result import Result
 from mcts.search import ENDLESS, Search
 
@@ -25,8 +24,8 @@ DEFAULT_SIMULATIONS = 400
 _DEFAULT_MEGABYTES = 1024
 _REPORT_SECONDS = 0.05
 _SIMULATIONS_A_LEAF = 32
-_SEARCH = SearchConfig(root="puct", c_puct=0.65, c_puct_growth=0.2)
-_POLICY_TEMPERATURE = 1.4
+_LEAVES_A_STEP = 64
+_SEARCH = SearchConfig(root="puct", c_puct=0.65, c_puct_growth=0.2, policy_temperature=1.4)
 """A policy that learned from searches of a few simulations is too sure of itself for longer ones."""
 
 _DOUBT, _RIVAL_SHARE = 0.6, 0.1
@@ -105,7 +104,7 @@ class NetPlayer(NetworkPlayer):
         searched = {index: board for index, board in active.items() if index not in analyses}
         for index, board in searched.items():
             search.start(index, board, self._own.nodes or DEFAULT_SIMULATIONS)
-        search.run(self._softened)
+        search.run(self._backend)
         analyses |= {index: self._analysis(search, index, board, 1, {}) for index, board in searched.items()}
         return [analyses.get(index) for index in range(len(boards))]
 
@@ -122,7 +121,7 @@ class NetPlayer(NetworkPlayer):
                 before = monotonic()
                 # Large batches save time, but waste a small tree's simulations.
                 leaves = (2 if self._device == "cpu" else 32) + search.simulations(0) // _SIMULATIONS_A_LEAF
-                search.step(self._softened, lane, leaves)
+                search.step(self._backend, lane, min(leaves, _LEAVES_A_STEP))
                 if 2 * monotonic() - before >= deadline:
                     break
 
@@ -144,10 +143,6 @@ class NetPlayer(NetworkPlayer):
             candidates=(Candidate(move=move, value=value, visits=1, pv=(move,)),), nodes=1, policy={move: 1}
         )
 
-    def _softened(self, planes: NDArray[np.uint8]) -> Evaluation:
-        logits, values = self._backend(planes)
-        return Evaluation(logits / np.float32(_POLICY_TEMPERATURE), values)
-
     def _new_search(self, size: int, games: int, leaves: int) -> Search:
         config = replace(_SEARCH, **self._model.search)
         features = self._model.architecture.features
@@ -160,7 +155,7 @@ class NetPlayer(NetworkPlayer):
         candidates = []
         for row in _ranked(result)[:most]:
             visits, plies, value = (result.rows[name][row].item() for name in ("visits", "plies", "value"))
-            line = [board.point(each) for each in search.main_line(game, row)]
+            line = [board.point(each) for each in search.main_line(game, int(result.rows["move"][row]))]
             line = _finished(board, line) if plies and policy else line
             candidates.append(candidate_of(tuple(line), None if math.isnan(value) else value, plies, visits))
         return Analysis(candidates=tuple(candidates), nodes=result.simulations, policy=policy)

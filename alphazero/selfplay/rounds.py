@@ -83,6 +83,7 @@ class SelfPlay:
         self._pool.shutdown()
 
 
-def _allowance(moves: int) -> Callable[[], bool]:
-    claims = itertools.count()
-    return lambda: next(claims) < moves
+def _allowance(moves: int) -> Callable[[int], int]:
+    """Return a function that grants moves, up to those asked for, until `moves` are gone."""
+    left = iter(range(moves))
+    return lambda wanted: len(list(itertools.islice(left, wanted)))

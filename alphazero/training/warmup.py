@@ -7,6 +7,7 @@ import numpy as np
 
 from alphazero.nn.kinds import KINDS
 from alphazero.players.spec import make_player
+from alphazero.selfplay.actor import compile_selfplay, selfplay_is_compiled
 from gomoku import Board
 from gomoku.features import encode_board
 from gomoku.playback import encode_games
@@ -19,7 +20,7 @@ from mcts.search import Search
 def compile_search(say: Callable[[str], None], kind: str = "lines", learning: bool = True) -> float:
     """Compile the kernels of self-play, and of `learning`, for a kind of network. Return the seconds that it took."""
     started, network = time.monotonic(), KINDS[kind]
-    cold = not Search.is_compiled() or not network.kernels_are_compiled(learning)
+    cold = not selfplay_is_compiled() or not network.kernels_are_compiled(learning)
     if cold:
         say("Compiling the search. This happens once, and takes up to a minute.")
     board = Board(9, "renju")
@@ -27,7 +28,8 @@ def compile_search(say: Callable[[str], None], kind: str = "lines", learning: bo
     search = Search(SearchConfig(), 9)
     search.start(0, board, 64)
     search.run(constant_evaluator())
-    search.main_line(0, search.result(0).best)
+    search.main_line(0, int(search.result(0).rows["move"][0]))
+    compile_selfplay()
     board.pop()
     board.legal_moves()
     board.forbidden()

@@ -28,7 +28,7 @@ def test_one_rule_does_not_leak_into_another():
     [
         pytest.param("g8 i8 h7 h9", "", "three-three", id="two open threes"),
         pytest.param("g8 i8 h7 h9", "e8 k8", None, id="one three has no room"),
-        pytest.param("f8 i8 h9 h10 g4 g5 g6 g7 f7 e6 d5", "", None, id="a three whose mixed_value makes five"),
+        pytest.param("f8 i8 h9 h10 g4 g5 g6 g7 f7 e6 d5", "", None, id="a three whose completion makes five"),
         pytest.param("e8 g8 i8 k8", "", "four-four", id="two fours on one line"),
     ],
 )

@@ -8,7 +8,7 @@ from gomoku.features import encode_board
 from gomoku.grid import move_of
 from gomoku.rules import RULES
 from gomoku.symmetry import move_maps, turn_point
-from gomoku.tactics import forced_moves, legal_moves, near_moves
+from gomoku.tactics import forced_moves, near_moves
 from gomoku.vcf import find_vcf
 from tests import reference
 
@@ -74,14 +74,15 @@ def test_white_wins_with_a_four_whose_block_is_forbidden():
 def test_near_moves_match_their_definition():
     for board in boards("freestyle", 20, size=22, stones=(1, 12)):
         cells = np.zeros(22 * 22, np.int16)
-        count = near_moves(board.grid, 2, cells, legal_moves(board.grid, cells))
+        count = near_moves(board.grid, 2, False, cells)
         near = {p for p in board.legal_moves() for x, y in board.moves if max(abs(p[0] - x), abs(p[1] - y)) <= 2}
         assert set(points(board, cells[:count])) == near
+        assert set(points(board, cells[: near_moves(board.grid, 2, True, cells)])) == set(board.legal_moves()) - near
 
 
 def test_on_an_empty_board_the_near_moves_surround_the_centre():
     board, cells = Board(15), np.zeros(225, np.int16)
-    count = near_moves(board.grid, 1, cells, legal_moves(board.grid, cells))
+    count = near_moves(board.grid, 1, False, cells)
     assert set(points(board, cells[:count])) == {(x, y) for x in (6, 7, 8) for y in (6, 7, 8)}
 
 

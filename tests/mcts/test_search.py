@@ -6,12 +6,17 @@ import pytest
 
 from gomoku import Board, GomokuError, format_point, parse_point
 from gomoku.features import OPPONENT, OWN, encode_board
+from gomoku.grid import CELLS, cell_at, cell_of, move_of
 from gomoku.records import parse_moves
 from gomoku.rules import RULES
 from gomoku.symmetry import turn_point
+from mcts import nodes
 from mcts.config import SearchConfig
 from mcts.evaluator import constant_evaluator
+from mcts.noise import draw_noise
 from mcts.search import Search
+from mcts.simulate import CELL_AT
+from mcts.tree import HEAD
 from tests import reference
 
 PUCT = SearchConfig(root="puct")
@@ -98,7 +103,7 @@ def test_virtual_loss_spreads_a_batch_and_is_taken_back(black):
         sizes.append(len(planes))
         search.expand(*UNIFORM(planes))
     assert sizes[:3] == [8, 8, 8]
-    assert not search._forest.edges["pending"].any()
+    assert not search.forest.edges["pending"].any()
     assert search.result(0).rows["visits"].sum() == 200
 
 
@@ -162,17 +167,23 @@ def test_gumbel_agrees_with_mctx(moves, considered, simulations):
         ),
     )
 
-    class TheirNoise:
-        def gumbel(self, size):
-            return np.asarray(theirs.search_tree.extra_data.root_gumbel[0])
-
     search = Search(replace(PURE, root="gumbel", considered=considered, value_scale=0.3), 15)
-    search.start(0, Board(), simulations, TheirNoise())
+    search.start(0, Board(), simulations)
+    grid, path = search.forest.grids[0], search.batches[0].paths[0]
+    search.select()
+    search.expand(logits[None], np.float32([0.02]))
+    search.select(leaves=0)  # Prepares the root, whose noise can then be replaced by theirs.
+    search.forest.noise[0, [cell_of(grid, move) for move in range(225)]] = np.exp(
+        theirs.search_tree.extra_data.root_gumbel[0]
+    )
+    root = search.forest.nodes[0, search.forest.heads[0].half, 0]
+    untried = np.s_[0, search.forest.heads[0].half, root.moves : root.moves + root.untried]
+    nodes._queue_next(search.forest.cells[untried], search.forest.priors[untried], search.forest.noise[0], True)
     while search.running:
         if not len(search.select()):
             continue
-        depth, first = search._batches[0].depths[0], search._batches[0].paths[0, 0, 1]
-        search.expand(logits[None], np.float32([worth[first] * (-1) ** depth if depth else 0.02]))
+        depth, first = search.batches[0].depths[0], move_of(grid, int(path[0, CELL_AT]))
+        search.expand(logits[None], np.float32([worth[first] * (-1) ** depth]))
     ours = search.result(0)
     assert ours.rows["visits"].tolist() == theirs.search_tree.summary().visit_counts[0].tolist()
     assert ours.best == theirs.action[0]
@@ -188,17 +199,33 @@ def test_exploration_draws_new_noise_for_each_move(config):
 
 @pytest.mark.parametrize("noise", ["root", "everywhere"])
 def test_dirichlet_noise_is_mixed_in_by_its_weight(noise):
-    class Gammas:
-        def standard_gamma(self, alpha, shape, dtype):
-            return np.broadcast_to(np.arange(9, dtype=dtype), shape if np.ndim(shape) else (shape,)).copy()
+    def mixed(board, gammas):
+        drawn = gammas[[cell_at(move) for move in board.legal_moves()]]
+        return 0.75 / len(drawn) + 0.25 * drawn / drawn.sum()
 
-    search = searched(Board(3), replace(PURE, noise=noise), 1, rng=Gammas())
-    assert np.allclose(search.result(0).rows["prior"], 0.75 / 9 + 0.25 * np.arange(9) / 36)
-    child = Board(3)
-    child.push(child.point(8))
-    search.start(0, child, 0)
-    expected = 0.75 / 8 + 0.25 * np.arange(8) / 28 if noise == "everywhere" else 1 / 8
+    board, search = Board(3), Search(replace(PURE, noise=noise, noise_alpha=2), 3)
+    search.start(0, board, 1, np.random.default_rng(0))
+    search.step(UNIFORM)
+    first = search.forest.gammas.copy()
+    search.run(UNIFORM)
+    result = search.result(0)
+    assert np.allclose(result.rows["prior"], mixed(board, first if noise == "everywhere" else search.forest.noise[0]))
+    assert result.rows["prior"].std() > 0.005
+    board.push(board.point(result.rows["move"][result.best]))
+    search.start(0, board, 0)
+    expected = mixed(board, search.forest.gammas) if noise == "everywhere" else 1 / 8
     assert np.allclose(search.result(0).rows["prior"], expected)
+
+
+@pytest.mark.parametrize(
+    ("alpha", "mean", "variance"), [(0.0, np.euler_gamma, np.pi**2 / 6), (0.15, 0.15, 0.15), (3.0, 3, 3)]
+)
+def test_noise_has_the_moments_of_a_gumbel_or_a_gamma(alpha, mean, variance):
+    head, noise = np.zeros(1, HEAD)[0], np.full((200, CELLS), np.nan, np.float32)
+    for row in noise:
+        draw_noise(head, row, 22, alpha)
+    drawn = noise[~np.isnan(noise)] if alpha else np.log(noise[~np.isnan(noise)])
+    assert (drawn.mean(), drawn.var()) == pytest.approx((mean, variance), rel=0.05)
 
 
 def minimax(board, known):
@@ -248,12 +275,12 @@ def test_the_tree_is_reused_and_grows():
     board = Board.from_stones(["h8"])
     search = searched(board, simulations=1500, evaluator=opinionated)
     result = search.result(0)
-    line = search.main_line(0, result.best)
+    line = search.main_line(0, result.rows["move"][result.best])
     board.push(board.point(line[0]))
     search.start(0, board, 1)
     kept = search.result(0)
     assert kept.rows["visits"].sum() >= result.rows["visits"][result.best] - 1 > 50
-    assert search.main_line(0, kept.best) == line[1:]
+    assert search.main_line(0, kept.rows["move"][kept.best]) == line[1:]
 
 
 def test_a_tree_is_not_reused_under_another_rule():
@@ -267,7 +294,7 @@ def test_a_tree_is_not_reused_under_another_rule():
 def test_a_search_ends_when_its_memory_is_full():
     search = searched(Board.from_stones(["h8"]), simulations=10**6, memory=1 << 20)
     assert 100 < search.result(0).simulations < 10**4
-    assert search._forest.edges.nbytes + search._forest.nodes.nbytes <= 1 << 20
+    assert sum(array.nbytes for array in search.forest) <= 1 << 20
 
 
 def test_games_searched_together_get_what_they_get_alone():

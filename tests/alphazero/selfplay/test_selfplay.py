@@ -4,12 +4,14 @@ import numpy as np
 import pytest
 
 from alphazero.config.file import load_config
-from alphazero.selfplay.episode import RESULTS, EpisodeWriter
+from alphazero.selfplay.episode import RESULTS
 from alphazero.selfplay.rounds import SelfPlay
-from alphazero.selfplay.starts import balanced_openings, late_position
-from gomoku.openings import handicap_opening
+from alphazero.selfplay.starts import balanced_openings
 from gomoku.rules import Variant
 from mcts.evaluator import constant_evaluator
+from mcts.games import RECIPE, SLOT
+from mcts.starts import maybe_restart, write_handicap
+from mcts.tree import HEAD
 
 UNIFORM = constant_evaluator()
 
@@ -46,7 +48,11 @@ def test_a_proven_value_is_the_result():
 
 @pytest.mark.parametrize(("kind", "lengths"), [("empty", {0}), ("random", {1, 2}), ("balanced", {1, 2, 3, 4, 5, 6})])
 def test_openings(kind, lengths):
-    assert {game.opening for game in played(f"selfplay.openings={kind}")} == lengths
+    assert {game.opening for game in played(f"selfplay.openings={kind}", "selfplay.handicap_share=0")} == lengths
+
+
+def test_handicaps_have_two_to_seven_stones():
+    assert {game.opening for game in played("selfplay.handicap_share=1")} == {2, 3, 4, 5, 6, 7}
 
 
 def test_openings_from_a_file(tmp_path):
@@ -63,11 +69,18 @@ def test_the_most_even_opening_is_taken():
     boards = balanced_openings(Variant(15, "renju", 5), 5, 5, 40, even_at_three_stones, "raw", rng)
     assert [len(board.moves) for board in boards] == [3] * 5
 
+    def by_stones(planes):
+        return UNIFORM(planes).logits, even_at_three_stones(planes)[1].astype(np.float32).clip(max=1)
+
+    only_balanced = "selfplay.sharp_share=0", "selfplay.handicap_share=0", "selfplay.round_moves=500"
+    games = played(*only_balanced, "selfplay.opening_stones=5", "selfplay.opening_tries=60", evaluator=by_stones)
+    assert {game.opening for game in games} == {3}
+
 
 def test_a_handicap_puts_one_side_near_the_centre():
-    rng, nearer, farther = np.random.default_rng(0), [], []
+    head, moves, nearer, farther = np.zeros(1, HEAD)[0], np.zeros(7, np.int16), [], []
     for _ in range(50):
-        distances = np.abs(np.array(handicap_opening(Variant(15, "renju", 5), rng).moves) - 7).max(1)
+        distances = np.abs(np.array(np.divmod(moves[: write_handicap(head, 15, moves)], 15)) - 7).max(0)
         low, high = sorted((distances[::2].mean(), distances[1::2].mean()))
         nearer.append(low)
         farther.append(high)
@@ -76,11 +89,13 @@ def test_a_handicap_puts_one_side_near_the_centre():
 
 
 def test_restarts_come_from_the_later_half_of_the_undecided_moves():
-    writer = EpisodeWriter(Variant(9, "freestyle", 5), [0, 1])
-    for move, value in zip(range(10, 16), [0.1, 0.2, 0.3, 0.4, 1, -1], strict=True):
-        writer.push(move, value)
-    rng = np.random.default_rng(0)
-    assert {len(late_position(writer.episode(1), rng)) for _ in range(30)} == {4, 5}
+    recipe, slot, head = (np.zeros(1, kind)[0] for kind in (RECIPE, SLOT, HEAD))
+    recipe.restart_share, lengths = 1, set()
+    for _ in range(30):
+        slot.length = 8
+        maybe_restart(recipe, slot, head, np.float32([np.nan, np.nan, 0.1, 0.2, 0.3, 0.4, 1, -1]))
+        lengths.add(slot.opening)
+    assert lengths == {4, 5}
     restarted = [game.opening > 2 for game in played("selfplay.restart_share=0.5", "selfplay.sharp_share=0")]
     assert np.mean(restarted) == pytest.approx(0.5, abs=0.15)
 
