@@ -2,6 +2,7 @@
 
 import itertools
 import threading
+from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 
@@ -31,7 +32,7 @@ class SelfPlay:
         pulse: Callable[[], object] = lambda: None,
     ) -> None:
         self._config, self._threads = config, threads
-        self._sizes = list(dict.fromkeys(variant.size for variant in config.game.variants))
+        self._sizes = Counter(variant.size for variant in config.game.variants)
         starts = Starts(config)
         self._actors = {
             size: [Actor(config, size, starts, evaluator, pulse) for _ in range(threads)] for size in self._sizes
@@ -47,7 +48,8 @@ class SelfPlay:
         for size, actors in self._actors.items():
             games = [episode for episode in self.unfinished if episode.variant.size == size]
             # One allowance for all threads, so that they finish together.
-            claim = _allowance(max(1, self._config.selfplay.round_moves * self._threads // len(self._sizes)))
+            moves = self._config.selfplay.round_moves * self._threads * self._sizes[size] // self._sizes.total()
+            claim = _allowance(max(1, moves))
             futures = [
                 self._pool.submit(
                     actor.play,

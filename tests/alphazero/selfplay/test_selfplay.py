@@ -1,10 +1,13 @@
+from collections import Counter
 from contextlib import closing
 
 import numpy as np
 import pytest
 
 from alphazero.config.file import load_config
-from alphazero.selfplay.episode import RESULTS
+from alphazero.nn.backend import open_backend
+from alphazero.nn.model import load_model
+from alphazero.selfplay.episode import RESULTS, pack
 from alphazero.selfplay.rounds import SelfPlay
 from alphazero.selfplay.starts import balanced_openings
 from gomoku.rules import Variant
@@ -133,3 +136,52 @@ def test_only_the_networks_moves_are_learned_from_when_sparring():
 def test_a_failing_evaluator_ends_the_round():
     with pytest.raises(ZeroDivisionError):
         played(threads=2, evaluator=lambda planes: 1 / 0)
+
+
+def test_a_size_that_is_listed_twice_gets_twice_the_moves():
+    moves = Counter()
+    for game in played("game.size=[6,7,6]", "selfplay.parallel=1"):
+        moves[game.variant.size] += len(game.moves) - game.opening
+    assert moves[6] / moves[7] == pytest.approx(2, rel=0.1)
+
+
+def test_a_network_called_by_kernels_plays_as_it_does_in_batches(model_file):
+    backend = open_backend(load_model(model_file), "cpu")
+    settings = "selfplay.parallel=1", "selfplay.round_moves=300", "game.rule=renju", "selfplay.restart_share=0.3"
+    native, batched = (pack(played(*settings, evaluator=each)) for each in (backend, backend.__call__))
+    assert len(native["games"]) > 5
+    np.testing.assert_equal(native, batched)
+
+
+def test_a_round_is_the_same_whether_or_not_the_trees_grew_before_it():
+    config = load_config(
+        "smoke",
+        [
+            "game.size=9",
+            "selfplay.simulations=6000",
+            "selfplay.round_moves=6",
+            "selfplay.parallel=2",
+            "search.root=puct",
+            "game.connect=5",
+        ],
+    )
+    with closing(SelfPlay(config, UNIFORM, 1)) as selfplay:
+        rounds = []
+        for _ in range(2):
+            selfplay.unfinished = []
+            assert selfplay.play([0]).simulations > 6000
+            rounds.append(pack(selfplay.unfinished))
+    np.testing.assert_equal(*rounds)
+
+
+def test_games_go_on_from_round_to_round():
+    with closing(SelfPlay(load_config("smoke", ["game.size=15", "game.connect=5"]), UNIFORM, 1)) as selfplay:
+        selfplay.play([0])
+        before = selfplay.unfinished
+        after = selfplay.play([1]).episodes + selfplay.unfinished
+    assert len(before) > 4
+    for game in before:
+        (later,) = [each for each in after if np.array_equal(each.moves[: len(game.moves)], game.moves)]
+        assert later.opening == game.opening
+        np.testing.assert_equal(later.policy[: len(game.policy)], game.policy)
+        np.testing.assert_equal(later.values[: len(game.values)], game.values)
