@@ -47,7 +47,7 @@ class Clock:
         elif self.turn == 0:
             search, answer = 0, _PATIENCE
         else:
-            answer = self.turn - min(0.3 * self.turn, 0.03 + 0.03 * self.turn)
+            answer = self.turn - min(0.3 * self.turn, 0.005 + 0.035 * self.turn)
             search = answer - min(0.05 * answer, 0.2)
         spare = max(self.left - _SECONDS_PER_REPLY * (moves_left + 10), 0)
         share = spare / min(_EXPECTED_MOVES, moves_left + 3) + 0.8 * self.increment

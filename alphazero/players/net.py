@@ -17,6 +17,7 @@ from gomoku import Board, Point
 from gomoku.errors import require
 from gomoku.vcf import find_vcf
 from mcts.config import SearchConfig
+from mcts.evaluator import native_of
 from mcts.result import Result
 from mcts.search import ENDLESS, Search
 
@@ -24,7 +25,9 @@ DEFAULT_SIMULATIONS = 400
 _DEFAULT_MEGABYTES = 1024
 _REPORT_SECONDS = 0.05
 _SIMULATIONS_A_LEAF = 32
-_LEAVES_A_STEP = 64
+_NATIVE_STEP = 32
+"""Evaluations between two looks at the clock, where the kernels call the network themselves."""
+
 _SEARCH = SearchConfig(root="puct", c_puct=0.65, c_puct_growth=0.2, policy_temperature=1.4)
 """A policy that learned from searches of a few simulations is too sure of itself for longer ones."""
 
@@ -115,13 +118,12 @@ class NetPlayer(NetworkPlayer):
 
     def _search_until(self, search: Search, deadline: float) -> None:
         """Let all threads work on the one tree."""
+        native = self._threads == 1 and native_of(self._backend, search.size) is not None
 
         def work(lane: int) -> None:
             while search.running:
                 before = monotonic()
-                # Large batches save time, but waste a small tree's simulations.
-                leaves = (2 if self._device == "cpu" else 32) + search.simulations(0) // _SIMULATIONS_A_LEAF
-                search.step(self._backend, lane, min(leaves, _LEAVES_A_STEP))
+                search.step(self._backend, lane, _NATIVE_STEP if native else self._batch_size(search))
                 if 2 * monotonic() - before >= deadline:
                     break
 
@@ -132,6 +134,10 @@ class NetPlayer(NetworkPlayer):
         finally:
             for other in others:
                 other.result()
+
+    def _batch_size(self, search: Search) -> int:
+        """Large batches save time, but waste a small tree's simulations."""
+        return (2 if self._device == "cpu" else 32) + search.simulations(0) // _SIMULATIONS_A_LEAF
 
     def _first_move(self, board: Board) -> Analysis | None:
         if not (move := self._fixed_move(board)):

@@ -35,3 +35,9 @@ def test_special_values():
     settings.set("timeout_turn", "5000")
     settings.set("time_left", "-20")
     assert 0 < settings.clock.budget(100).answer < 0.01
+
+
+@pytest.mark.parametrize("turn", [0.1, 0.5, 5, 30])
+def test_the_search_gets_most_of_a_moves_allowance(turn):
+    budget = Clock(turn=turn).budget(100)
+    assert 0.85 * turn < budget.search < budget.answer < turn - 0.008
