@@ -17,6 +17,7 @@ _FIGURES = (
     {"games": "{:,} games", "positions": "{:,} positions", "steps": "{:,} steps"},
     {"simulations_per_second": "{:,.0f} sims/s", "game_length": "length {:.0f}", "black_share": "black {:.0%}"},
     {"policy_loss": "policy loss {:.2f}", "value_loss": "value loss {:.3f}", "elo": "Elo {:+.0f}"},
+    {"device_busy_share": "device busy {:.0%}", "limited_by": "limited by {}"},
     {"waiting_share": "ranks wait {:.0%}", "weights_age_steps": "weights {:,} steps old"},
 )
 

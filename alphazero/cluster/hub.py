@@ -5,19 +5,32 @@ import threading
 import time
 from collections.abc import Callable
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, NamedTuple
 
+from alphazero.cluster.inspection import Inspector
 from alphazero.cluster.messages import Fetch, Orders, PackedModel, WorkerReport, WorkerStatus
 from alphazero.cluster.watchdog import SILENCE
 from alphazero.cluster.world import World
 from alphazero.nn.model import Model
-from alphazero.selfplay.episode import Experience
+from alphazero.selfplay.packed import PackedExperience
 
 _POLL_SECONDS = 0.004
 
 
+class Arrival(NamedTuple):
+    """A worker's round, less the games that were refused."""
+
+    rank: int
+    experience: PackedExperience
+    faults: list[str]
+    """One for each of those."""
+
+
 class Hub:
-    """Queues the workers' games, and hands out weights."""
+    """Checks and queues the workers' games, and hands out weights."""
+
+    inspector: Inspector
+    """To be set before the first weights are published."""
 
     def __init__(self, world: World) -> None:
         self._world, self._workers = world, range(1, world.size)
@@ -33,7 +46,7 @@ class Hub:
         self._offers: dict[int, SimpleQueue[Any]] = {rank: SimpleQueue() for rank in self._workers}
         self._decisions: dict[int, tuple[Any]] = {}
         self._lock = threading.Lock()
-        self._queue: list[tuple[int, Experience]] = []
+        self._queue: list[Arrival] = []
         self._queued_positions = 0
         self._newest: tuple[int, Model | None] = 0, None
         self._weights = PackedModel()
@@ -52,7 +65,7 @@ class Hub:
         if model is not self._newest[1]:
             self._newest = self._newest[0] + 1, model
 
-    def take(self) -> list[tuple[int, Experience]]:
+    def take(self) -> list[Arrival]:
         """Empty the queue, and return what each rank sent."""
         with self._lock:
             taken, self._queue = self._queue, []
@@ -85,7 +98,7 @@ class Hub:
         self._expect(rank)
         fetch = isinstance(message, Fetch)
         self._world.send(rank, self._newer_weights(message) if fetch else self._orders(rank, message))
-        if fetch or message.experience.batches:
+        if fetch or message.rounds:
             self.cpu_seconds[type(message)] += time.thread_time() - started
 
     def _orders(self, rank: int, report: WorkerReport) -> Orders:
@@ -93,10 +106,12 @@ class Hub:
         self.asked_to_stop |= report.stop
         for offer in report.offers:
             self._offers[rank].put(offer)
+        for experience in report.rounds:
+            games, faults = self.inspector.sift(experience.games)
+            with self._lock:
+                self._queue.append(Arrival(rank, experience._replace(games=games), faults))
+                self._queued_positions += games.positions
         with self._lock:
-            if report.experience != Experience():
-                self._queue.append((rank, report.experience))
-                self._queued_positions += report.positions
             hold = self._queued_positions >= self.room
         if report.goodbye:
             self._present.remove(rank)

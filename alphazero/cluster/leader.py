@@ -1,41 +1,42 @@
 """Rank 0's view of the others in a job of several ranks."""
 
-import math
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
 from socket import socket
+from statistics import fmean
 
 from alphazero.cluster.hub import Hub
-from alphazero.cluster.inspection import find_fault
+from alphazero.cluster.inspection import Inspector
 from alphazero.cluster.job import Job
 from alphazero.cluster.learners import LearnerGroup, Rendezvous, open_rendezvous
 from alphazero.cluster.worker import Start
-from alphazero.selfplay.episode import Experience
+from alphazero.selfplay.packed import PackedExperience, PackedGames
+from alphazero.training.device import Device, Usage
 from alphazero.training.display import Display
 from alphazero.training.peers import Peers
 from alphazero.training.placement import Placement, format_placements
-from alphazero.training.replay import Batch
 from alphazero.training.run.metrics import Report
 from alphazero.training.state import RunState
 
 
 class Leader(Peers):
-    """Brings the workers' games to the trainer, and its weights and batches to them."""
+    """Brings the workers' games to the trainer and to the other learners, and its weights to the workers."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, device: Device | None = None) -> None:
         assert isinstance(job.post, Hub)
-        super().__init__(job.placement, job.signalled)
+        super().__init__(device or Device(job.placement), job.signalled)
         self._job, self._hub = job, job.post
         self._group: LearnerGroup | None = None
         self._listener: socket | None = None
         self._counts = [Counter[str]() for _ in range(job.world.size)]
         self._before = [Counter[str]() for _ in range(job.world.size)]
-        self._waited = [0.0] * job.world.size
+        self._usages: dict[int, Usage] = {}
+        self._shares = [Usage()] * job.world.size
 
     def start(self, state: RunState, display: Display) -> None:
         job, config = self._job, state.config
         self._state, self._display = state, display
+        self._hub.inspector = Inspector(config)
 
         def decide(placements: list[Placement]) -> Start:
             self._placements, rendezvous = placements, None
@@ -48,12 +49,16 @@ class Leader(Peers):
         start = job.meet(job.placement, decide)
         job.running = True
         display.say(format_placements(job.world.hosts, self._placements, job.learners))
-        threads = sum(placement.threads for placement in self._placements)
-        self._backlog = config.cluster.backlog_rounds * config.selfplay.round_moves * threads
+        for host, warning in dict.fromkeys(zip(job.world.hosts, (p.warning for p in self._placements), strict=True)):
+            if warning:
+                display.warn(f"{host}: {warning}")
+        self.threads = sum(placement.threads for placement in self._placements)
         self._reported = time.monotonic()
         job.pulse()
         if start.rendezvous:
-            self._group = LearnerGroup(state.learner, config, Rendezvous(*start.rendezvous), 0, self._listener)
+            rendezvous = Rendezvous(*start.rendezvous)
+            self._group = LearnerGroup(state.learner, state.replay, config, rendezvous, 0, self._listener)
+            self.share = self._group.share
 
     def seed(self, rank: int) -> list[int]:
         """Return a worker's seed, which no other rank has, nor any earlier call that left games behind."""
@@ -62,35 +67,46 @@ class Leader(Peers):
     def stopped(self) -> bool:
         return super().stopped() or self._hub.asked_to_stop
 
-    def pulse(self) -> None:
-        self._job.pulse()
+    def pulse(self, playing: bool = False) -> None:
+        self._job.pulse(playing)
 
-    def exchange(self, absorb: Callable[[Experience], None]) -> None:
-        state = self._state
-        for rank, experience in self._hub.take():
-            experience.episodes = [episode for episode in experience.episodes if self._accept(rank, episode)]
+    def collect(self, own: list[PackedExperience]) -> list[PackedExperience]:
+        arrivals = self._hub.take()
+        for experience in own:
+            self._count(0, experience)
+        for rank, experience, faults in arrivals:
             self._count(rank, experience)
-            absorb(experience)
-        self._hub.publish(state.playing)
-        owed_positions = state.owed_steps * state.config.learner.batch / state.config.learner.reuse
-        self._hub.room = math.ceil(self._backlog - owed_positions) if state.wants_games else 0
+            if faults and not self._counts[rank]["refused"]:
+                name = self._job.world.name(rank)
+                self._display.warn(f"refused a game from {name}: {faults[0]}; any more are counted in refused_games")
+            self._counts[rank]["refused"] += len(faults)
+            self._state.totals.refused_games += len(faults)
+        for rank, status in self._hub.statuses.items():
+            if status.usage.wall:  # Its first reading.
+                self._usages.setdefault(rank, status.usage)
+        return own + [arrival.experience for arrival in arrivals]
 
-    def played(self, experience: Experience) -> None:
-        self._count(0, experience)
+    def offer(self, games: PackedGames | None, room: int) -> None:
+        if self._group and games:
+            self._group.add(games)
+        self._hub.publish(self._state.playing)
+        self._hub.room = room
 
-    def deal(self, batches: Iterable[Batch]) -> Iterator[Batch]:
-        for batch in self._group.deal(batches) if self._group else batches:
-            self.pulse()
-            yield batch
+    def announce(self, steps: int, cores: int) -> None:
+        if self._group:
+            self._group.announce(steps, cores)
 
-    def figures(self) -> Report:
+    def figures(self, own: Usage, holding: str) -> Report:
         now, state = time.monotonic(), self._state
         ranks: list[Report] = []
         elapsed, self._reported = max(now - self._reported, 1e-9), now
+        self._shares[0] = own
         for rank, counts in enumerate(self._counts):
             status, new = self._hub.statuses.get(rank), counts - self._before[rank]
-            # Rank 0 never waits, and takes the newest weights whenever it plays.
-            waited = status.waiting_seconds if status else 0.0
+            if status and status.usage.wall > self._usages.get(rank, status.usage).wall:
+                self._shares[rank], self._usages[rank] = status.usage.shares_since(self._usages[rank]), status.usage
+            shares = self._shares[rank]
+            # Rank 0 never waits for another, and takes the newest weights whenever it plays.
             steps = status.weights_steps if status else state.playing.trained["steps"]
             ranks.append(
                 {
@@ -99,35 +115,29 @@ class Leader(Peers):
                     "refused_games": counts["refused"],
                     "positions_per_second": round(new["positions"] / elapsed, 2),
                     "simulations_per_second": round(new["simulations"] / elapsed, 2),
-                    "waiting_seconds": round(waited, 2),
-                    "waiting_share": round(min(1.0, (waited - self._waited[rank]) / elapsed), 3),
+                    "waiting_seconds": round(status.usage.paused, 2) if status else 0.0,
+                    "waiting_share": round(shares.paused, 3) if status else 0.0,
                     "weights_age_steps": None if steps is None else state.learner.steps - steps,
+                    "device_busy_share": round(shares.busy, 3),
+                    "limited_by": shares.limit(holding),
                 }
             )
-            self._before[rank], self._waited[rank] = counts.copy(), waited
+            self._before[rank] = counts.copy()
         return {
             "refused_games": state.totals.refused_games,
-            "waiting_share": sum(each["waiting_share"] for each in ranks) / len(ranks),
+            "waiting_share": fmean(each["waiting_share"] for each in ranks),
             "weights_age_steps": max(each["weights_age_steps"] or 0 for each in ranks),
+            "device_busy_share": fmean(each["device_busy_share"] for each in ranks),
+            "limited_by": min(ranks, key=lambda each: each["device_busy_share"])["limited_by"],
             "ranks": ranks,
         }
 
     def dismiss(self) -> None:
         if self._group:
             self._group.close()
+            self._group = None
         self._job.leave()
 
-    def _accept(self, rank: int, episode: object) -> bool:
-        if fault := find_fault(episode, self._state.config):
-            self._state.totals.refused_games += 1
-            self._counts[rank]["refused"] += 1
-            if self._counts[rank]["refused"] == 1:
-                name = self._job.world.name(rank)
-                self._display.warn(f"refused a game from {name}: {fault}; any more are counted in refused_games")
-        return not fault
-
-    def _count(self, rank: int, experience: Experience) -> None:
-        positions = sum(episode.positions for episode in experience.episodes)
-        self._counts[rank].update(
-            games=len(experience.episodes), positions=positions, simulations=experience.simulations
-        )
+    def _count(self, rank: int, experience: PackedExperience) -> None:
+        games = experience.games
+        self._counts[rank].update(games=len(games), positions=games.positions, simulations=experience.simulations)

@@ -1,30 +1,30 @@
-"""Several learners under DistributedDataParallel. Rank 0 samples each batch and deals it out."""
+"""Several learners. Each holds the whole replay buffer, samples its own share of each batch, and adds its gradients to
+the others'. Rank 0 sends them only the new games, and how many steps to take."""
 
 import ipaddress
 import os
 import socket
 import sys
-import warnings
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import closing
 from datetime import timedelta
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from torch import distributed
-from torch.nn.parallel import DistributedDataParallel
 
 from alphazero.config.sections import Config
+from alphazero.selfplay.packed import NewestGames, PackedGames
 from alphazero.training.learner import Learner
 from alphazero.training.placement import Placement
-from alphazero.training.replay import Batch
+from alphazero.training.replay import Replay
+from alphazero.training.sampler import Sampler
 from gomoku.errors import GomokuError, require
 
 _FOR_EVER = timedelta(days=365)
 """Learners may wait hours for the next update. Noticing a frozen rank is the watchdog's job."""
 
 _LOOPBACK = "127.0.0.1"
-_REST, _END = "rest", "end"
 
 
 class Rendezvous(NamedTuple):
@@ -34,6 +34,18 @@ class Rendezvous(NamedTuple):
     port: int
     size: int
     nccl: bool
+
+
+class _Update(NamedTuple):
+    games: PackedGames
+    """New since the last update."""
+
+    positions: int
+    """In the buffer, once they are added."""
+
+    steps: int
+    multiplier: float
+    cores: int
 
 
 def open_rendezvous(
@@ -59,12 +71,22 @@ def open_rendezvous(
 
 
 class LearnerGroup:
-    """Joins a learner to the others, which all take over rank 0's weights and optimiser."""
+    """Joins a learner to the others, which all take over rank 0's weights, optimiser and replay buffer."""
 
     def __init__(
-        self, learner: Learner, config: Config, rendezvous: Rendezvous, rank: int, listener: socket.socket | None = None
+        self,
+        learner: Learner,
+        replay: Replay,
+        config: Config,
+        rendezvous: Rendezvous,
+        rank: int,
+        listener: socket.socket | None = None,
     ) -> None:
-        self._learner, self._size = learner, rendezvous.size
+        self._learner, self._config, self._unsent = learner, config, NewestGames()
+        batch = config.learner.batch
+        self.share = slice(batch * rank // rendezvous.size, batch * (rank + 1) // rendezvous.size)
+        """This learner's part of each batch."""
+
         if rendezvous.address == _LOOPBACK:
             os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
         store = distributed.TCPStore(  # type: ignore[attr-defined]
@@ -76,56 +98,59 @@ class LearnerGroup:
             master_listen_fd=listener.detach() if listener else None,
         )
         distributed.init_process_group("gloo", store=store, rank=rank, world_size=rendezvous.size, timeout=_FOR_EVER)
-        state: list[Any] = [None if rank else learner.state()]
-        distributed.broadcast_object_list(state)
+        state, self._replay = _broadcast(None if rank else (learner.state(), replay))
         if rank:
-            learner.restore(*state[0])
-        self._device = next(learner.network.parameters()).device
+            learner.restore(*state)
         self._use_device()
         group = distributed.new_group(backend="nccl", timeout=_FOR_EVER) if rendezvous.nccl else None
-        # The strides of a 1x1 convolution's gradient are ambiguous, and make no difference.
-        warnings.filterwarnings("ignore", "Grad strides do not match bucket view strides")
-        # DDP averages over ranks, so a rank with a smaller share of the batch must count for less.
-        share = len(np.array_split(np.arange(config.learner.batch), rendezvous.size)[rank]) / config.learner.batch
-        learner.join(DistributedDataParallel(learner.network, process_group=group), share * rendezvous.size)
+        learner.add_up = lambda gradients: distributed.all_reduce(gradients, group=group)
+        # NCCL connects on first use, and may wait for the whole device meanwhile: before any thread captures, then.
+        learner.add_up(probe := torch.zeros(1, device=learner.device))
+        probe.item()
 
-    def deal(self, batches: Iterable[Batch]) -> Iterator[Batch]:
-        """On rank 0, yield its share of each batch. The others take one step for each that it does, and no more."""
-        for batch in batches:
-            shares = zip(*(np.array_split(array, self._size) for array in batch), strict=True)
-            own, *others = (Batch(*share) for share in shares)
-            self._scatter([None, *((share, self._learner.multiplier) for share in others)])
-            yield own
-        self._scatter([_REST] * self._size)
+    def add(self, games: PackedGames) -> None:
+        """On rank 0, note games that have joined its buffer."""
+        self._unsent.add(games, games.positions, len(self._replay))
 
-    def follow(self, busy: Callable[[bool], None]) -> None:
-        """On the other ranks, step with rank 0 until it closes. `busy` hears of each step, and of each rest."""
+    def announce(self, steps: int, cores: int) -> None:
+        """On rank 0, have the others take the steps that it is about to."""
+        games, self._unsent = self._unsent.joined(), NewestGames()
+        _broadcast(_Update(games, len(self._replay), steps, self._learner.multiplier, cores))
+
+    def follow(self, sampler_threads: int, busy: Callable[[int], None]) -> None:
+        """On the other ranks, step with rank 0 until it closes. `busy` hears of each step's cores, and 0 for a rest."""
+        learner = self._learner
         self._use_device()
-        while (order := self._scatter(None)) != _END:
-            busy(order != _REST)
-            if order != _REST:
-                batch, self._learner.multiplier = order
-                self._learner.step(batch)
+        with closing(Sampler(self._config, self._replay, learner, sampler_threads, self.share)) as sampler:
+            while update := _broadcast(None):
+                self._replay.add(update.games, update.positions)
+                learner.multiplier = update.multiplier
+                for batch in sampler.batches(update.steps):
+                    busy(update.cores)
+                    learner.step(batch)
+                busy(0)
         self._disband()
 
     def close(self) -> None:
         """On rank 0, let the others go."""
-        self._scatter([_END] * self._size)
+        _broadcast(None)
         self._disband()
 
-    def _scatter(self, orders: list[Any] | None) -> Any:
-        received = [None]
-        distributed.scatter_object_list(received, orders, src=0)
-        return received[0]
-
     def _use_device(self) -> None:
-        if self._device.type == "cuda":  # Each thread has its own current device.
-            torch.cuda.set_device(self._device)
+        if self._learner.device.type == "cuda":  # Each thread has its own current device.
+            torch.cuda.set_device(self._learner.device)
 
     def _disband(self) -> None:
         distributed.barrier()
-        self._learner.join(self._learner.network, 1.0)
+        self._learner.add_up = None
         distributed.destroy_process_group()
+
+
+def _broadcast(message: object) -> Any:
+    """Return rank 0's message."""
+    box = [message]
+    distributed.broadcast_object_list(box, src=0)
+    return box[0]
 
 
 def _own_address() -> str:

@@ -5,7 +5,6 @@ import pickle
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from queue import SimpleQueue
 from typing import Any
 
@@ -13,7 +12,7 @@ from alphazero.cluster.messages import Fetch, Orders, PackedModel, WorkerReport,
 from alphazero.cluster.watchdog import SILENCE
 from alphazero.cluster.world import World
 from alphazero.nn.model import Model
-from alphazero.selfplay.episode import Experience
+from alphazero.selfplay.packed import PackedExperience
 
 _REPORT_SECONDS = 0.2
 _ANSWER_POLL_SECONDS = 0.002
@@ -29,6 +28,9 @@ class Link:
         self._source = 0 if first == world.rank else first
         self.orders, self.status = Orders(), WorkerStatus()
         self.weights_seconds = 0.0
+        self.weights_steps: int | None = None
+        """Of the last `new_model`."""
+
         self._weights, self._opened = PackedModel(), 0
         self._lock = threading.Lock()
         self._report = WorkerReport()
@@ -45,11 +47,10 @@ class Link:
             self._report.offers.append(offer)
         return self._decisions.get()
 
-    def deliver(self, experience: Experience) -> None:
+    def deliver(self, rounds: list[PackedExperience]) -> None:
         """Send games to rank 0."""
         with self._lock:
-            self._report.experience.add(experience)
-            self._report.positions += sum(episode.positions for episode in experience.episodes)
+            self._report.rounds += rounds
 
     def new_model(self) -> Model | None:
         """Return the newest weights that have arrived, unless the last call did."""
@@ -57,15 +58,8 @@ class Link:
         if version == self._opened:
             return None
         model: Model = pickle.loads(data)  # Rank 0 pickled it a moment ago; it is never a file.
-        self._opened, self.status.weights_steps = version, steps
+        self._opened, self.weights_steps = version, steps
         return model
-
-    def pause(self, seconds: float) -> None:
-        """Sleep, and count the time as waiting."""
-        started = time.monotonic()
-        time.sleep(seconds)
-        self.status.waiting_seconds += time.monotonic() - started
-        self.status.weights_steps = self._weights.steps
 
     def close(self) -> None:
         """Send what is left with a goodbye, and wait until every rank has."""
@@ -87,7 +81,7 @@ class Link:
 
     def _speak(self) -> None:
         now, waiting = time.monotonic(), self._report
-        urgent = self._closing or waiting.offers or waiting.experience.episodes
+        urgent = self._closing or waiting.offers or waiting.rounds
         behind = self.orders.version > self._weights.version and not self._closing
         if behind and now >= self._next_fetch and self._source not in self._asked and now < self._next_report:
             self._next_fetch = now + _REPORT_SECONDS
@@ -97,8 +91,7 @@ class Link:
             self._said_goodbye = self._closing
             with self._lock:
                 report, self._report = self._report, WorkerReport()
-            report.status = replace(self.status, cpu_seconds=time.process_time())
-            report.stop, report.goodbye = self._signalled(), self._said_goodbye
+            report.status, report.stop, report.goodbye = self.status, self._signalled(), self._said_goodbye
             self._ask(0, report)
 
     def _ask(self, rank: int, message: WorkerReport | Fetch) -> None:

@@ -8,17 +8,17 @@ worker's host, or from there to rank 0, and is answered with `PackedModel`.
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from alphazero.selfplay.episode import Experience
+from alphazero.selfplay.packed import PackedExperience
+from alphazero.training.device import Usage
 
 
-@dataclass(slots=True)
-class WorkerStatus:
+class WorkerStatus(NamedTuple):
     """A worker's own account of this job so far."""
 
-    waiting_seconds: float = 0.0
+    usage: Usage = Usage()
     cpu_seconds: float = 0.0
     weights_steps: int | None = None
-    """The learning steps behind the weights that it plays with, or if it is paused will go on with."""
+    """The learning steps behind the weights that it begins rounds with."""
 
 
 @dataclass(slots=True)
@@ -26,8 +26,7 @@ class WorkerReport:
     """All that a worker has to say since its last report. An empty one shows that it is alive."""
 
     status: WorkerStatus = field(default_factory=WorkerStatus)
-    experience: Experience = field(default_factory=Experience)
-    positions: int = 0
+    rounds: list[PackedExperience] = field(default_factory=list)
     offers: list[Any] = field(default_factory=list)
     """Its part in a meeting, if it has come to one."""
 

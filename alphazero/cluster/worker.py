@@ -1,28 +1,26 @@
-"""Every rank but 0: self-play, and on a learner rank the steps that rank 0 deals. Self-play on a CPU needs no torch."""
+"""Every rank but 0: self-play, and on a learner rank the steps that rank 0 announces. Self-play on a CPU needs no
+torch."""
 
-import itertools
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import closing
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import NamedTuple
 
 from alphazero.cluster.job import Job
 from alphazero.cluster.link import Link
-from alphazero.nn.backend import Backend, open_backend
-from alphazero.nn.model import Model
-from alphazero.selfplay.rounds import SelfPlay
-from mcts.evaluator import Evaluation
-
-if TYPE_CHECKING:
-    from alphazero.cluster.learners import Rendezvous
+from alphazero.cluster.messages import WorkerStatus
+from alphazero.config.sections import Config
+from alphazero.training.background import BackgroundPlay
+from alphazero.training.device import Device
 
 _WAIT_SECONDS = 0.05
+
+_PlainRendezvous = tuple[str, int, int, bool]
+"""A `Rendezvous`, whose class would bring torch to every rank."""
 
 
 class Start(NamedTuple):
@@ -31,88 +29,95 @@ class Start(NamedTuple):
     seeds: list[list[int]]
     """For each rank."""
 
-    rendezvous: tuple[str, int, int, bool] | None
-    """A `Rendezvous` as a plain tuple, since its class would bring torch to every rank."""
+    rendezvous: _PlainRendezvous | None
 
 
 class Worker:
     """Plays rounds with the newest weights that have reached it, while rank 0 has room for them."""
 
-    def __init__(self, job: Job, opener: Callable[[Model, str], Backend] = open_backend) -> None:
+    def __init__(self, job: Job, device: Device | None = None) -> None:
         assert isinstance(job.post, Link)
-        self._job, self._link, self._opener = job, job.post, opener
+        self._job, self._link, self._device = job, job.post, device or Device(job.placement)
         self._link.weights_seconds = job.config.cluster.weights_seconds
-        self._backend: Backend | None = None
-        self._not_learning = threading.Event()
-        self._not_learning.set()
+        self._background: BackgroundPlay | None = None
+        self._learning_cores, self._pacing = 0, threading.Lock()
+        self._held_seconds = 0.0
 
     def run(self) -> None:
         """Work until rank 0 says to stop."""
         job = self._job
-        learn = self._prepare_learner() if job.world.rank < job.learners else None
-        with closing(self._open_selfplay()) as selfplay:
+        join = self._prepare_learner() if job.world.rank < job.learners else None
+        with self._own_config() as config:
             start: Start = job.meet(job.placement)
             job.running = True
-            learning = threading.Thread(target=learn, args=[start.rendezvous], name="learner", daemon=True)
-            if learn:
-                learning.start()
-            self._play(selfplay, start.seeds[job.world.rank])
-        if learn:
+            learning = join(start.rendezvous) if join and start.rendezvous else None
+            self._play(config, start.seeds[job.world.rank])
+        if learning:
             learning.join()
 
-    def _prepare_learner(self) -> Callable[["Rendezvous"], None]:
+    def _prepare_learner(self) -> Callable[[_PlainRendezvous], threading.Thread]:
+        """Return what joins the other learners, and starts the thread that steps with them."""
         from alphazero.cluster.learners import LearnerGroup, Rendezvous
         from alphazero.nn.module import use_cores
-        from alphazero.training.learner import Learner
+        from alphazero.training.replay import Replay
 
-        job = self._job
-        learner = Learner(job.config, job.placement.device)
+        job, device = self._job, self._device
+        use_cores(job.config.network, 1)
+        learner = device.new_learner(job.config)
 
-        def busy(learning: bool) -> None:
-            job.pulse()
-            (self._not_learning.clear if learning else self._not_learning.set)()
+        def busy(cores: int) -> None:
+            cores = min(cores, job.placement.threads) if device.is_cpu else 0
+            if cores != self._learning_cores:
+                self._learning_cores = cores
+                use_cores(job.config.network, max(1, cores))
+                self._pace()
 
-        def learn(rendezvous: Rendezvous) -> None:
-            use_cores(job.config.network, job.placement.threads)
-            LearnerGroup(learner, job.config, Rendezvous(*rendezvous), job.world.rank).follow(busy)
+        def join(rendezvous: _PlainRendezvous) -> threading.Thread:
+            group = LearnerGroup(learner, Replay(job.config), job.config, Rendezvous(*rendezvous), job.world.rank)
+            thread = threading.Thread(target=group.follow, args=[device.sampler_threads, busy], daemon=True)
+            thread.start()
+            return thread
 
-        return learn
+        return join
 
-    def _play(self, selfplay: SelfPlay, seed: Sequence[int]) -> None:
-        link = self._link
-        for number in itertools.count():
-            while not link.orders.stop and (link.orders.hold or not self._load_weights()):
-                self._wait()
-            self._job.pulse()
-            if link.orders.stop or not (experience := selfplay.play([*seed, number], lambda: link.orders.stop)):
+    def _play(self, config: Config, seed: Sequence[int]) -> None:
+        job, link = self._job, self._link
+        while not (model := link.new_model()):
+            if link.orders.stop:
                 return
-            link.deliver(experience)
+            self._wait(lambda: time.sleep(_WAIT_SECONDS), held=True)
+        games = [()] * job.placement.threads
+        background = self._background = BackgroundPlay(config, self._device.open_backend, model, seed, games)
+        while not link.orders.stop:
+            background.model = link.new_model() or background.model
+            self._pace()
+            self._wait(lambda: background.wait(_WAIT_SECONDS), link.orders.hold)
+            link.deliver(background.take())
+        background.close()
+        link.deliver(background.take())
 
-    def _open_selfplay(self) -> SelfPlay:
+    def _pace(self) -> None:
+        """On a CPU, games stand still to give the learner its cores, since the other learners wait for it."""
+        with self._pacing:
+            if self._background:
+                self._background.allow(0 if self._link.orders.hold else self._background.threads - self._learning_cores)
+
+    def _wait(self, sleep: Callable[[], None], held: bool) -> None:
+        started = time.monotonic()
+        sleep()
+        self._job.pulse(not self._background or self._background.progressed())
+        if held:
+            self._held_seconds += time.monotonic() - started
+        usage = self._device.usage(self._held_seconds)
+        self._link.status = WorkerStatus(usage, time.process_time(), self._link.weights_steps)
+
+    @contextmanager
+    def _own_config(self) -> Iterator[Config]:
         job, settings = self._job, self._job.config.selfplay
         if not settings.opening_file:
-            return SelfPlay(job.config, self._evaluate, job.placement.threads)
+            yield job.config
+            return
         with TemporaryDirectory() as folder:  # This host may not see rank 0's file.
             copy = Path(folder, Path(settings.opening_file).name)
             copy.write_bytes(job.openings)
-            config = replace(job.config, selfplay=replace(settings, opening_file=str(copy)))
-            return SelfPlay(config, self._evaluate, job.placement.threads)
-
-    def _load_weights(self) -> bool:
-        if model := self._link.new_model():
-            if self._backend:
-                self._backend.load(model)
-            else:
-                self._backend = self._opener(model, self._job.placement.device)
-        return self._backend is not None
-
-    def _wait(self) -> None:
-        self._not_learning.wait()
-        self._job.pulse()
-        self._link.pause(_WAIT_SECONDS)
-
-    def _evaluate(self, planes: NDArray[np.uint8]) -> Evaluation:
-        assert self._backend
-        self._not_learning.wait()  # The other learners wait for this one, so its games stand still in mid-round.
-        self._job.pulse()
-        return self._backend(planes)
+            yield replace(job.config, selfplay=replace(settings, opening_file=str(copy)))

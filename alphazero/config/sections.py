@@ -56,10 +56,11 @@ class RunConfig:
     """Seeds the weights, self-play and sampling."""
 
     device: str = "auto"
-    """`cpu`, `cuda`, `cuda:N`, or `auto`: a GPU for a `conv` network, if there is one."""
+    """`cpu`, `cuda`, `cuda:N`, or `auto`: a GPU, if there is one, for a `conv` network or for a `selfplay.parallel`
+    of at least 128."""
 
     threads: int = 0
-    """Search threads, which on a CPU also learn. 0 means every core, or at most 4 for a GPU."""
+    """Search threads, which on a CPU also learn. 0 means every core, or at most 6 for a GPU."""
 
     save_seconds: float = 60.0
     """The time between checkpoints."""
@@ -288,13 +289,14 @@ class RatingConfig:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ClusterConfig:
-    """How ranks share the work. One process ignores it."""
+    """How ranks share the work. One process heeds only `backlog_rounds`."""
 
     learners: int = 1
-    """The ranks that learn, rank 0 first; in a smaller job, all. They split each batch between them."""
+    """The ranks that learn, rank 0 first; in a smaller job, all. Each samples its share of a batch."""
 
     backlog_rounds: float = 8.0
-    """Self-play pauses while learning is this many rounds of every rank behind."""
+    """Self-play pauses while learning is this many rounds of every thread behind. Rank 0's own threads give way
+    sooner, from a quarter of it."""
 
     weights_seconds: float = 1.0
     """The least time between two sets of weights that a rank fetches."""

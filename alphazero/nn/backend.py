@@ -1,6 +1,11 @@
 """Picking a device, and the backend for it."""
 
+import glob
+import os
 import re
+import shutil
+import subprocess
+import warnings
 from typing import Protocol
 
 import numpy as np
@@ -43,6 +48,31 @@ def count_gpus() -> int:
     import torch
 
     return torch.cuda.device_count() if torch.cuda.is_available() else 0
+
+
+def has_gpu() -> bool:
+    """Whether the machine has a GPU, usable or not. This does not load torch."""
+    if os.name != "nt" and not os.path.exists("/dev/dxg"):  # Only Windows and WSL have no file for each.
+        return bool(glob.glob("/dev/nvidia[0-9]*")) or os.path.exists("/dev/kfd")
+    tool = shutil.which("nvidia-smi")
+    return tool is not None and subprocess.run([tool, "-L"], capture_output=True).stdout.startswith(b"GPU")
+
+
+def why_no_gpu() -> str:
+    """Return why PyTorch cannot use the machine's GPUs, or nothing if it can."""
+    if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) in ("", "-1"):
+        return f"CUDA_VISIBLE_DEVICES={visible} hides it"
+    import torch
+
+    if not torch.backends.cuda.is_built():
+        return f"torch {torch.__version__} was built without CUDA; install a build with it"
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            if not torch.cuda.is_available():
+                torch.cuda.init()  # It raises with the driver's reason.
+    except RuntimeError as error:
+        return f"torch {torch.__version__} cannot start CUDA: {' '.join(str(error).split())}"
+    return ""
 
 
 def open_backend(model: Model, device: str = "auto", exact: bool = False) -> Backend:

@@ -1,49 +1,56 @@
-"""Evaluation on a GPU, by PyTorch: half precision, pinned buffers, and a CUDA graph for each padded batch size."""
+"""Evaluation on a GPU, by PyTorch: half precision, pinned buffers, and a CUDA graph for each padded batch size.
+
+Streams and graphs belong to the process and last as long as it does. A backend is only a set of weights, so any
+number of backends and threads can come and go without taking more of the device.
+"""
 
 import threading
+from functools import cache
+from queue import LifoQueue
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
-from alphazero.nn.model import Model
-from alphazero.nn.module import Network, new_network
+from alphazero.nn.flat import FlatTensors, float_buffers
+from alphazero.nn.model import Architecture, Model
+from alphazero.nn.module import new_network
+from alphazero.nn.streams import Stream
 from mcts.evaluator import Evaluation
 
-_CAPTURE = threading.Lock()
+LANES = 6
+"""The calls that a device works on at once. Further threads wait their turn."""
+
+_SHARED = threading.Lock()
 
 
 class TorchBackend:
-    """An evaluator that any number of threads may call at once.
-
-    Each thread has its own stream and buffers, so one searches while the device works for another. On a CPU the same
-    code runs in float32 and without graphs.
-    """
+    """An evaluator that any number of threads may call at once, so that one searches while the device works for
+    another. On a CPU the same code runs in float32 and without graphs."""
 
     def __init__(self, model: Model, device: str, exact: bool = False) -> None:
         self._device = torch.device(device)
         self._dtype = torch.float16 if self._device.type == "cuda" and not exact else torch.float32
-        self._threads, self._network = threading.local(), new_network(model.folded().architecture)
-        self._network.to(self._device, self._dtype).eval().requires_grad_(False)
+        with _SHARED:
+            self._lanes = _lanes_of(self._device)
         self.load(model)
 
     def load(self, model: Model) -> None:
-        """Take new weights of the same shape, while no call is under way. The graphs are kept."""
-        self._network.load_arrays(model.folded().weights)
-        if self._device.type == "cuda":
-            torch.cuda.current_stream(self._device).synchronize()
+        """Take new weights of the same shape. Calls that are under way finish with the old ones."""
+        model = model.folded()
+        with _SHARED:
+            template = _template(model.architecture)
+            template.network.load_arrays(model.weights)
+            weights = template.flat.to(self._dtype, copy=True)
+        self._architecture, self._weights = model.architecture, weights.to(self._device)
 
     def __call__(self, planes: NDArray[np.uint8]) -> Evaluation:
-        shape = (padded_size(len(planes)), *planes.shape[1:])
-        if not hasattr(self._threads, "lanes"):
-            self._threads.lanes = {}
-            on_gpu = self._device.type == "cuda"
-            # A thread runs one graph at a time and copies its answer out, so its graphs can share their memory.
-            self._threads.cuda = (torch.cuda.Stream(self._device), torch.cuda.graph_pool_handle()) if on_gpu else None
-        lanes: dict[tuple[int, ...], _Lane] = self._threads.lanes
-        if shape not in lanes:
-            lanes[shape] = _Lane(self._network, shape, self._device, self._threads.cuda)
-        return lanes[shape].evaluate(planes)
+        lane = self._lanes.get()
+        try:
+            return lane.evaluate(self._architecture, self._weights, planes)
+        finally:
+            self._lanes.put(lane)
 
 
 def padded_size(batch: int) -> int:
@@ -52,45 +59,72 @@ def padded_size(batch: int) -> int:
     return max(1, -(-batch // step)) * step
 
 
-class _Lane:
-    """One thread's fixed buffers for one shape of batch."""
+class _Replica:
+    """A network whose weights can be replaced by one copy into `flat`."""
 
-    def __init__(
-        self,
-        network: Network,
-        shape: tuple[int, ...],
-        device: torch.device,
-        cuda: tuple[torch.cuda.Stream, "torch.cuda._POOL_HANDLE"] | None,
-    ) -> None:
-        self._network, self._device = network, device
-        with _CAPTURE:  # Pinning and allocating must not meet another thread's capture either.
-            self._planes = torch.zeros(shape, dtype=torch.uint8, pin_memory=bool(cuda))
-            self._answers = torch.zeros((shape[0], shape[2] * shape[3] + 1), pin_memory=bool(cuda))
-            self._graph = None
-            if cuda:
-                self._stream, pool = cuda
-                self._done = torch.cuda.Event(blocking=True)  # Sleep while waiting; a plain event spins.
-                with torch.cuda.device(device), torch.cuda.stream(self._stream):
-                    for _ in range(3):  # cuDNN picks its algorithms and allocates, which a capture may not.
-                        self._forward()
-                    self._stream.synchronize()
-                    self._graph = torch.cuda.CUDAGraph()
-                    self._graph.capture_begin(pool, capture_error_mode="thread_local")
-                    self._forward()
-                    self._graph.capture_end()
+    def __init__(self, architecture: Architecture, device: torch.device, dtype: torch.dtype) -> None:
+        self.network = new_network(architecture).to(device, dtype).eval().requires_grad_(False)
+        self.flat = FlatTensors([[each] for each in (*self.network.parameters(), *float_buffers(self.network))]).data
+        self.source: Tensor | None = None
+        """What was last copied in."""
 
-    def evaluate(self, planes: NDArray[np.uint8]) -> Evaluation:
-        self._planes.numpy()[: len(planes)] = planes
-        if self._graph:
-            with torch.cuda.device(self._device), torch.cuda.stream(self._stream):
-                self._graph.replay()
-                self._done.record(self._stream)
-            self._done.synchronize()
-        else:
-            self._forward()
-        answers = self._answers.numpy()[: len(planes)]
-        return Evaluation(answers[:, :-1].copy(), answers[:, -1].copy())
+        self.passes: dict[tuple[int, ...], _Pass] = {}
+
+
+class _Pass:
+    """The fixed buffers and the graph for one shape of batch."""
+
+    def __init__(self, replica: _Replica, shape: tuple[int, ...], stream: Stream) -> None:
+        self.planes = stream.host_tensor(shape, torch.uint8)
+        self.answers = stream.host_tensor((shape[0], shape[2] * shape[3] + 1), torch.float32)
+        self._inputs = torch.empty_like(self.planes, device=stream.device)
+        self._outputs = torch.empty_like(self.answers, device=stream.device)
+        self._network, self._graph = replica.network, stream.captured(self._forward)
+
+    def run(self) -> None:
+        self._inputs.copy_(self.planes, non_blocking=True)
+        self._graph()
+        self.answers.copy_(self._outputs, non_blocking=True)
 
     def _forward(self) -> None:
-        logits, scores = self._network(self._planes.to(self._device, non_blocking=True))
-        self._answers.copy_(torch.cat([logits, scores.tanh()[:, None]], 1), non_blocking=True)
+        outputs = self._network(self._inputs)
+        self._outputs.copy_(torch.cat([outputs.logits, outputs.scores.tanh()[:, None]], 1))
+
+
+class _Lane:
+    """A stream, with its own replica of each shape of network that it has met."""
+
+    def __init__(self, device: torch.device) -> None:
+        self._stream = Stream(device)
+        self._replicas: dict[tuple[Architecture, torch.dtype], _Replica] = {}
+
+    def evaluate(self, architecture: Architecture, weights: Tensor, planes: NDArray[np.uint8]) -> Evaluation:
+        stream, key, shape = self._stream, (architecture, weights.dtype), (padded_size(len(planes)), *planes.shape[1:])
+        if key not in self._replicas or shape not in self._replicas[key].passes:
+            with stream.working(busy=False):
+                if key not in self._replicas:
+                    self._replicas[key] = _Replica(architecture, stream.device, weights.dtype)
+                self._replicas[key].passes[shape] = _Pass(self._replicas[key], shape, stream)
+        replica = self._replicas[key]
+        forward = replica.passes[shape]
+        forward.planes.numpy()[: len(planes)] = planes
+        with stream.working():
+            if replica.source is not weights:
+                replica.flat.copy_(weights)
+                replica.source = weights
+            forward.run()
+        answers = forward.answers.numpy()[: len(planes)]
+        return Evaluation(answers[:, :-1].copy(), answers[:, -1].copy())
+
+
+@cache
+def _lanes_of(device: torch.device) -> LifoQueue[_Lane]:
+    lanes: LifoQueue[_Lane] = LifoQueue()  # A lone caller keeps getting the same lane, and the others stay empty.
+    for _ in range(LANES):
+        lanes.put(_Lane(device))
+    return lanes
+
+
+@cache
+def _template(architecture: Architecture) -> _Replica:
+    return _Replica(architecture, torch.device("cpu"), torch.float32)

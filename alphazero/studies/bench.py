@@ -6,20 +6,23 @@ import subprocess
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import replace
 
 import numpy as np
 import torch
 
 from alphazero.config.sections import Config
-from alphazero.nn.backend import open_backend, pick_device
+from alphazero.nn.backend import open_backend
 from alphazero.nn.kinds import KINDS
 from alphazero.nn.model import Model
 from alphazero.nn.module import use_cores
 from alphazero.selfplay.episode import Experience
+from alphazero.selfplay.packed import PackedExperience
 from alphazero.selfplay.rounds import SelfPlay
-from alphazero.training.placement import search_threads
+from alphazero.training.learner import Learner
+from alphazero.training.placement import run_device, search_threads
+from alphazero.training.sampler import Sampler
 from alphazero.training.state import RunState
 from gomoku.errors import GomokuError
 from mcts.evaluator import Evaluator, constant_evaluator
@@ -31,11 +34,11 @@ _TURNS = 4
 
 def measure(config: Config, model: Model | None, seconds: float) -> dict[str, float]:
     """Time each part for about `seconds`, with `model` or an untrained network. Rates are per second."""
-    device = pick_device(config.run.device, config.network)
+    device = run_device(config)
     threads = search_threads(config, device)
     base = 1 if device == "cpu" else threads  # It takes all threads to keep a GPU busy.
     use_cores(config.network, 1)
-    state = RunState(config, device)
+    state = RunState(config, Learner(config, device))
     state.begin(model, ())
     model = state.playing
     backend = open_backend(model, device)
@@ -49,15 +52,18 @@ def measure(config: Config, model: Model | None, seconds: float) -> dict[str, fl
         for job in jobs.values():
             stack.callback(job.close)
         while len(state.replay) < config.selfplay.parallel:
-            state.absorb(jobs["one"].next_round())
+            state.absorb(PackedExperience.of(jobs["one"].next_round()))
         planes = state.replay.sample(config.selfplay.parallel, np.random.default_rng(0)).planes
+        sampler = stack.enter_context(
+            closing(Sampler(config, state.replay, state.learner, 0 if device == "cpu" else 2))
+        )
         pool = stack.enter_context(ThreadPoolExecutor(base))
 
         def evaluate(_: int) -> int:
             return sum(len(backend(planes)[1]) for _ in range(8))
 
         def learn() -> Experience:
-            state.learner.update(map(state.batch, range(4)))
+            state.learner.update(sampler.batches(4), probe=False)
             return Experience(evaluations=4 * config.learner.batch)
 
         work: dict[str, Callable[[], Experience]] = {name: job.next_round for name, job in jobs.items()}

@@ -8,7 +8,7 @@ import json
 import subprocess
 import sys
 import time
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -24,7 +24,10 @@ from alphazero.cluster.supervisor import mpi_command
 from alphazero.cluster.worker import Worker
 from alphazero.config.file import format_config
 from alphazero.config.sections import ClusterConfig, Config, ReplayConfig, TeacherConfig
+from alphazero.nn.backend import Backend
 from alphazero.nn.model import Model
+from alphazero.selfplay.packed import PLIES, PackedExperience
+from alphazero.training.device import Device, Usage
 from gomoku.errors import require
 from mcts.evaluator import Evaluation, constant_evaluator
 
@@ -89,10 +92,9 @@ def _launch(config: Config, workers: int, seconds: float, games: int) -> dict[st
     return figures
 
 
-@dataclass(frozen=True)
-class _SleepingBackend:
-    model: Model
-    device: str
+class _SleepingDevice(Device):
+    def open_backend(self, model: Model) -> Backend:
+        return self
 
     def load(self, model: Model) -> None:
         """Ignore the weights, which have made their way here all the same."""
@@ -103,7 +105,6 @@ class _SleepingBackend:
 
 def _measure(job: Job, seconds: float, games: int) -> dict[str, float]:
     from alphazero.cluster.leader import Leader
-    from alphazero.selfplay.episode import Experience
     from alphazero.training.display import Display
     from alphazero.training.state import RunState
 
@@ -112,12 +113,9 @@ def _measure(job: Job, seconds: float, games: int) -> dict[str, float]:
             """Every worker plays the same games, so that the rates differ by timing alone and not by luck."""
             return [job.config.run.seed]
 
-    def absorb(experience: Experience) -> None:
-        state.absorb(experience)
-        lengths.extend(len(episode.moves) for episode in experience.episodes)
-
     assert isinstance(job.post, Hub)
-    hub, leader, state = job.post, SameGames(job), RunState(job.config, "cpu")
+    hub, leader = job.post, SameGames(job)
+    state = RunState(job.config, leader.device.new_learner(job.config))
     lengths: list[int] = []
     leader.start(state, Display())
     started, absorbing = time.monotonic(), 0.0
@@ -126,10 +124,13 @@ def _measure(job: Job, seconds: float, games: int) -> dict[str, float]:
         job.pulse()
         state.playing = replace(state.playing)  # New to the hub, as after an update.
         before, known = time.thread_time(), len(lengths)
-        leader.exchange(absorb)
+        if rounds := leader.collect([]):
+            state.absorb(experience := PackedExperience.joined(rounds))
+            lengths += experience.games.arrays["games"][:, PLIES].tolist()
+        leader.offer(None, _NEVER)
         absorbing += (time.thread_time() - before) * (len(lengths) > known)
         # A rate is taken as a game arrives: one more or less in a fixed window would move it by several per cent.
-        for row in leader.figures()["ranks"][1:]:
+        for row in leader.figures(Usage(), "")["ranks"][1:]:
             if counts[row["rank"]] < min(games, row["games"]):
                 counts[row["rank"]], rates[row["rank"]] = row["games"], row["games"] / (time.monotonic() - started)
         time.sleep(_TICK_SECONDS)
@@ -145,13 +146,13 @@ def _measure(job: Job, seconds: float, games: int) -> dict[str, float]:
 
 def _waiting_share(hub: Hub) -> float:
     """Hold all workers, and return the largest share of a core that one then uses."""
-    hub.room, waited = 0, {rank: status.waiting_seconds for rank, status in hub.statuses.items()}
-    while any(status.waiting_seconds < waited[rank] + 1 for rank, status in hub.statuses.items()):
+    hub.room, waited = 0, {rank: status.usage.paused for rank, status in hub.statuses.items()}
+    while any(status.usage.paused < waited[rank] + 1 for rank, status in hub.statuses.items()):
         time.sleep(_TICK_SECONDS)
     before = dict(hub.statuses)
     time.sleep(_IDLE_SECONDS)
     return max(
-        (now.cpu_seconds - before[rank].cpu_seconds) / max(now.waiting_seconds - before[rank].waiting_seconds, 1e-9)
+        (now.cpu_seconds - before[rank].cpu_seconds) / max(now.usage.paused - before[rank].usage.paused, 1e-9)
         for rank, now in hub.statuses.items()
     )
 
@@ -162,7 +163,7 @@ def _be_rank(path: Path, seconds: float, games: int) -> None:
     with join_job(launch, Request(str(path), None, [], None), guard_rank(launch.rank)) as job:
         job.warm_up()
         if job.world.rank:
-            Worker(job, _SleepingBackend).run()
+            Worker(job, _SleepingDevice(job.placement)).run()
         else:
             path.with_suffix(".json").write_text(json.dumps(_measure(job, seconds, games)))
 

@@ -11,6 +11,7 @@ from alphazero.nn.module import use_cores
 from alphazero.selfplay.starts import Starts
 from alphazero.system.hardware import cores
 from alphazero.system.text import counted
+from alphazero.training.device import Device
 from alphazero.training.display import Display
 from alphazero.training.loop import Trainer
 from alphazero.training.monitor import Monitor
@@ -40,8 +41,9 @@ def train(
     """
     display = display or Display()
     started = time.monotonic() if started is None else started
-    placement = peers.placement if peers else place_rank(config, 0, cores())
-    use_cores(config.network, placement.threads)
+    peers = peers or Peers(Device(place_rank(config, 0, cores())), stopped)
+    placement = peers.device.placement
+    use_cores(config.network, 1)
     folder = RunFolder(path)
     with ExitStack() as stack:
         folder.lock()
@@ -50,11 +52,10 @@ def train(
         # Whatever a setting names is tried before anything is written.
         Starts(config)
         started += compile_search(display.say, config.network.kind) + _compile_players(config)
-        state = _open_state(config, folder, parent, placement.device, display)
+        state = _open_state(config, folder, parent, peers.device, display)
         for change in changes:
             display.say(f"changed: this run had {change}")
-        peers = peers or Peers(placement, stopped)
-        monitor = Monitor(state, MetricsLog(path, state.totals.reports), display, started, peers.figures)
+        monitor = Monitor(state, MetricsLog(path, state.totals.reports), display, started)
         shape = f"{config.network.kind}, {config.network.blocks} blocks of {config.network.channels}"
         display.say(f"{path}: {config.game}; {shape}; {placement.device}, {counted(placement.threads, 'thread')}")
         peers.start(state, display)
@@ -67,8 +68,8 @@ def _compile_players(config: Config) -> float:
     return time.monotonic() - started
 
 
-def _open_state(config: Config, folder: RunFolder, parent: Model | None, device: str, display: Display) -> RunState:
-    state = RunState(config, device)
+def _open_state(config: Config, folder: RunFolder, parent: Model | None, device: Device, display: Display) -> RunState:
+    state = RunState(config, device.new_learner(config))
     if checkpoint := folder.load(display.warn):
         state.restore(folder, checkpoint, display.warn)
         display.say(f"resuming at {state.totals.games:,} games and {state.learner.steps:,} steps")

@@ -1,41 +1,66 @@
-"""The training loop: learn what is owed, play a round, and now and then rate and save."""
+"""The training loop: learn what is owed, take in games, and now and then rate and save."""
 
+import math
 import time
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import ExitStack
 
-from alphazero.nn.backend import open_backend
-from alphazero.selfplay.episode import Experience
+from alphazero.nn.module import use_cores
+from alphazero.selfplay.packed import PackedExperience
 from alphazero.selfplay.rounds import SelfPlay
+from alphazero.system.stopwatch import Stopwatch
+from alphazero.training.background import BackgroundPlay, deal_games
 from alphazero.training.display import Display
 from alphazero.training.monitor import Monitor
 from alphazero.training.peers import Peers
 from alphazero.training.rating import Referee
+from alphazero.training.replay import Batch
 from alphazero.training.run.folder import RunFolder
+from alphazero.training.run.metrics import Report
+from alphazero.training.sampler import Sampler
 from alphazero.training.state import RunState
 
 _FIRST_RATING_SECONDS = 20.0
+_WAIT_SECONDS = 0.05
+_FIRST_PAUSE, _LAST_PAUSE = 0.25, 0.5
+"""The shares of `cluster.backlog_rounds` between which this rank's self-play threads give way to learning."""
 
 
 class Trainer:
     """Runs until a budget is spent or it is stopped, and leaves a checkpoint.
 
-    The state changes only by whole rounds and whole updates, each seeded by its number. So alone, with one thread,
-    the result does not depend on where a run was stopped.
+    Self-play goes on in the background. On a CPU this thread counts as one of the run's, and plays whenever learning
+    is level with the data. The state changes only by whole rounds and whole updates, each seeded by its number. So
+    alone, with one thread, the result does not depend on where a run was stopped.
     """
 
     def __init__(self, state: RunState, folder: RunFolder, monitor: Monitor, display: Display, peers: Peers) -> None:
-        device, threads = peers.placement.device, peers.placement.threads
-        self._state, self._config = state, state.config
+        config, device, placement = state.config, peers.device, peers.device.placement
+        self._state, self._config, self._device = state, config, device
         self._folder, self._monitor, self._display, self._peers = folder, monitor, display, peers
-        self._backend, self._loaded = open_backend(state.playing, device), state.playing
-        self._selfplay = SelfPlay(state.config, self._backend, threads, state.unfinished, peers.pulse)
-        self._referee = Referee(state.config, device, threads, self._stop_match)
+        self._referee = Referee(config, placement.device, placement.threads, self._stop_match)
+        self._sampler = Sampler(config, state.replay, state.learner, device.sampler_threads, peers.share)
+        hands = deal_games(state.unfinished, placement.threads, config.selfplay.parallel)
+        self._selfplay: SelfPlay | None = None
+        if device.is_cpu:
+            self._backend, self._loaded = device.open_backend(state.playing), state.playing
+            self._selfplay = SelfPlay(config, self._backend, 1, hands.pop(0), self._pulse)
+        seed = [config.run.seed, 3, state.totals.games]
+        self._background = BackgroundPlay(config, device.open_backend, state.playing, seed, hands)
+        self._cores, self._next_probe = 1, 0
         self._saved = time.monotonic()
+        self._clocks = {name: Stopwatch() for name in ("learning", "storing", "rating", "saving")}
+        self._usage, self._spent = device.usage(0), dict.fromkeys([*self._clocks, "sampling"], 0.0)
+        monitor.figures = self._figures
 
     def run(self) -> None:
         """Train."""
         state, config, peers = self._state, self._config, self._peers
-        with closing(self._selfplay):
+        with ExitStack() as stack:
+            stack.callback(self._sampler.close)
+            stack.callback(self._background.close)
+            if self._selfplay:
+                stack.callback(self._selfplay.close)
             while not self._should_stop():
                 self._exchange()
                 if config.gating.games and state.learner.steps - state.totals.gated_steps >= config.gating.interval:
@@ -62,48 +87,75 @@ class Trainer:
     def _should_stop(self) -> bool:
         return self._peers.stopped() or self._monitor.seconds_left <= self._state.ladder.last_seconds
 
+    def _pulse(self) -> None:
+        self._peers.pulse(self._background.progressed())
+
     def _stop_match(self) -> bool:
-        self._peers.pulse()
+        self._pulse()
         return self._peers.stopped()
 
-    def _exchange(self) -> None:
-        self._peers.pulse()
-        self._peers.exchange(self._absorb)
-
-    def _absorb(self, experience: Experience) -> None:
-        self._state.absorb(experience)
-        self._monitor.see_experience(experience)
+    def _exchange(self, *own: PackedExperience) -> None:
+        """Take in all rounds that have ended, and tell self-play how to go on."""
+        state, background, games = self._state, self._background, None
+        self._pulse()
+        with self._clocks["storing"]:
+            if rounds := self._peers.collect([*own, *background.take()]):
+                experience = PackedExperience.joined(rounds)
+                state.absorb(experience)
+                self._monitor.see_experience(experience)
+                games = experience.games
+            backlog = self._config.cluster.backlog_rounds * self._config.selfplay.round_moves * self._peers.threads
+            room = math.ceil(backlog - state.owed_positions) if state.wants_games else 0
+            self._peers.offer(games, room)
+        # Threads give way one by one, so that the learner settles at the number of cores that it needs.
+        lag = (1 - room / backlog - _FIRST_PAUSE) / (_LAST_PAUSE - _FIRST_PAUSE)
+        paused = math.ceil(background.threads * min(max(lag, 0), 1))
+        background.model = state.playing
+        background.allow(background.threads - paused, room)
+        self._cores = 1 + paused if self._device.is_cpu else 1
 
     def _play(self) -> None:
         def stop() -> bool:
-            self._peers.exchange(self._absorb)
+            self._exchange()
             self._monitor.tick("playing")
             return self._should_stop()
 
         state = self._state
+        if not self._selfplay:
+            self._monitor.tick("playing")
+            self._background.wait(_WAIT_SECONDS)
+            return
         if self._loaded is not state.playing:
             self._loaded = state.playing
             self._backend.load(state.playing)
         if not stop() and (experience := self._selfplay.play([self._config.run.seed, 1, state.totals.rounds], stop)):
             state.totals.rounds += 1
-            state.unfinished = self._selfplay.unfinished
-            self._peers.played(experience)
-            self._absorb(experience)
+            self._exchange(PackedExperience.of(experience))
 
     def _learn(self) -> None:
-        state = self._state
+        state, most = self._state, self._config.learner.update_steps
         self._monitor.tick("learning")
-        first, count = state.learner.steps, min(state.owed_steps, self._config.learner.update_steps)
-        batches = self._peers.deal(map(state.batch, range(first, first + count)))
-        self._monitor.see_update(state.learner.update(batches))
-        if not self._config.gating.games:
-            state.playing = state.newest_model()
+        count, probe = min(state.owed_steps, most), state.learner.steps >= self._next_probe
+        if probe:  # Around each of many short updates, it would cost as much as a step.
+            self._next_probe = state.learner.steps + most
+        with self._clocks["learning"]:
+            use_cores(self._config.network, self._cores)
+            self._peers.announce(count, self._cores)
+            self._monitor.see_update(state.learner.update(self._batches(count), probe))
+            if not self._config.gating.games:
+                state.playing = state.newest_model()
+
+    def _batches(self, count: int) -> Iterator[Batch]:
+        for batch in self._sampler.batches(count):
+            self._pulse()
+            yield batch
 
     def _gate(self) -> None:
         state = self._state
         self._monitor.tick("gating")
         challenger = state.newest_model()
-        score = self._referee.challenge(challenger, state.playing)
+        with self._clocks["rating"]:
+            score = self._referee.challenge(challenger, state.playing)
         if score is not None:
             state.totals.gated_steps = state.learner.steps
             self._monitor.note({"gating_score": score})
@@ -123,7 +175,9 @@ class Trainer:
         state, started = self._state, time.monotonic()
         ladder = state.ladder
         self._monitor.tick("rating")
-        if not (outcome := self._referee.rate(state.playing, state.rated, ladder)):
+        with self._clocks["rating"]:
+            outcome = self._referee.rate(state.playing, state.rated, ladder)
+        if not outcome:
             return
         rating, scores = outcome
         state.rated, ladder.steps = state.playing, state.playing.trained["steps"]
@@ -138,5 +192,19 @@ class Trainer:
         )
 
     def _save(self) -> None:
-        self._state.save(self._folder)
+        hands = [self._selfplay.unfinished if self._selfplay else [], *self._background.unfinished]
+        self._state.unfinished = [episode for hand in hands for episode in hand]
+        with self._clocks["saving"]:
+            self._state.save(self._folder)
         self._saved = time.monotonic()
+
+    def _figures(self) -> Report:
+        """Return where the time has gone since the last call."""
+        usage = self._device.usage(self._background.paused_seconds)
+        spent = {name: clock.seconds for name, clock in self._clocks.items()}
+        spent["sampling"] = self._sampler.waiting.seconds
+        spent["learning"] -= spent["sampling"]
+        shares = {name: (spent[name] - self._spent[name]) / (usage.wall - self._usage.wall) for name in spent}
+        figures = self._peers.figures(usage.shares_since(self._usage), max(shares, key=shares.__getitem__))
+        self._usage, self._spent = usage, spent
+        return figures | {"trainer_shares": {name: round(share, 4) for name, share in shares.items()}}

@@ -6,25 +6,26 @@ from collections import defaultdict
 from collections.abc import Callable
 from statistics import fmean
 
+import numpy as np
+
 from alphazero.selfplay.episode import Experience
+from alphazero.selfplay.packed import NewestGames, PackedExperience
 from alphazero.training.display import Display
-from alphazero.training.run.health import Health
+from alphazero.training.run.health import GAMES, Health
 from alphazero.training.run.metrics import MetricsLog, Report
 from alphazero.training.state import RunState
 from gomoku.errors import require
 
 
 class Monitor:
-    """Gathers what happens between two reports. `started` is this call's start on the monotonic clock.
+    """Gathers what happens between two reports. `started` is this call's start on the monotonic clock."""
 
-    `figures` is asked for more at each report.
-    """
-
-    def __init__(
-        self, state: RunState, log: MetricsLog, display: Display, started: float, figures: Callable[[], Report] = dict
-    ) -> None:
+    def __init__(self, state: RunState, log: MetricsLog, display: Display, started: float) -> None:
         self._state, self._log, self._display, self._started = state, log, display, started
-        self._run, self._figures = state.config.run, figures
+        self.figures: Callable[[], Report] = dict
+        """Is asked for more at each report."""
+
+        self._run, self._games = state.config.run, NewestGames()
         self._health = Health(state.config)
         self._before = self._counts()
         self._last_report = self._last_game = time.monotonic()
@@ -38,11 +39,11 @@ class Monitor:
         """Of this call's time."""
         return self._run.minutes * 60 - (time.monotonic() - self._started) if self._run.minutes else math.inf
 
-    def see_experience(self, experience: Experience) -> None:
+    def see_experience(self, experience: PackedExperience) -> None:
         """Take in self-play."""
         self._cost.add(Experience([], experience.simulations, experience.evaluations, experience.batches))
-        self._health.see_games(experience.episodes)
-        if experience.episodes:
+        self._games.add(experience.games, len(experience.games), GAMES)
+        if len(experience.games):
             self._last_game = time.monotonic()
 
     def see_update(self, metrics: dict[str, float]) -> None:
@@ -92,8 +93,10 @@ class Monitor:
             report["simulations_per_second"] = cost.simulations / elapsed
             report["evaluations_per_second"] = cost.evaluations / elapsed
             report["batch_size"] = cost.evaluations / cost.batches
+        games, self._games = self._games.joined(), NewestGames()
+        self._health.see_games(games.select(np.arange(len(games)) >= len(games) - GAMES).episodes())
         report |= self._health.game_metrics() | {name: fmean(each) for name, each in self._updates.items()}
-        report |= self._extra | self._figures()
+        report |= self._extra | self.figures()
         warnings = self._health.warnings(state.learner.steps)
         if new := [message for kind, message in warnings.items() if kind not in self._sick]:
             report["warnings"] = new

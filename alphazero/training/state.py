@@ -4,17 +4,16 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 
-import numpy as np
-
 from alphazero.arena.rating import Pair
 from alphazero.config.sections import Config
 from alphazero.nn.kinds import KINDS
 from alphazero.nn.model import SEARCH_AIDS, Model
-from alphazero.selfplay.episode import Episode, Experience, pack, unpack
+from alphazero.selfplay.episode import Episode, pack, unpack
+from alphazero.selfplay.packed import NewestGames, PackedExperience, PackedGames
 from alphazero.system.storage import under_prefix, with_prefix
 from alphazero.training.learner import Learner
 from alphazero.training.rating import Ladder
-from alphazero.training.replay import Batch, Replay
+from alphazero.training.replay import Replay
 from alphazero.training.run.folder import Checkpoint, RunFolder
 
 _INHERITED_START = 4
@@ -39,14 +38,14 @@ class Totals:
 class RunState:
     """The learner, its data, and the models that play and that were rated last."""
 
-    def __init__(self, config: Config, device: str) -> None:
+    def __init__(self, config: Config, learner: Learner) -> None:
         self.config = config
-        self.learner, self.replay = Learner(config, device), Replay(config)
+        self.learner, self.replay = learner, Replay(config)
         self.totals, self.ladder = Totals(), Ladder()
         self.unfinished: list[Episode] = []
         self.rated: Model | None = None
         self.playing = self.newest_model()
-        self._unsaved: list[Episode] = []
+        self._unsaved = NewestGames()
 
     def begin(self, parent: Model | None, taught: Sequence[Episode]) -> None:
         """Start a new run from a parent's weights, from a teacher's games, or from neither."""
@@ -57,15 +56,15 @@ class RunState:
                 weights = grow(parent, self.config.network, self.learner.network.arrays())
             self.learner.inherit(weights, inherited)
         self.totals.taught_positions = sum(episode.positions for episode in taught)
-        self._keep(taught)
+        self._keep(PackedGames.of(taught))
         self.playing = self.newest_model()
 
-    def absorb(self, experience: Experience) -> None:
+    def absorb(self, experience: PackedExperience) -> None:
         """Take in the games of self-play."""
-        self.totals.games += len(experience.episodes)
-        self.totals.positions += sum(episode.positions for episode in experience.episodes)
+        self.totals.games += len(experience.games)
+        self.totals.positions += experience.games.positions
         self.totals.simulations += experience.simulations
-        self._keep(experience.episodes)
+        self._keep(experience.games)
 
     @property
     def window(self) -> int:
@@ -91,15 +90,16 @@ class RunState:
         return max(0, due - self.learner.steps) if len(self.replay) else 0
 
     @property
+    def owed_positions(self) -> float:
+        """The new positions that earn as many steps as are owed."""
+        return self.owed_steps * self.config.learner.batch / self.config.learner.reuse
+
+    @property
     def wants_games(self) -> bool:
         """False while a teacher's games are being learned, and once the budget of games or of steps is spent."""
         run, steps = self.config.run, self.learner.steps
         teaching = self.totals.taught_positions > 0 and steps < self.config.teacher.steps and self.owed_steps > 0
         return not (teaching or 0 < run.games <= self.totals.games or 0 < run.steps <= steps)
-
-    def batch(self, step: int) -> Batch:
-        """Return the batch of a step, which depends on nothing but the seed and the buffer."""
-        return self.replay.sample(self.config.learner.batch, np.random.default_rng([self.config.run.seed, 0, step]))
 
     def newest_model(self) -> Model:
         """Return the learner's averaged weights."""
@@ -120,8 +120,8 @@ class RunState:
             if model:
                 header[name] = {"trained": model.trained}
                 arrays |= with_prefix(name, model.weights)
-        folder.save(header, arrays, self._unsaved, self.window)
-        self._unsaved = []
+        folder.save(header, arrays, self._unsaved.joined(), self.window)
+        self._unsaved = NewestGames()
         folder.publish(self.playing, self.config.run.keep_models)
 
     def restore(self, folder: RunFolder, checkpoint: Checkpoint, say: Callable[[str], None]) -> None:
@@ -137,7 +137,8 @@ class RunState:
             if name in header
         }
         self.playing, self.rated = models["playing"], models.get("rated")
-        self.replay.add(folder.episodes(say), self.window)
+        for games in folder.games(say):
+            self.replay.add(games, self.window)
 
     @property
     def _aids(self) -> dict[str, object]:
@@ -147,6 +148,6 @@ class RunState:
     def _start(self) -> int:
         return self.config.replay.start * (_INHERITED_START if self.learner.inherited_steps else 1)
 
-    def _keep(self, episodes: Sequence[Episode]) -> None:
-        self.replay.add(episodes, self.window)
-        self._unsaved += episodes
+    def _keep(self, games: PackedGames) -> None:
+        self.replay.add(games, self.window)
+        self._unsaved.add(games, games.positions, self.window)

@@ -1,6 +1,6 @@
 """A run folder: its config, checkpoints, models and replay data, and the bounds on each."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,8 @@ import filelock
 from alphazero.config.file import flatten, format_config, format_value, load_config
 from alphazero.config.sections import Config
 from alphazero.nn.model import LATEST, Model, checkpoints
-from alphazero.selfplay.episode import Episode, pack, unpack
+from alphazero.selfplay.episode import Episode
+from alphazero.selfplay.packed import PackedGames
 from alphazero.system.storage import Arrays, DamagedFileError, read_arrays, write_arrays
 from gomoku.errors import GomokuError, require
 from gomoku.files import PARTIAL, write_atomically
@@ -97,22 +98,22 @@ class RunFolder:
             return checkpoint
         return None
 
-    def episodes(self, say: Callable[[str], None]) -> Iterator[Episode]:
-        """Yield the stored games of the loaded checkpoint, oldest first."""
+    def games(self, say: Callable[[str], None]) -> Iterator[PackedGames]:
+        """Yield the stored games of the loaded checkpoint, a file at a time, oldest first."""
         for shard in list(self._shards):
             try:
-                yield from unpack(read_arrays(self.path / "replay" / shard[0], "replay", REPLAY_VERSION)[1])
+                yield PackedGames(read_arrays(self.path / "replay" / shard[0], "replay", REPLAY_VERSION)[1])
             except DamagedFileError as error:
                 self._shards.remove(shard)
                 say(f"{error}; going on without its {shard[1]:,} positions")
 
-    def save(self, header: dict[str, Any], arrays: Arrays, episodes: Sequence[Episode], window: int) -> None:
+    def save(self, header: dict[str, Any], arrays: Arrays, games: PackedGames, window: int) -> None:
         """Store a checkpoint with the games that are new since the last, and delete what neither of the two needs."""
         number = max((int(path.stem.partition("-")[2]) for path in self._checkpoints()), default=0) + 1
         shards = list(self._shards)
-        if episodes:
-            shards.append((f"games-{number:08}.safetensors", sum(episode.positions for episode in episodes)))
-            write_arrays(self.path / "replay" / shards[-1][0], "replay", REPLAY_VERSION, {}, pack(episodes))
+        if len(games):
+            shards.append((f"games-{number:08}.safetensors", games.positions))
+            write_arrays(self.path / "replay" / shards[-1][0], "replay", REPLAY_VERSION, {}, games.arrays)
         surplus = sum(count for _, count in shards) - window
         while shards and shards[0][1] <= surplus:
             surplus -= shards.pop(0)[1]
@@ -144,4 +145,4 @@ def stored_episodes(path: Path, say: Callable[[str], None]) -> Iterator[Episode]
     """Yield the games of a run's replay data, oldest first, without touching the run."""
     folder = RunFolder(path)
     require(folder.load(say) is not None, f"{path} is not a run folder with a checkpoint")
-    return folder.episodes(say)
+    return (episode for games in folder.games(say) for episode in games.episodes())

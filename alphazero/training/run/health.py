@@ -7,7 +7,7 @@ from statistics import fmean
 from alphazero.config.sections import Config
 from alphazero.selfplay.episode import Episode
 
-_GAMES = 500
+GAMES = 500
 _ENOUGH_GAMES = 200
 _UPDATES = 10
 _ENOUGH_STEPS = 100
@@ -18,7 +18,7 @@ class Health:
 
     def __init__(self, config: Config) -> None:
         self._config = config
-        self._games: deque[tuple[int, int, int]] = deque(maxlen=_GAMES)
+        self._games: deque[tuple[int, int, int]] = deque(maxlen=GAMES)
         self._updates: deque[dict[str, float]] = deque(maxlen=_UPDATES)
         self._ratings: list[tuple[float, float]] = []
 
@@ -28,7 +28,8 @@ class Health:
 
     def see_update(self, metrics: dict[str, float]) -> None:
         """Take in what `Learner.update` returned."""
-        self._updates.append(metrics)
+        if "kl" in metrics:  # It was probed.
+            self._updates.append(metrics)
 
     def see_rating(self, low: float, high: float) -> None:
         """Take in the interval of a rating."""

@@ -36,15 +36,18 @@ def digest(*arrays):
 def audit():
     """Note every game that a worker sends, the first of them spoilt; whom it asks for weights; and what it imported."""
     from alphazero.cluster import job, link, messages, world
+    from alphazero.selfplay.packed import PackedGames
 
     spoilt = []
 
-    def deliver(_, experience):
-        for episode in experience.episodes:
-            note("sent", digest(episode.moves, episode.policy))
-        if experience.episodes and not spoilt:
-            spoilt.append(replace(experience.episodes[0], moves=experience.episodes[0].moves * 0))
-            experience.episodes += spoilt
+    def deliver(_, rounds):
+        for index, experience in enumerate(rounds):
+            episodes = experience.games.episodes()
+            for episode in episodes:
+                note("sent", digest(episode.moves, episode.policy))
+            if episodes and not spoilt:
+                spoilt.append(replace(episodes[0], moves=episodes[0].moves * 0))
+                rounds[index] = experience._replace(games=PackedGames.of(episodes + spoilt))
 
     before(link.Link, "deliver", deliver)
     before(world.World, "send", lambda _, rank, message: isinstance(message, messages.Fetch) and note("asked", rank))
@@ -65,37 +68,41 @@ def no_trainer():
 
     from alphazero.cli.commands import train
     from alphazero.cluster import worker
+    from alphazero.cluster.inspection import Inspector
     from alphazero.cluster.job import Request, join_job
     from alphazero.nn.model import Model
+    from alphazero.training.device import Device
     from mcts.evaluator import constant_evaluator
 
     def be_rank(launch, request, signalled, started):
         with join_job(launch, Request(*request), signalled) as job:
             if RANK:
-                worker.Worker(job, lambda *_: constant_evaluator(0.01)).run()
+                Device.open_backend = lambda *_: constant_evaluator(0.01)
+                worker.Worker(job).run()
                 return
+            job.post.inspector = Inspector(job.config)
             job.meet(None, lambda _: worker.Start([[index] for index in range(job.world.size)], None))
             job.running, job.post.room = True, 1
             job.post.publish(Model(job.config.network, {"large": np.zeros(1 << 20)}, trained={"steps": 0}))
             while not signalled():
                 job.pulse()
                 time.sleep(0.1)
-                if all(status.waiting_seconds > 2 for status in job.post.statuses.values()):
-                    note("queued", [sum(each.positions for each in part.episodes) for _, part in job.post.take()])
+                if all(status.usage.paused > 2 for status in job.post.statuses.values()):
+                    note("queued", [arrival.experience.games.positions for arrival in job.post.take()])
                     return
 
     train._train_rank = be_rank
 
 
 def _fault(act):
-    from alphazero.cluster.worker import Worker
+    from mcts import evaluator
 
     def strike(*_):
         note("struck", time.time())
         act()
 
     if RANK == 1:
-        before(Worker, "_evaluate", strike)
+        evaluator.constant_evaluator = lambda _: strike
 
 
 def raises():
@@ -150,18 +157,20 @@ def learners():
     from alphazero.cluster import learners as group
     from alphazero.config.file import load_config
     from alphazero.training.learner import Learner
+    from alphazero.training.sampler import Sampler
 
-    deal = group.LearnerGroup.deal
+    batches = Sampler.batches
 
-    def compared(self, batches):
-        for batch in batches:
-            if self._learner.steps:
+    def compared(self, count):
+        for batch in batches(self, count):
+            note("share", len(batch.values))
+            if self._learner.steps or RANK:
                 yield batch
                 continue
             lone = Learner(load_config("run/config.toml"), "cpu")
             lone.network.eval()
             start = lone.network.arrays()
-            lone.step(batch)
+            lone.update(batches(Sampler(self._config, self._replay, lone, 0), 1))
             yield batch
             alone, together = lone.network.arrays(), self._learner.network.arrays()
             moved = max(float(np.abs(alone[name] - start[name]).max()) for name in start)
@@ -173,7 +182,7 @@ def learners():
         "_disband",
         lambda self: note("weights", [self._learner.steps, digest(*self._learner.network.arrays().values())]),
     )
-    group.LearnerGroup.deal = lambda self, batches: deal(self, compared(self, batches))
+    Sampler.batches = compared
 
 
 def blind():

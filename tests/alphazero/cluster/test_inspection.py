@@ -3,9 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from alphazero.cluster.inspection import find_fault
+from alphazero.cluster.inspection import Inspector
 from alphazero.config.file import load_config
 from alphazero.selfplay.episode import UNFINISHED, EpisodeWriter
+from alphazero.selfplay.packed import PackedGames
 from alphazero.selfplay.rounds import SelfPlay
 from gomoku.rules import Variant
 from mcts.evaluator import constant_evaluator
@@ -18,6 +19,13 @@ def game(moves=(0, 6, 1, 7, 2, 8, 3), result=1):
     for move in moves[1:]:
         writer.push(move, 0.5, -0.5, [move, 35], [0.75, 0.25])
     return writer.episode(result)
+
+
+def longer(episode):
+    """With a move after the end."""
+    last = {"moves": 20, "values": 0, "leaf_values": 0, "counts": 0}
+    arrays = {name: getattr(episode, name) for name in last}
+    return replace(episode, **{name: np.append(array, array.dtype.type(last[name])) for name, array in arrays.items()})
 
 
 def changed(name, index, value):
@@ -39,13 +47,14 @@ def test_real_games_pass(settings):
     selfplay = SelfPlay(config, constant_evaluator(), 1)
     episodes = selfplay.play([0]).episodes
     selfplay.close()
-    assert {find_fault(episode, config) for episode in episodes} == {None}
+    sound, faults = Inspector(config).sift(PackedGames.of(episodes))
+    assert (len(sound), faults) == (len(episodes), [])
+    assert episodes
 
 
 @pytest.mark.parametrize(
     ("spoil", "fault"),
     [
-        (lambda: "game", "not a game"),
         (lambda: replace(game(), variant=Variant(7, "freestyle", 4)), "another size"),
         (lambda: replace(game(), moves=game().moves.astype(float)), "mistyped"),
         (lambda: replace(game(), values=game().values[1:]), "wrong length"),
@@ -55,6 +64,8 @@ def test_real_games_pass(settings):
         (lambda: game((0, 6, 1), 0), "not finished"),
         (lambda: changed("counts", 0, 1), "wrong length"),
         (lambda: changed("moves", 1, 0), "a6"),
+        (lambda: longer(game()), "is not a legal move"),
+        (lambda: changed("policy", 1, -0.25), "probability"),
         (lambda: changed("moves", 1, -1), "off the board"),
         (lambda: changed("policy_moves", 1, 36), "off the board"),
         (lambda: changed("policy_moves", 1, 0), "occupied"),
@@ -65,5 +76,14 @@ def test_real_games_pass(settings):
     ],
 )
 def test_a_malformed_game_is_found(spoil, fault):
-    assert find_fault(game(), CONFIG) is None
-    assert fault in find_fault(spoil(), CONFIG)
+    sound, faults = Inspector(CONFIG).sift(PackedGames.of([game(), spoil(), game()]))
+    assert fault in faults[0]
+    # Arrays that do not fit together spoil the whole message.
+    assert (len(sound), len(faults)) == ((0, 3) if fault in ("mistyped", "wrong length") else (2, 1))
+    assert Inspector(CONFIG).sift(sound)[1] == []
+
+
+@pytest.mark.parametrize("message", ["game", PackedGames({}), PackedGames(PackedGames.of([]).arrays | {"games": 1})])
+def test_what_is_not_a_game_is_refused(message):
+    sound, faults = Inspector(CONFIG).sift(message)
+    assert (len(sound), faults) == (0, ["it is not a game"])

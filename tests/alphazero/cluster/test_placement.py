@@ -5,6 +5,7 @@ from alphazero.cluster.learners import open_rendezvous
 from alphazero.config.file import load_config
 from alphazero.training import placement
 from alphazero.training.placement import Cores, Placement, place_rank, share_cores
+from alphazero.training.plan import plan_run
 from gomoku.errors import GomokuError
 
 
@@ -30,9 +31,41 @@ def test_ranks_take_the_gpus_in_turn(monkeypatch):
     monkeypatch.setattr("alphazero.nn.backend.count_gpus", lambda: 2)
     monkeypatch.setattr(placement, "count_gpus", lambda: 2)
     placements = [place_rank(load_config("gpu15"), rank, 16)[:2] for rank in range(3)]
-    assert placements == [("cuda:0", 4), ("cuda:1", 4), ("cuda:0", 4)]
+    assert placements == [("cuda:0", 6), ("cuda:1", 6), ("cuda:0", 6)]
     assert place_rank(load_config("smoke", ["run.device=cuda:1"]), 0, 2)[:2] == ("cuda:1", 2)
     assert place_rank(load_config("smoke", ["run.device=cpu"]), 1, 16)[:2] == ("cpu", 16)
+
+
+def test_gpu15_takes_the_shipped_line_network_to_the_gpu(monkeypatch):
+    monkeypatch.setattr(placement, "count_gpus", lambda: 1)
+    config = plan_run("gpu15", None, [], "net").config
+    found = place_rank(config, 0, 16)
+    assert (config.network.kind, found.device, found.warning) == ("lines", "cuda:0", "")
+
+
+@pytest.mark.parametrize(
+    ("preset", "device", "gpus", "torch_state", "reason"),
+    [
+        ("gpu15", "auto", 0, "cpu build", "built without CUDA"),
+        ("gpu15", "auto", 0, "old driver", "cannot start CUDA: The NVIDIA driver is too old"),
+        ("gpu15", "auto", 0, "hidden", "CUDA_VISIBLE_DEVICES= hides it"),
+        ("gpu15", "cpu", 1, "works", "run.device is cpu"),
+        ("freestyle15", "auto", 1, "works", "a lines network stays on the CPU"),
+        ("gpu15", "auto", 8, "works", "ONLY 1 OF THIS MACHINE'S 8 GPUS WILL WORK: it runs 1 rank"),
+    ],
+)
+def test_idle_gpus_are_named_with_the_reason(monkeypatch, preset, device, gpus, torch_state, reason):
+    def start():
+        raise RuntimeError("The NVIDIA driver\nis too old")
+
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "" if torch_state == "hidden" else "0")
+    monkeypatch.setattr("torch.backends.cuda.is_built", lambda: torch_state != "cpu build")
+    monkeypatch.setattr("torch.cuda.is_available", lambda: torch_state == "works")
+    monkeypatch.setattr("torch.cuda.init", start)
+    monkeypatch.setattr("alphazero.nn.backend.count_gpus", lambda: gpus)
+    monkeypatch.setattr(placement, "count_gpus", lambda: gpus)
+    monkeypatch.setattr(placement, "has_gpu", lambda: True)
+    assert reason in place_rank(load_config(preset, [f"run.device={device}"]), 0, 16).warning
 
 
 @pytest.mark.parametrize(

@@ -55,6 +55,7 @@ def test_two_learners_step_as_one_and_stay_equal_until_a_signal_to_either(jobs, 
     weights, (step,) = jobs.notes("weights"), jobs.notes("step")[0]
     assert weights[0] == weights[1]
     assert weights[0][0][0] == read_metrics(jobs.folder / "run")[-1]["steps"] > 10
+    assert {rank: set(sizes) for rank, sizes in jobs.notes("share").items()} == {0: {16}, 1: {17}}
     assert step["moved"] > 1e-3
     assert step["apart"] < step["moved"] * 1e-4
 

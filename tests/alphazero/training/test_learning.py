@@ -10,8 +10,9 @@ import torch
 from alphazero.config.file import load_config
 from alphazero.config.sections import LearnerConfig
 from alphazero.selfplay.episode import POLICY_MOVES, EpisodeWriter, pack, unpack
+from alphazero.selfplay.packed import NewestGames, PackedGames
 from alphazero.training.learner import Learner, explained_variance
-from alphazero.training.optimisers import Muon, adapted_multiplier, build_optimisers, learning_rate
+from alphazero.training.optimisers import LossScale, Optimiser, adapted_multiplier, learning_rate
 from alphazero.training.replay import Replay, value_targets
 from alphazero.training.run.health import Health
 from gomoku import Board
@@ -40,7 +41,8 @@ def episode(moves, result, values=None, leaves=None, variant=(9, "renju", 5), sp
 )
 def test_value_targets(target, expected):
     game = episode([0, 1, 2, 3], 1, [0.5, 0.25, math.nan, -0.5], [0.25, -1, math.nan, 0])
-    assert value_targets(game, LearnerConfig(value_target=target, td_lambda=0.5)).tolist() == expected
+    games = PackedGames.of([episode([0, 1, 2], -1), game, game])
+    assert value_targets(games, LearnerConfig(value_target=target, td_lambda=0.5))[3:].tolist() == 2 * expected
 
 
 def test_episodes_pack_and_unpack():
@@ -52,7 +54,7 @@ def test_episodes_pack_and_unpack():
 
 def test_samples_turn_planes_and_targets_together():
     moves, replay = [10, 30, 12, 47, 3], Replay(load_config(None))
-    replay.add([episode(moves, 1)], window=2)
+    replay.add(PackedGames.of([episode(moves, 1)]), window=2)
     expected = set()
     for symmetry in range(8):
         board = Board(9, "renju")
@@ -69,7 +71,7 @@ def test_samples_turn_planes_and_targets_together():
 
 def test_a_batch_has_one_size_and_all_sizes_come_up():
     replay = Replay(load_config(None))
-    replay.add([episode([0, 1], 1), episode([0, 1], 1, variant=(15, "standard", 5))], window=10)
+    replay.add(PackedGames.of([episode([0, 1], 1), episode([0, 1], 1, variant=(15, "standard", 5))]), window=10)
     shapes = {replay.sample(8, np.random.default_rng(seed)).planes.shape for seed in range(10)}
     assert shapes == {(8, 32, 9, 9), (8, 32, 15, 15)}
 
@@ -77,7 +79,7 @@ def test_a_batch_has_one_size_and_all_sizes_come_up():
 def test_replay_stays_flat_and_under_200_bytes_a_position():
     game, replay, sizes = episode(range(10), 1, spread=POLICY_MOVES), Replay(load_config(None)), []
     for _ in range(10):
-        replay.add([game] * 100, window=1000)
+        replay.add(PackedGames.of([game] * 100), window=1000)
         sizes.append(replay.nbytes)
     assert len(replay) == 1000
     assert len(set(sizes[2:])) == 1
@@ -95,13 +97,18 @@ def test_learning_rates():
     assert (adapted_multiplier(9, 0, 0.02), adapted_multiplier(0.1, 1, 0.02)) == (10, 0.1)
 
 
+def step_along(optimiser, gradients, rate, taken=1.0):
+    for view, gradient in zip(optimiser.weights.views(optimiser.gradients), gradients, strict=True):
+        view.copy_(gradient)
+    optimiser.step(torch.tensor(rate), torch.tensor(taken))
+
+
 def test_sgd_has_momentum_and_l2():
     layer = torch.nn.Linear(1, 1, bias=False)
     layer.weight.data.fill_(1)
-    (optimiser,) = build_optimisers(layer, LearnerConfig(optimiser="sgd", rate=0.1, momentum=0.5, weight_decay=0.5))
+    optimiser = Optimiser(layer, LearnerConfig(optimiser="sgd", momentum=0.5, weight_decay=0.5))
     for _ in range(2):
-        layer.weight.grad = torch.ones(1, 1)
-        optimiser.step()
+        step_along(optimiser, [torch.ones(1, 1)], 0.1)
     # 1 - 0.1 * 1.5 = 0.85; then the velocity is 0.75 + 1.425.
     assert layer.weight.item() == pytest.approx(0.6325)
 
@@ -109,12 +116,64 @@ def test_sgd_has_momentum_and_l2():
 @pytest.mark.parametrize("shape", [(8, 4, 3, 3), (12, 5)])
 def test_muon_steps_along_the_gradient_with_its_singular_values_evened(shape):
     torch.manual_seed(0)
-    weight = torch.nn.Parameter(torch.zeros(shape))
-    weight.grad = torch.randn(shape)
-    Muon([weight], lr=1, momentum=0.9, weight_decay=0).step()
-    left, _, right = torch.linalg.svd(weight.grad.flatten(1), full_matrices=False)
+    weight, gradient = torch.nn.Parameter(torch.zeros(shape)), torch.randn(shape)
+    network = torch.nn.ParameterList([weight]).to(memory_format=torch.channels_last)
+    step_along(Optimiser(network, LearnerConfig(weight_decay=0)), [gradient], 1.0)
+    left, _, right = torch.linalg.svd(gradient.flatten(1), full_matrices=False)
     step = -weight.data.flatten(1) / (0.2 * math.sqrt(max(weight.flatten(1).shape)))
     assert torch.allclose(left.T @ step @ right.T, torch.eye(len(right)), atol=0.35)
+
+
+def test_adamw_is_torchs_and_decays_only_hidden_layers():
+    torch.manual_seed(0)
+    layer = torch.nn.Linear(3, 2)
+    weights = [weight.detach().clone() for weight in layer.parameters()]
+    means, squares = ([torch.zeros_like(weight) for weight in weights] for _ in range(2))
+    optimiser = Optimiser(layer, LearnerConfig(optimiser="adamw", weight_decay=0.5))
+    for step in (1.0, 2.0, 3.0):
+        gradients = [torch.randn_like(weight) for weight in weights]
+        step_along(optimiser, gradients, 0.1)
+        for *tensors, decay in zip(weights, gradients, means, squares, (0.5, 0.0), strict=True):
+            options = {"lr": 0.1, "beta1": 0.9, "beta2": 0.99, "eps": 1e-8, "amsgrad": False, "maximize": False}
+            torch._fused_adamw_(*([each] for each in tensors), [], [torch.tensor(step)], weight_decay=decay, **options)
+    assert all(torch.allclose(*pair, atol=1e-5) for pair in zip(weights, layer.parameters(), strict=True))
+
+
+@pytest.mark.parametrize("optimiser", ["muon", "adamw", "sgd"])
+@pytest.mark.parametrize("poison", [math.nan, math.inf])
+def test_one_bad_gradient_skips_the_whole_step(optimiser, poison):
+    config = load_config("smoke", [f"learner.optimiser={optimiser}", "learner.average_steps=1"])
+    replay, learner = Replay(config), Learner(config, "cpu")
+    replay.add(PackedGames.of([episode([10, 30, 12, 47], 1)]), window=10)
+    batch = replay.sample(32, np.random.default_rng(0))
+    assert learner.update([batch])["skipped_share"] == 0
+    before = learner.state()[1]
+    learner.add_up = lambda gradients: gradients[-1:].fill_(poison)
+    assert learner.update([batch])["skipped_share"] == 1
+    assert all(np.array_equal(array, before[name]) for name, array in learner.state()[1].items())
+
+
+def test_the_loss_scale_halves_on_an_overflow_and_doubles_after_many_steps_without():
+    scale = LossScale(torch.device("cpu"), enabled=True)
+    scale.restore({"scale": 8.0, "_growth_tracker": 1998})
+    seen = []
+    for taken in (1.0, 1.0, 1.0, 0.0):
+        scale.update(torch.tensor(taken))
+        seen.append((scale.state()["scale"], scale.state()["_growth_tracker"]))
+    assert seen == [(8, 1999), (16, 0), (16, 1), (8, 0)]
+
+
+def test_the_buffer_is_the_same_however_its_games_arrive_and_shares_make_up_a_batch():
+    games = [episode(range(first, first + 3 + first % 5), 1, spread=1 + first % 3) for first in range(30)]
+    whole, pieces, newest = Replay(load_config(None)), Replay(load_config(None)), NewestGames()
+    for game in games:
+        pieces.add(PackedGames.of([game]), 20)
+        newest.add(PackedGames.of([game]), game.positions, 20)
+    assert 20 <= newest.joined().positions < 30
+    whole.add(newest.joined(), 20)
+    shares = [pieces.sample(50, np.random.default_rng(0), share) for share in (slice(20), slice(20, 50))]
+    for array, *parts in zip(whole.sample(50, np.random.default_rng(0)), *shares, strict=True):
+        assert np.array_equal(array, np.concatenate(parts))
 
 
 def test_explained_variance():
@@ -126,7 +185,7 @@ def test_explained_variance():
 def test_every_optimiser_fits_a_batch(optimiser):
     config = load_config("smoke", [f"learner.optimiser={optimiser}", "learner.rate=0.02", "learner.weight_decay=0"])
     replay, learner = Replay(config), Learner(config, "cpu")
-    replay.add([episode([10, 30, 12, 47], 1)], window=10)
+    replay.add(PackedGames.of([episode([10, 30, 12, 47], 1)]), window=10)
     batch = replay.sample(8, np.random.default_rng(0))
     first, _, last = (learner.update([batch] * steps) for steps in (1, 60, 1))
     assert last["policy_loss"] < first["policy_loss"] - 0.5
@@ -136,7 +195,7 @@ def test_every_optimiser_fits_a_batch(optimiser):
 def test_a_network_with_no_opinion_has_the_losses_of_a_uniform_guess():
     config = load_config("smoke", ["network.kind=conv"])
     replay, learner = Replay(config), Learner(config, "cpu")
-    replay.add([episode([10, 30], 1)], window=1)
+    replay.add(PackedGames.of([episode([10, 30], 1)]), window=1)
     losses = learner.update([replay.sample(8, np.random.default_rng(0))])
     assert (losses["policy_loss"], losses["value_loss"]) == pytest.approx((math.log(80), math.log(2)))
 

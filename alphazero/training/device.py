@@ -1,0 +1,72 @@
+"""What a rank computes on, how busy that is, and what holds it back."""
+
+import time
+from typing import TYPE_CHECKING, NamedTuple
+
+from alphazero.config.sections import Config
+from alphazero.nn.backend import Backend, open_backend
+from alphazero.nn.model import Model
+from alphazero.system.stopwatch import GPU_WORK
+from alphazero.training.placement import Placement
+
+if TYPE_CHECKING:
+    from alphazero.training.learner import Learner
+
+_BUSY, _HELD = 0.85, 0.1
+
+
+class Usage(NamedTuple):
+    """A rank's clocks, in seconds. Only the difference between two readings means anything."""
+
+    wall: float = 0.0
+    busy: float = 0.0
+    """With work queued on its GPU; on a CPU, the mean time of its threads."""
+
+    cpu: float = 0.0
+    """The mean time of its cores."""
+
+    paused: float = 0.0
+    """The mean time that its self-play threads were held back."""
+
+    def shares_since(self, before: "Usage") -> "Usage":
+        """Return each clock's share of the time since an earlier reading."""
+        elapsed = max(self.wall - before.wall, 1e-9)
+        return Usage._make(min(1.0, (now - then) / elapsed) for now, then in zip(self, before, strict=True))
+
+    def limit(self, holding: str) -> str:
+        """From shares, name what keeps a rank from doing more. `holding` is what its self-play waits for, if paused."""
+        if self.busy >= _BUSY:
+            return "device"
+        if self.paused >= _HELD:
+            return holding
+        return "cores" if self.cpu >= _BUSY else "threads"
+
+
+class Device:
+    """A rank's GPU or its cores. `bench` has one that sleeps in place of a GPU."""
+
+    def __init__(self, placement: Placement) -> None:
+        self.placement = placement
+        self.is_cpu = placement.device == "cpu"
+        """If so, learning takes its cores from self-play. A GPU does both at once."""
+
+    @property
+    def sampler_threads(self) -> int:
+        """A GPU takes a step in about the time that one core needs to encode its batch."""
+        return min(1, self.placement.threads - 1) if self.is_cpu else 2
+
+    def open_backend(self, model: Model) -> Backend:
+        """Return an evaluator for one thread's self-play."""
+        return open_backend(model, self.placement.device)
+
+    def new_learner(self, config: Config) -> "Learner":
+        """Return a learner with fresh weights. This loads torch."""
+        from alphazero.training.learner import Learner
+
+        return Learner(config, self.placement.device)
+
+    def usage(self, paused_seconds: float) -> Usage:
+        """Read the clocks."""
+        cpu = time.process_time()
+        busy = cpu / self.placement.threads if self.is_cpu else GPU_WORK.seconds
+        return Usage(time.perf_counter(), busy, cpu / self.placement.cores, paused_seconds)

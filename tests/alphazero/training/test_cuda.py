@@ -1,0 +1,166 @@
+"""The GPU's code on a CPU, with mocked streams and graphs.
+
+A mocked graph records operations and replays them on the same tensors, as CUDA does. So a Python number that is baked
+in, a tensor that is replaced, or a look at a value fails here too.
+"""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+from alphazero.config.file import load_config
+from alphazero.nn import streams, torch_backend
+from alphazero.nn.lines.network import LineNetwork
+from alphazero.nn.model import Model
+from alphazero.nn.torch_backend import LANES, TorchBackend
+from alphazero.selfplay.packed import PackedGames
+from alphazero.training import learner as learning
+from alphazero.training.learner import Learner
+from alphazero.training.rating import Ladder, Referee
+from alphazero.training.replay import Replay
+from tests.alphazero.training.test_learning import episode
+from tests.networks import opinionated_network
+
+WAITS = {"_local_scalar_dense", "nonzero", "masked_select", "lift_fresh"}
+"""Operations that wait for the device, or copy from the host."""
+
+
+def tensors_in(tree):
+    return [leaf for leaf in tree_leaves(tree) if isinstance(leaf, torch.Tensor)]
+
+
+class Recorder(TorchDispatchMode):
+    def __init__(self):
+        super().__init__()
+        self.operations, self.before = [], []
+
+    @classmethod
+    def _should_skip_dynamo(cls):
+        return False  # It would take seconds to import.
+
+    def __torch_dispatch__(self, operation, types, arguments=(), options=None):
+        assert operation.overloadpacket.__name__ not in WAITS
+        self.before += [(tensor.data, tensor.clone()) for tensor in tensors_in((arguments, options))]
+        result = operation(*arguments, **options or {})
+        self.operations.append((operation, arguments, options or {}, result))
+        return result
+
+
+@pytest.fixture
+def cuda(monkeypatch):
+    seen, local = SimpleNamespace(streams=[], graphs=[], destroyed=0, replays=0), threading.local()
+
+    class Stream:
+        def __init__(self, device, priority):
+            self.user = threading.Lock()
+            seen.streams.append(self)
+
+        def synchronize(self):
+            pass
+
+    @contextmanager
+    def use(stream):
+        assert stream.user.acquire(blocking=False), "two threads share a stream"
+        local.stream = stream
+        yield
+        local.stream = None
+        stream.user.release()
+
+    class Graph:
+        def capture_begin(self, pool, capture_error_mode):
+            self.stream, self.recorder = local.stream, Recorder().__enter__()
+            seen.graphs.append(id(self))
+
+        def capture_end(self):
+            self.recorder.__exit__(None, None, None)
+            for tensor, before in reversed(self.recorder.before):  # A capture runs nothing.
+                if not torch.equal(tensor, before) and 0 not in tensor.stride():
+                    tensor.copy_(before)
+
+        @torch.no_grad()
+        def replay(self):
+            assert local.stream is self.stream
+            seen.replays += 1
+            for operation, arguments, options, result in self.recorder.operations:
+                for old, new in zip(tensors_in(result), tensors_in(operation(*arguments, **options)), strict=True):
+                    if old.data_ptr() != new.data_ptr():
+                        old.data.copy_(new)
+
+        def __del__(self):
+            seen.destroyed += 1
+
+    def on():
+        event = SimpleNamespace(record=lambda _: None, synchronize=lambda: None)
+        mocks = {"Stream": Stream, "stream": use, "CUDAGraph": Graph, "Event": lambda blocking: event}
+        for name, mock in (mocks | {"device": nullcontext, "graph_pool_handle": object}).items():
+            monkeypatch.setattr(torch.cuda, name, mock)
+        monkeypatch.setattr(streams, "is_gpu", lambda _: True)
+        monkeypatch.setattr(streams, "_GRAPHS", [])
+        torch_backend._lanes_of.cache_clear()
+        return seen
+
+    monkeypatch.setattr(LineNetwork, "forward", LineNetwork.dense)
+    monkeypatch.setattr(LineNetwork, "fused_gradients", lambda *_: None)
+    yield on
+    torch_backend._lanes_of.cache_clear()
+
+
+def batches(config, count):
+    replay = Replay(config)
+    games = [episode([10, 30, 12, 20], 1, variant=(size, "renju", 5)) for size in (6, 7)]
+    replay.add(PackedGames.of(games), window=10)
+    return [replay.sample(8, np.random.default_rng(seed)) for seed in range(count)]
+
+
+@pytest.mark.parametrize(
+    ("kind", "optimiser", "precision"),
+    [("conv", "muon", None), ("conv", "sgd", None), ("lines", "adamw", None), ("lines", "muon", torch.float16)],
+)
+def test_captured_steps_are_the_plain_ones(cuda, monkeypatch, kind, optimiser, precision):
+    config = load_config("smoke", [f"network.kind={kind}", f"learner.optimiser={optimiser}"])
+    monkeypatch.setattr(learning, "_precision", lambda _: precision)
+    plain, steps = Learner(config, "cpu"), batches(config, 8)
+    expected = plain.update(steps)
+    seen = cuda()
+    captured = Learner(config, "cpu")
+    assert captured.update(steps) == pytest.approx(expected, rel=1e-3, abs=1e-6)
+    assert expected["skipped_share"] < 1
+    for name, array in captured.state()[1].items():
+        np.testing.assert_allclose(array, plain.state()[1][name], atol=1e-5, err_msg=name)
+    # One graph for each size of board, and one for the optimiser.
+    assert (len(seen.graphs), seen.replays) == (3, 2 * len(steps) - 3)
+
+
+@pytest.mark.parametrize("kind", ["conv", "lines"])
+def test_many_threads_and_backends_share_a_few_streams_and_get_their_own_answers(cuda, kind):
+    config = load_config("smoke", [f"network.kind={kind}"])
+    models = [Model(config.network, opinionated_network(config.network, seed).arrays()) for seed in range(2)]
+    planes = batches(config, 1)[0].planes
+    expected = [TorchBackend(model, "cpu")(planes).values for model in models]
+    seen = cuda()
+    with ThreadPoolExecutor(40) as pool:
+        answers = list(pool.map(lambda index: TorchBackend(models[index % 2], "cpu")(planes).values, range(40)))
+    np.testing.assert_allclose(answers, 20 * expected, atol=1e-5)
+    assert len(seen.graphs) <= len(seen.streams) == LANES
+    assert seen.destroyed == 0
+
+
+def test_ratings_make_no_new_streams_or_graphs_and_destroy_none(cuda, monkeypatch):
+    config = load_config("smoke", ["network.kind=conv", "rating.games=2", "rating.simulations=1", "game.size=4"])
+    for module in ("training.rating", "players.policy"):
+        monkeypatch.setattr(f"alphazero.{module}.open_backend", lambda model, *_: TorchBackend(model, "cpu"))
+    seen, counts, previous = cuda(), [], None
+    referee, ladder = Referee(config, "cpu", 1, lambda: False), Ladder()
+    for steps in range(4):
+        model = Model(config.network, opinionated_network(config.network, steps).arrays(), trained={"steps": steps})
+        assert referee.rate(model, previous, ladder)
+        previous = model
+        counts.append((len(seen.streams), len(seen.graphs), seen.destroyed))
+    assert counts == [(LANES, 1, 0)] * 4
