@@ -133,7 +133,7 @@ def _inspect(
                 if makes_five(grid, cell_of(grid, move)):
                     result = 1 if grid.turn == BLACK else -1
                 play(grid, cell_of(grid, move))
-        if not fault and not (result or 0 < max_moves <= plies or not can_move(grid)):
+        if not fault and not (result or 0 < max_moves <= plies or not can_move(grid, grid.turn)):
             fault = _UNFINISHED
         if not fault and result != games[game, RESULT]:
             fault = _RESULT
