@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import numba
 import numpy as np
@@ -27,6 +27,7 @@ PLANES_ARGUMENTS = BYTES, types.int64, FLOATS, FLOATS
 
 _GRID = numba.from_dtype(GRID)
 _THREAD = threading.local()
+_Memory = TypeVar("_Memory")
 
 
 class LineBackend:
@@ -104,9 +105,9 @@ class Kernels:
         return per_thread(new_workspace, self.form, packed.stem.dtype, packed.panels, self._kept_blocks)
 
 
-def per_thread(allocate: Callable[..., Struct], *arguments: Any) -> Struct:
+def per_thread(allocate: Callable[..., _Memory], *arguments: Any) -> _Memory:
     """Return memory that the calling thread keeps, and shares between networks of one shape."""
-    kept: dict[tuple[Any, ...], Struct] = vars(_THREAD).setdefault("kept", {})
+    kept: dict[tuple[Any, ...], _Memory] = vars(_THREAD).setdefault("kept", {})
     if (allocate, arguments) not in kept:
         kept[allocate, arguments] = allocate(*arguments)
     return kept[allocate, arguments]

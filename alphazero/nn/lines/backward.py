@@ -1,19 +1,14 @@
-"""The losses and the backward pass on a CPU. Each position goes back while its activations are still in the cache."""
+"""The backward pass on a CPU, for the position whose activations are still in the cache."""
 
-import math
 from typing import NamedTuple
 
 from alphazero.nn.lines.forms import ROWS, Form
 from alphazero.nn.lines.layout import POINT_WEIGHT
 from alphazero.nn.lines.packing import GATES
-from alphazero.nn.lines.pointers import Pointer, Struct, aligned_zeros, at, c_function, call
+from alphazero.nn.lines.pointers import Pointer, Struct, aligned_zeros, at, c_function
 from alphazero.nn.lines.product import add_outer, add_outer_row, multiply, multiply_row
 from alphazero.nn.lines.spread import spread
 from alphazero.nn.lines.vectors import add, lanes_of, multiply_add, splat, times, where_greater, where_positive, zeros
-from gomoku.features import OPPONENT, OWN
-
-OCCUPIED_LOGIT = -1e4
-"""What the policy's loss puts in place of the logit of a stone."""
 
 
 class Changes(NamedTuple):
@@ -31,72 +26,6 @@ def new_changes(form: Form, panels: int) -> Struct:
     """Allocate the gradients of activations."""
     rows = [aligned_zeros(panels, ROWS, form.lanes) for _ in range(3)]
     return Struct(Changes(*rows, *(aligned_zeros(count * panels, form.lanes) for count in (2, 2, 1))), form)
-
-
-class Targets(NamedTuple):
-    """A batch. With no moves to learn from, `entries` is -1, and `policy` and `values` hold the answers' gradients."""
-
-    planes: Pointer  # [B, C, H * W]
-    entries: int
-    moves: Pointer  # [B, entries]
-    policy: Pointer  # [B, entries], or [B, H * W]
-    values: Pointer  # [B]
-    weights: Pointer  # [2]: of one position's policy loss and value loss
-    losses: Pointer  # [B, 2]
-
-
-class Lesson(NamedTuple):
-    """One thread's way to learn. Functions are addresses, and so are the structs that hold vectors."""
-
-    evaluate_planes: int
-    context: Pointer
-    logits: Pointer  # [H * W]
-    answers: Pointer  # [2]
-    backward: int
-    transposed: int
-    work: int
-    changes: int
-
-
-@c_function
-def learn(struct: Pointer, batch: Pointer, first: int, last: int, sums: int) -> float:
-    """Add the gradients of some positions of a batch to the packed `sums`, and write their losses."""
-    lesson, targets = struct[0], batch[0]
-    found, logits = lesson.context[0].points, lesson.logits
-    area = found[0].size * found[0].size
-    for index in range(first, last):
-        planes = at(targets.planes, index * found[0].planes * area)
-        call(lesson.evaluate_planes, lesson.context, planes, 1, logits, lesson.answers)
-        if targets.entries < 0:
-            given, score = at(targets.policy, index * area), at(targets.values, index)
-            call(lesson.backward, lesson.transposed, lesson.work, lesson.changes, found, given, score, sums)
-            continue
-
-        moves, policy = at(targets.moves, index * targets.entries), at(targets.policy, index * targets.entries)
-        most, mass, loss, whole = -math.inf, 0.0, 0.0, 0.0
-        for move in range(area):
-            if planes[OWN * area + move] | planes[OPPONENT * area + move]:
-                logits[move] = OCCUPIED_LOGIT
-            most = max(most, logits[move])
-        for each in range(targets.entries):
-            mass += policy[each]
-            loss += policy[each] * (most - logits[moves[each]])
-        for move in range(area):
-            logits[move] -= most
-            logits[move] = math.exp(logits[move])
-            whole += logits[move]
-        for move in range(area):
-            logits[move] *= targets.weights[0] * mass / whole
-        for each in range(targets.entries):
-            logits[moves[each]] -= targets.weights[0] * policy[each]
-        targets.losses[2 * index] = loss + mass * math.log(whole)
-
-        # The cross-entropy of the chance to win, whose logit is twice the score.
-        odds, value = 2.0 * lesson.answers[0], targets.values[index]
-        targets.losses[2 * index + 1] = (abs(odds) - odds * value) / 2 + math.log1p(math.exp(-abs(odds)))
-        lesson.answers[0] = targets.weights[1] * (lesson.answers[1] - value)
-        call(lesson.backward, lesson.transposed, lesson.work, lesson.changes, found, logits, lesson.answers, sums)
-    return 0.0
 
 
 @c_function

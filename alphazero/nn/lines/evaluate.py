@@ -7,12 +7,12 @@ import numpy as np
 from numba import types
 
 from alphazero.nn.lines.pointers import Pointer, at, c_function, call
-from alphazero.nn.lines.points import INPUT_BYTES, lowest_bit
+from alphazero.nn.lines.points import INPUT_BYTES
 from alphazero.nn.lines.vectors import INT64, intrinsic
 from gomoku import patterns
 from gomoku.features import BOARD, OPPONENT, OWN, OWN_EXACT, OWN_FOULS, PLANES, SHORTER_ROW
 from gomoku.grid import BLACK, STRIDE, Grid
-from gomoku.jit import as_int
+from gomoku.jit import as_int, lowest_bit
 from gomoku.patterns import EXACTLY_FIVE, FAIR, FOULS, MAKES_THREES, REACH
 from gomoku.renju import is_legal
 

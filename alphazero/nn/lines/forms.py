@@ -19,7 +19,7 @@ LARGEST = 64
 """Activations are trusted below half of their range, which leaves room for the sums between them."""
 
 LARGEST_SENT = 32
-"""The other four points of a window then add up within the range."""
+"""The other four points of a window then add up within the range. Larger messages travel at half their size."""
 
 TILE = 8
 """A multiple of every form's `rows`."""

@@ -15,6 +15,7 @@ from alphazero.nn.lines.spread import spread
 from alphazero.nn.lines.vectors import (
     add,
     from_bytes,
+    halve,
     lanes_of,
     maximum,
     multiply_add,
@@ -46,12 +47,13 @@ class Workspace(NamedTuple):
 def new_workspace(form: Form, kind: DTypeLike, panels: int, kept_blocks: int) -> Struct:
     """Allocate activations. Learning keeps those of every block, and playing none."""
     lanes, blocks = form.lanes, max(1, kept_blocks)
+    sent, heard = aligned_zeros(2, blocks, panels, ROWS, lanes, kind=kind)
     workspace = Workspace(
         step=panels * ROWS if kept_blocks else 0,
         inputs=aligned_zeros(INPUT_BYTES // lanes, ROWS, lanes, kind=kind),
         trunk=aligned_zeros(kept_blocks + 1, panels, ROWS, lanes, kind=kind),
-        sent=aligned_zeros(blocks, panels, ROWS, lanes, kind=kind),
-        heard=aligned_zeros(blocks, panels, ROWS, lanes, kind=kind),
+        sent=sent,
+        heard=heard,
         survey=aligned_zeros(panels, ROWS, lanes),
         head=aligned_zeros(panels, ROWS, lanes),
         pooled=aligned_zeros(2 * panels, lanes),
@@ -68,7 +70,7 @@ def forward(packed: Pointer, workspace: Pointer, found: Pointer, logits: Pointer
     rows, panels, lanes, trunk = points.counts[0], weights.panels, lanes_of(work.trunk), work.trunk
     width = panels * lanes
     square, layer = (rows, width, panels), panels * width
-    peak = sent_peak = zeros(trunk)
+    peak = zeros(trunk)
 
     for panel in range((weights.inputs + lanes - 1) // lanes):
         for row in range(rows):
@@ -82,11 +84,19 @@ def forward(packed: Pointer, workspace: Pointer, found: Pointer, logits: Pointer
         multiply(sent, trunk, into, square, at(weights.biases, block * panels), None, None)
         for panel in range(panels):
             first, gates = panel * ROWS, at(weights.gates, (block * panels + panel) * GATES)
-            own_gate = gates[GATES - 1]
+            own_gate, sent_peak = gates[GATES - 1], zeros(sent)
             for row in range(first, first + rows):
                 peak, sent_peak = widen_peak(peak, trunk[row]), widen_peak(sent_peak, sent[row])
                 heard[row] = times(own_gate, sent[row])
+            halved = reaches(sent_peak, LARGEST_SENT)
+            if halved:
+                for row in range(first, first + rows):
+                    peak = widen_peak(peak, sent[row])
+                    sent[row], heard[row] = halve(sent[row]), halve(heard[row])
             spread(at(heard, first), at(sent, first), gates, points.windows, points.counts, None, None)
+            if halved:
+                for row in range(first, first + rows):
+                    heard[row] = add(heard[row], heard[row])
             for row in range(first, first + rows):
                 peak = widen_peak(peak, heard[row])
                 heard[row] = relu(heard[row])
@@ -101,7 +111,7 @@ def forward(packed: Pointer, workspace: Pointer, found: Pointer, logits: Pointer
             whole, most = add(whole, work.survey[row]), maximum(most, work.survey[row])
             peak = widen_peak(peak, trunk[row])
         work.pooled[panel], work.pooled[panels + panel] = times(whole, splat(work.pooled, POINT_WEIGHT)), most
-    if reaches(peak, LARGEST) or reaches(sent_peak, LARGEST_SENT):
+    if reaches(peak, LARGEST):
         return math.nan
     wide = 1, 2 * width, 2 * panels
     multiply_row(work.summary, work.pooled, weights.summary, wide, weights.summary_bias, None, RELU)

@@ -4,33 +4,34 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import pairwise
-from queue import Empty, SimpleQueue
 
 import numpy as np
-from numba import types
 from numpy.typing import NDArray
 
 from alphazero.nn.lines.backend import PLANES_ARGUMENTS, Kernels, per_thread
-from alphazero.nn.lines.backward import Lesson, Targets, backward, learn, new_changes
+from alphazero.nn.lines.backward import backward, new_changes
 from alphazero.nn.lines.evaluate import evaluate_planes
 from alphazero.nn.lines.forms import Form
 from alphazero.nn.lines.layout import Floats, Weights
+from alphazero.nn.lines.losses import Chunks, Passes, Targets, learn
+from alphazero.nn.lines.packing import Packing
 from alphazero.nn.lines.pointers import FLOATS, Struct, address_of, aligned_zeros, for_python
 
 _LEAST_CHUNK, _CHUNKS_PER_THREAD = 8, 4
-"""With several chunks each, the other threads do the work of one that shares its core. Each has sums of its own."""
+"""With several chunks each, the other threads do the work of one that shares its core."""
 
 
 def answers(weights: Weights, planes: NDArray[np.uint8], threads: int, form: Form | None) -> tuple[Floats, Floats]:
     """Return the logits and the scores, in floats."""
-    kernels, chunks = Kernels(weights, exact=True, form=form), _chunks(len(planes), threads)
-    parts: dict[int, tuple[Floats, ...]] = {}
+    kernels, bounds = Kernels(weights, exact=True, form=form), _bounds(len(planes), threads)
+    logits, scores = np.empty((len(planes), planes.shape[-1] ** 2), np.float32), np.empty(len(planes), np.float32)
+    chunks = iter([slice(*pair) for pair in pairwise(bounds)])  # A list's iterator gives each to one thread.
 
-    def answer(index: int) -> None:
-        parts[index] = kernels.answers(planes[slice(*chunks[index])])
+    def answer_chunks() -> None:
+        for chunk in chunks:
+            logits[chunk], scores[chunk], _ = kernels.answers(planes[chunk])
 
-    _share_out(answer, len(chunks), threads)
-    logits, scores, _ = map(np.concatenate, zip(*(parts[index] for index in range(len(chunks))), strict=True))
+    _on_threads(answer_chunks, threads, len(bounds) - 1)
     return logits, scores
 
 
@@ -74,14 +75,17 @@ def loss_gradients(
 def _summed_gradients(weights: Weights, targets: Targets, threads: int, form: Form | None) -> Weights:
     kernels, batch = Kernels(weights, exact=True, form=form, learning=True), Struct(targets)
     form, packing, shape = kernels.form, kernels.packing, targets.planes.shape
-    transposed, chunks = Struct(packing.pack(weights, transposed=True), form), _chunks(shape[0], threads)
-    sums = aligned_zeros(len(chunks), packing.size)
+    transposed, bounds = Struct(packing.pack(weights, transposed=True), form), _bounds(shape[0], threads)
+    sums, outs = per_thread(_new_sums, packing, form, len(bounds) - 1)
+    sums[:] = 0
+    addresses = np.array([out.address for out in outs], np.int64)
+    chunks = Struct(Chunks(len(outs), np.zeros(1, np.int64), np.array(bounds, np.int64), addresses))
 
-    def add_chunk(index: int) -> None:
+    def add_chunks() -> None:
         context, work = kernels.context(shape), kernels.workspace()
-        changes, out = per_thread(new_changes, form, transposed.fields.panels), Struct(packing.view(sums[index]), form)
-        kinds = transposed.type, work.type, changes.type, context.fields.points.type, FLOATS, FLOATS, out.type
-        lesson = Lesson(
+        changes = per_thread(new_changes, form, transposed.fields.panels)
+        kinds = transposed.type, work.type, changes.type, context.fields.points.type, FLOATS, FLOATS, outs[0].type
+        passes = Passes(
             evaluate_planes=address_of(evaluate_planes, context.type, *PLANES_ARGUMENTS),
             context=context,
             logits=np.empty(shape[-1] ** 2, np.float32),
@@ -91,38 +95,32 @@ def _summed_gradients(weights: Weights, targets: Targets, threads: int, form: Fo
             work=work.address,
             changes=changes.address,
         )
-        struct = Struct(lesson)
-        run = for_python(learn, struct.type, batch.type, types.int64, types.int64, types.int64)
-        run(struct.address, batch.address, *chunks[index], out.address)
+        struct = Struct(passes)
+        for_python(learn, struct.type, batch.type, chunks.type)(struct.address, batch.address, chunks.address)
 
-    _share_out(add_chunk, len(chunks), threads)
-    return packing.unpack_gradients(sums.sum(0))  # In the chunks' order, whichever thread took each.
+    _on_threads(add_chunks, threads, len(outs))
+    return packing.unpack_gradients(sums.sum(0))
 
 
-def _chunks(batch: int, threads: int) -> list[tuple[int, int]]:
+def _new_sums(packing: Packing, form: Form, chunks: int) -> tuple[Floats, list[Struct]]:
+    sums = aligned_zeros(chunks, packing.size)
+    return sums, [Struct(packing.view(each), form) for each in sums]
+
+
+def _bounds(batch: int, threads: int) -> list[int]:
     count = max(1, min(batch // _LEAST_CHUNK, _CHUNKS_PER_THREAD * threads)) if threads > 1 else 1
-    return list(pairwise(batch * index // count for index in range(count + 1)))
+    return [batch * index // count for index in range(count + 1)]
 
 
-def _share_out(task: Callable[[int], None], count: int, threads: int) -> None:
-    """Run `task` on each number below `count`, on whichever thread is free. This one works too."""
-    waiting: SimpleQueue[int] = SimpleQueue()
-    for index in range(count):
-        waiting.put(index)
-
-    def work() -> None:
-        while True:
-            try:
-                index = waiting.get_nowait()
-            except Empty:
-                return
-            task(index)
-
-    helpers = [_pool(threads - 1).submit(work) for _ in range(min(threads, count) - 1)]
-    work()
-    for helper in helpers:
-        if not helper.cancel():  # One that has not had a core yet is not waited for.
-            helper.result()
+def _on_threads(take_chunks: Callable[[], None], threads: int, chunks: int) -> None:
+    """Run a function that works until no chunk is left, on this thread and on others."""
+    helpers = [_pool(threads - 1).submit(take_chunks) for _ in range(min(threads, chunks) - 1)]
+    try:
+        take_chunks()
+    finally:
+        for helper in helpers:
+            if not helper.cancel():  # One that has not had a core yet is not waited for.
+                helper.result()
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import math
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -62,7 +62,7 @@ class Packing:
         scaled = weights._replace(gates=weights.gates * self._gate_scales)
         flat = np.concatenate([[0], *(array.ravel() for array in scaled)], dtype=np.float32)
         packed = aligned_zeros(self.size)
-        flat.take(self._transposed if transposed else self._sources, out=packed, mode="clip")
+        packed[:] = flat.take(self._transposed if transposed else self._sources)
         return self.view(packed)
 
     def view(self, flat: Floats) -> Packed:
@@ -111,7 +111,7 @@ def _transposed(weights: Weights) -> Weights:
     return weights._replace(layers=weights.layers.swapaxes(1, 2), summary=weights.summary.T, context=weights.context.T)
 
 
-def _in_panels(weights: Weights, lanes: int) -> list[Floats]:
+def _in_panels(weights: Weights, lanes: int) -> list[NDArray[Any]]:
     width = len(weights.policy)
 
     def padded(array: Floats, axis: int) -> Floats:

@@ -5,9 +5,10 @@ nothing of vectors serve every form. Pointers check no index: the classes that a
 """
 
 import ctypes
+import math
 from collections.abc import Callable
-from functools import cache
-from typing import Any, TypeAlias
+from functools import cache, wraps
+from typing import Any, TypeAlias, cast
 
 import numba
 import numpy as np
@@ -17,7 +18,7 @@ from numba.core import cgutils
 from numpy.typing import DTypeLike, NDArray
 
 from alphazero.nn.lines.forms import Form
-from alphazero.nn.lines.vectors import Vector, intrinsic
+from alphazero.nn.lines.vectors import INT64, Vector, intrinsic
 from gomoku.errors import require
 from gomoku.jit import Function, kernel
 
@@ -39,12 +40,12 @@ class Struct:
     def __init__(self, fields: Any, form: Form | None = None, owned: object = None) -> None:
         words, kinds = zip(*(_word(field, form) for field in fields), strict=True)
         self.fields, self._owned, self._words = fields, owned, (ctypes.c_int64 * len(words))(*words)
-        self.address, self.type = ctypes.addressof(self._words), _struct_type(fields.__class__, kinds)
+        self.address, self.type = ctypes.addressof(self._words), _struct_type(type(fields), *kinds)
 
 
 def aligned_zeros(*shape: int, kind: DTypeLike = np.float32) -> NDArray[Any]:
     """Return zeros at which a vector may start. The system provides only the pages that are used."""
-    count = int(np.prod(shape))
+    count = math.prod(shape)
     memory = np.zeros(count + _ALIGNMENT, kind)
     start = -memory.ctypes.data % _ALIGNMENT // memory.itemsize
     return memory[start : start + count].reshape(shape)
@@ -58,7 +59,21 @@ def c_function(function: Function) -> Function:
     return compiled  # type: ignore[no-any-return]
 
 
-@cache
+def _cached_by_names(function: Function) -> Function:
+    """Cache a function of one object and some of Numba's types, whose own hashes take microseconds each."""
+    results: dict[tuple[Any, ...], Any] = {}
+
+    @wraps(function)
+    def cached(first: Any, *kinds: Any) -> Any:
+        key = first, *[kind.name for kind in kinds]
+        if key not in results:
+            results[key] = function(first, *kinds)
+        return results[key]
+
+    return cast(Function, cached)
+
+
+@_cached_by_names
 def address_of(function: Any, *arguments: Any) -> int:
     """Compile a `c_function` for some types of argument, or load it from the cache."""
     require(not numba.config.DISABLE_JIT, "a line network cannot run on a CPU with NUMBA_DISABLE_JIT set")
@@ -67,7 +82,7 @@ def address_of(function: Any, *arguments: Any) -> int:
     return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_cfunc_wrapper_name))
 
 
-@cache
+@_cached_by_names
 def for_python(function: Any, *arguments: Any) -> Callable[..., float]:
     """Return a `c_function` that takes addresses for pointers, and releases the GIL."""
     return ctypes.CFUNCTYPE(ctypes.c_float, *[ctypes.c_int64] * len(arguments))(address_of(function, *arguments))
@@ -91,6 +106,12 @@ def at(_: Any, pointer: Any, index: Any) -> Any:
     return pointer(pointer, types.int64), lambda _, builder, __, each: builder.gep(each[0], [each[1]])
 
 
+@intrinsic
+def take_next(_: Any, counter: Any) -> Any:
+    """In a kernel, add one to a counter that threads share, and return what it was."""
+    return types.int64(counter), lambda _, builder, __, each: builder.atomic_rmw("add", each[0], INT64(1), "monotonic")
+
+
 def _word(field: Any, form: Form | None) -> tuple[int, Any]:
     if isinstance(field, Struct):
         return field.address, field.type
@@ -105,6 +126,6 @@ def _array_type(kind: Any, form: Form | None) -> Any:
     return types.CPointer(Vector(number, form) if form else number)
 
 
-@cache
-def _struct_type(named_tuple: type, kinds: tuple[Any, ...]) -> Any:
+@_cached_by_names
+def _struct_type(named_tuple: type, *kinds: Any) -> Any:
     return types.CPointer(types.BaseTuple.from_types(kinds, named_tuple))

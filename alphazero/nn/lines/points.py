@@ -7,11 +7,12 @@ from numba import types
 from numba.core import cgutils
 
 from alphazero.nn.lines.forms import ROWS
-from alphazero.nn.lines.layout import DIRECTIONS, NEAR, WINDOW
+from alphazero.nn.lines.layout import DIRECTIONS, KINDS, NEAR, WINDOW
 from alphazero.nn.lines.pointers import Pointer, Struct, at, c_function
 from alphazero.nn.lines.vectors import intrinsic
 from gomoku.features import OPPONENT, OWN
 from gomoku.grid import CELLS, STRIDE
+from gomoku.jit import lowest_bit
 from gomoku.patterns import REACH
 from gomoku.rules import MAX_SIZE
 
@@ -23,8 +24,11 @@ MOST_WINDOWS, WINDOW_FIELDS = len(DIRECTIONS) * MAX_SIZE * (MAX_SIZE - WINDOW + 
 INDEX_SCALE = 16
 """A window's fields are multiplied by this, so that x86 can scale them to the address of a vector for nothing."""
 
-# A cell holds these flags, so that a sum over cells counts each; and above them a point's row.
-_OWN, _OPPONENT, _POINT, _ROW = 1, 1 << 4, 1 << 8, 1 << 12
+# A cell has one of the first three bits set, so that a sum over cells counts each; from the last on, a point's row.
+_OWN, _OPPONENT, _POINT, _ROW = 0, 4, 8, 12
+
+_KIND = np.zeros(1 << _POINT, np.int16)
+_KIND[[own << _OWN | theirs << _OPPONENT for own, theirs in KINDS]] = INDEX_SCALE * np.arange(len(KINDS))
 
 
 class Points(NamedTuple):
@@ -60,12 +64,6 @@ def new_points(size: int, planes: int) -> Struct:
 
 
 @intrinsic
-def lowest_bit(_: Any, bits: Any) -> Any:
-    """Return the place of the lowest bit that is set."""
-    return types.int64(types.int64), lambda _, builder, __, each: builder.cttz(each[0], cgutils.true_bit)
-
-
-@intrinsic
 def _clear(_: Any, pointer: Any, size: Any) -> Any:
     """Zero some bytes."""
     return types.void(pointer, types.int64), lambda _, builder, __, each: cgutils.memset(builder, *each, 0)
@@ -82,7 +80,7 @@ def find_points(struct: Pointer) -> float:
         anywhere |= bits
         while bits:
             bit = lowest_bit(bits)
-            cells[y * STRIDE + bit % STRIDE] = _OWN if bit < STRIDE else _OPPONENT
+            cells[y * STRIDE + (bit & STRIDE - 1)] = 1 << (_OWN if bit < STRIDE else _OPPONENT)
             bits &= bits - 1
 
     centre = REACH + size // 2
@@ -100,12 +98,12 @@ def find_points(struct: Pointer) -> float:
             for offset in (-STRIDE, 0, STRIDE):
                 around += cells[cell + offset - 1] + cells[cell + offset] + cells[cell + offset + 1]
             _clear(row, INPUT_BYTES)
-            row[OWN], row[OPPONENT] = around & 15, around // _OPPONENT & 15
+            row[OWN], row[OPPONENT] = around >> _OWN & 15, around >> _OPPONENT & 15
             places[rows], moves[rows] = cell, (y - REACH) * size + x - REACH
             rows += 1
             bits &= bits - 1
     for index in range(rows):
-        cells[places[index]] = _POINT + index * INDEX_SCALE * _ROW
+        cells[places[index]] = 1 << _POINT | index * INDEX_SCALE << _ROW
 
     _clear(counts, 8 * (1 + WINDOW))
     counts[0] = rows
@@ -123,13 +121,13 @@ def find_points(struct: Pointer) -> float:
                 first, step = at(cells, y * STRIDE + lowest_bit(bits)), dy * STRIDE + dx
                 five = first[0], first[step], first[2 * step], first[3 * step], first[4 * step]
                 flags = five[0] + five[1] + five[2] + five[3] + five[4]
-                points, theirs = flags // _POINT & 15, flags // _OPPONENT & 15
+                points = flags >> _POINT & 15
                 window, field = at(windows, ((points - 1) * MOST_WINDOWS + counts[points]) * WINDOW_FIELDS), 1
                 counts[points] += 1
-                window[0] = ((flags & 15) + theirs + (WINDOW - 1) * (theirs > 0)) * INDEX_SCALE  # As in `KINDS`.
+                window[0] = _KIND[flags & len(_KIND) - 1]
                 for content in five:  # The next cell overwrites one that is no point, which spares a branch.
-                    window[field] = content // _ROW
-                    field += content // _POINT & 1
+                    window[field] = content >> _ROW
+                    field += content >> _POINT & 1
                 bits &= bits - 1
 
     for points in range(1, WINDOW + 1):

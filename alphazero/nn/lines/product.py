@@ -131,11 +131,10 @@ class _Tile(Emitter):
         with _loop(builder, inputs, self.form.lanes) as first:
             numbers = self.numbers(builder.gep(a, [builder.mul(builder.udiv(first, lanes), INT64(stride))]))
             count = self.call("smin.i64", INT64, lanes, builder.sub(inputs, first))
-            with _loop(builder, count, 2 * self._terms) as pair:
-                for step in range(2):
-                    index = builder.add(pair, INT64(step * self._terms))
-                    weights = builder.gep(matrix, [builder.add(first, index)])
-                    self.add_step(builder.gep(numbers, [index]), self.form.lanes, weights)
+            # Not unrolled: given two of VNNI's instructions on one sum, LLVM splits one into a product and an addition.
+            with _loop(builder, count, self._terms) as index:
+                weights = builder.gep(matrix, [builder.add(first, index)])
+                self.add_step(builder.gep(numbers, [index]), self.form.lanes, weights)
 
     def add_step(self, numbers: Any, stride: int, weights: Any) -> None:
         """Add to each row its next input, or its next two, times their weights. Rows lie `stride` numbers apart."""

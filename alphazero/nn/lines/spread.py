@@ -23,18 +23,17 @@ def spread(_: Any, out: Any, x: Any, gates: Any, windows: Any, counts: Any, sent
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
         to, source, all_gates, lists, lengths, forward, sums = arguments
         emit = Emitter(builder, x.dtype)
-        unit = INT64(context.get_abi_sizeof(emit.type) // INDEX_SCALE)
+        unit = ir.IntType(8 * context.get_abi_sizeof(emit.type) // INDEX_SCALE).as_pointer()
 
         def at(vectors: Any, index: Any) -> Any:
-            first = builder.bitcast(vectors, ir.IntType(8).as_pointer())
-            return builder.bitcast(builder.gep(first, [builder.mul(index, unit)]), vectors.type)
+            return builder.bitcast(builder.gep(builder.bitcast(vectors, unit), [index]), vectors.type)
 
         for points in range(2, WINDOW + 1):
             with cgutils.for_range(builder, builder.load(builder.gep(lengths, [INT64(points)]))) as loop:
                 number = builder.add(loop.index, INT64((points - 1) * MOST_WINDOWS))
                 window = builder.gep(lists, [builder.mul(number, INT64(WINDOW_FIELDS))])
                 fields = (builder.load(builder.gep(window, [INT64(field)])) for field in range(1 + points))
-                kind, *rows = (builder.zext(field, INT64) for field in fields)
+                kind, *rows = (builder.sext(field, INT64) for field in fields)
                 gate = builder.load(at(all_gates, kind))
                 others = _sums_of_others(emit, [builder.load(at(source, row)) for row in rows])
                 for row, heard in zip(rows, others, strict=True):

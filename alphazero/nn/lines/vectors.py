@@ -11,7 +11,7 @@ from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 
-from alphazero.nn.lines.forms import ACTIVATION_BITS, Form
+from alphazero.nn.lines.forms import ACTIVATION_BITS, GATE_BITS, Form
 
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
@@ -78,6 +78,10 @@ class Emitter:
             return self.add(self.multiply(a, b), c)
         return self.call(f"fmuladd.v{self.form.lanes}f32", self.type, a, b, c)
 
+    def halve(self, x: Any) -> Any:
+        """Return `x / 2`."""
+        return self.multiply(self.type(1 << GATE_BITS - 1 if self.fixed else 0.5), x)
+
     def where_greater(self, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
         """Return `np.where(a > b, then, otherwise)`."""
         compare = self.builder.icmp_signed if self.fixed else self.builder.fcmp_ordered
@@ -117,7 +121,7 @@ def _for_kernels(method: Callable[..., Any]) -> Callable[..., Any]:
 add, multiply_add = _for_kernels(Emitter.add), _for_kernels(Emitter.multiply_add)
 times, maximum, relu = _for_kernels(Emitter.multiply), _for_kernels(Emitter.maximum), _for_kernels(Emitter.relu)
 where_greater, where_positive = _for_kernels(Emitter.where_greater), _for_kernels(Emitter.where_positive)
-widen_peak = _for_kernels(Emitter.widen_peak)
+halve, widen_peak = _for_kernels(Emitter.halve), _for_kernels(Emitter.widen_peak)
 
 
 @intrinsic

@@ -3,10 +3,10 @@
 import numpy as np
 
 from alphazero.nn.lines.backend import LineBackend
-from alphazero.nn.lines.backward import learn
 from alphazero.nn.lines.evaluate import evaluate_grid
 from alphazero.nn.lines.layout import Weights, shapes
 from alphazero.nn.lines.learning import gradients
+from alphazero.nn.lines.losses import learn
 from alphazero.nn.model import Architecture, Model
 from gomoku.features import PLANES
 from gomoku.jit import is_compiled

@@ -158,6 +158,7 @@ def test_answers_stay_right_while_an_activation_grows_past_fixed_point(form, sig
         layers[2, :, -1] = layers[3, -1] = gates[1, :, -1] = 0  # The last block's last channel is set by hand.
         if where == "sent":
             biases[1, -1], gates[1, -1, -1], layers[3, -1, 0] = sign * 40 * size, sign, 0.02
+            gates[1, :-1, -1] = sign * 0.01
         elif where == "heard":
             biases[1, -1], gates[1, :, -1], layers[3, -1, 0] = 4 * size, sign, 0.02
         else:
