@@ -30,7 +30,7 @@ class Kind:
 
     kernels_are_compiled: Callable[[bool], bool] = lambda learning: True
     prefers_gpu: bool = True
-    """Whether the device `auto` is a GPU, if there is one."""
+    """Whether the device `auto` is a GPU, if there is one, even for the small batches of a single game."""
 
     least_blocks: int = 0
     channel_step: int = 1

@@ -1,4 +1,4 @@
-"""The line network in PyTorch. `dense` defines it, and runs on a GPU; on a CPU the kernels stand in for it."""
+"""The line network in PyTorch. `dense` defines it; on a CPU the kernels stand in for it, and on a GPU `banded`."""
 
 import math
 from functools import cache
@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from alphazero.nn.lines import layout, learning
+from alphazero.nn.lines.banded import banded
 from alphazero.nn.lines.forms import Form
 from alphazero.nn.lines.layout import KINDS, NEAR, WINDOW, Weights
 from alphazero.nn.model import Architecture
@@ -40,7 +41,7 @@ class LineNetwork(Network):
 
     def forward(self, planes: Tensor) -> Outputs:
         if planes.device.type != "cpu":
-            return self.dense(planes)
+            return self.banded(planes)
         weights = (getattr(self, name) for name in Weights._fields)
         return Outputs(*_ByKernels.apply(planes, self.threads, self.form, *weights))  # type: ignore[no-untyped-call]
 
@@ -57,6 +58,11 @@ class LineNetwork(Network):
         for parameter, gradient in zip(parameters, gradients, strict=True):
             parameter.grad = torch.from_numpy(gradient)
         return torch.from_numpy(losses)
+
+    def banded(self, planes: Tensor) -> Outputs:
+        """Like `forward`, in the operators that it uses on a GPU."""
+        weights = {name: getattr(self, name) for name in Weights._fields}
+        return banded(weights | {"gates": self.gates * self.scales}, planes)
 
     def dense(self, planes: Tensor) -> Outputs:
         """Like `forward`, but over the whole board, with masks in place of lists of points and windows."""
