@@ -40,9 +40,7 @@ lint: $(READY)
 docs: $(READY)
 	$(PY) docs/make_configuration.py > docs/configuration.md
 
-# Checks, times and trains on a GPU, in under ten minutes.
+# Trains both kinds of network on a GPU, in under ten minutes. Fails unless they agree with a CPU, keep the device 80%
+# busy, and hold its memory flat over 20 ratings.
 gpu-check: $(READY)
-	$(PROGRAM) bench gpu15 --set run.device=cuda
-	$(PROGRAM) train gpu15 --run runs/gpu-check --minutes 4 --set run.device=cuda
-	$(PROGRAM) bench gpu15 --model runs/gpu-check --set run.device=cuda
-	$(PY) -m pytest tests/alphazero/nn
+	$(PY) -m alphazero.studies.gpu_check

@@ -60,7 +60,7 @@ class RunConfig:
     of at least 128."""
 
     threads: int = 0
-    """Search threads, which on a CPU also learn. 0 means every core, or at most 6 for a GPU."""
+    """Search threads, which on a CPU also learn. 0 means every core, or at most 10 for a GPU."""
 
     save_seconds: float = 60.0
     """The time between checkpoints."""

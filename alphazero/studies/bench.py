@@ -13,21 +13,25 @@ import numpy as np
 import torch
 
 from alphazero.config.sections import Config
-from alphazero.nn.backend import open_backend
+from alphazero.nn.backend import Backend, open_backend
 from alphazero.nn.kinds import KINDS
 from alphazero.nn.model import Model
 from alphazero.nn.module import use_cores
-from alphazero.selfplay.episode import Experience
+from alphazero.selfplay.episode import Episode, Experience
 from alphazero.selfplay.packed import PackedExperience
 from alphazero.selfplay.rounds import SelfPlay
+from alphazero.studies.python_lock import locked_share
 from alphazero.training.learner import Learner
 from alphazero.training.placement import run_device, search_threads
 from alphazero.training.sampler import Sampler
 from alphazero.training.state import RunState
+from gomoku import Board
 from gomoku.errors import GomokuError
-from mcts.evaluator import Evaluator, constant_evaluator
+from gomoku.features import encode_board
+from mcts.evaluator import Evaluator, constant_evaluator, evaluate_natively
 
 _MATRIX_SIDE = 768
+_BOARDS = 128
 _TURNS = 4
 """The measurements take turns, so that a machine whose speed drifts slows them all alike."""
 
@@ -51,16 +55,19 @@ def measure(config: Config, model: Model | None, seconds: float) -> dict[str, fl
         }
         for job in jobs.values():
             stack.callback(job.close)
-        while len(state.replay) < config.selfplay.parallel:
-            state.absorb(PackedExperience.of(jobs["one"].next_round()))
-        planes = state.replay.sample(config.selfplay.parallel, np.random.default_rng(0)).planes
+        played = Experience()
+        while sum(episode.positions for episode in played.episodes) < max(_BOARDS, config.selfplay.parallel):
+            played.add(jobs["one"].next_round())
+        state.absorb(PackedExperience.of(played))
+        boards = _some_boards(played.episodes, max(_BOARDS, config.selfplay.parallel))
+        planes = np.stack([encode_board(board, config.network.features) for board in boards])
         sampler = stack.enter_context(
             closing(Sampler(config, state.replay, state.learner, 0 if device == "cpu" else 2))
         )
         pool = stack.enter_context(ThreadPoolExecutor(base))
 
         def evaluate(_: int) -> int:
-            return sum(len(backend(planes)[1]) for _ in range(8))
+            return sum(len(backend(planes)[1]) for _ in range(4))
 
         def learn() -> Experience:
             state.learner.update(sampler.batches(4), probe=False)
@@ -69,7 +76,10 @@ def measure(config: Config, model: Model | None, seconds: float) -> dict[str, fl
         work: dict[str, Callable[[], Experience]] = {name: job.next_round for name, job in jobs.items()}
         work |= {"backend": lambda: Experience(evaluations=sum(pool.map(evaluate, range(base)))), "learner": learn}
         work["matmul"] = _matrix_product()
+        if native := _native_job(backend, boards):
+            work["native"] = native
         rates = _time(work, seconds)
+        locked = locked_share(jobs["one"].next_round, seconds)
     figures = {
         "threads": threads,
         "backend_positions": rates["backend"][0],
@@ -82,6 +92,10 @@ def measure(config: Config, model: Model | None, seconds: float) -> dict[str, fl
         "constant_to_network": rates["constant"][1] / rates["one"][1],
         "all_threads_to_one": rates["all"][1] / rates["one"][1],
     }
+    if native:
+        figures |= {"native_positions": rates["native"][0], "selfplay_to_native": rates["one"][0] / rates["native"][0]}
+    if locked is not None:
+        figures["python_lock_share"] = locked
     if device == "cpu":
         own, peak = (
             rates["backend"][0] * KINDS[config.network.kind].multiply_adds(model, planes),
@@ -122,6 +136,21 @@ class _SelfPlayJob(SelfPlay):
         experience = self.play([next(self._rounds)])
         assert experience is not None
         return experience
+
+
+def _some_boards(episodes: list[Episode], count: int) -> list[Board]:
+    """Draw positions of one size from those that are learned from."""
+    size = max(episodes, key=lambda game: game.positions).variant.size
+    places = [(game, int(ply)) for game in episodes if game.variant.size == size for ply in np.flatnonzero(game.counts)]
+    picks = (places[index] for index in np.random.default_rng(0).integers(len(places), size=count))
+    return [game.board(ply) for game, ply in picks]
+
+
+def _native_job(backend: Backend, boards: list[Board]) -> Callable[[], Experience] | None:
+    native = backend.native(boards[0].size) if hasattr(backend, "native") else None
+    if native is None:
+        return None
+    return lambda: Experience(evaluations=8 * len(evaluate_natively(native, boards, 8).values))
 
 
 def _matrix_product() -> Callable[[], Experience]:

@@ -11,6 +11,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -78,17 +79,23 @@ def _lightened(config: Config) -> Config:
 
 
 def _launch(config: Config, workers: int, seconds: float, games: int) -> dict[str, float]:
-    command, environment = mpi_command(workers + 1, "alphazero.studies.scaling")
+    figures = run_job("alphazero.studies.scaling", workers + 1, config, seconds, games)
+    require(figures["games_per_second"] > 0, f"no game ended in {seconds:g} seconds; measure for longer")
+    return figures
+
+
+def run_job(module: str, ranks: int, config: Config, *arguments: float) -> dict[str, Any]:
+    """Run a module on some ranks, with a config file and more arguments. Return the JSON left beside that file."""
+    command, environment = mpi_command(ranks, module)
     with TemporaryDirectory() as folder:
         path = Path(folder, "bench.toml")
         path.write_text(format_config(config), encoding="utf-8")
-        command += [str(path), str(seconds), str(games)]
+        command += [str(path), *map(str, arguments)]
         job = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True)
         lines = job.stderr.splitlines()
         reason = next((line for line in lines if "error: " in line.lower()), f"status {job.returncode}")
-        require(job.returncode == 0, f"the job of {workers + 1} ranks failed: {reason.removeprefix('error: ')}")
-        figures: dict[str, float] = json.loads(path.with_suffix(".json").read_text())
-    require(figures["games_per_second"] > 0, f"no game ended in {seconds:g} seconds; measure for longer")
+        require(job.returncode == 0, f"the job of {ranks} ranks failed: {reason.removeprefix('error: ')}")
+        figures: dict[str, Any] = json.loads(path.with_suffix(".json").read_text())
     return figures
 
 

@@ -9,7 +9,7 @@ from alphazero.nn.backend import count_gpus, has_gpu, pick_device, why_no_gpu
 from alphazero.system.hardware import cores
 from alphazero.system.text import counted
 
-_GPU_THREADS = 6
+_GPU_THREADS = 10
 _GPU_BATCH = 128
 """From this `selfplay.parallel` on, `auto` takes a GPU even for a network with CPU kernels of its own."""
 

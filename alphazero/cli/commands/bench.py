@@ -2,12 +2,15 @@
 
 import json
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from gomoku.errors import require
+
 _LINES = {
     "backend_positions": "bare network: {:,.0f} positions/s",
+    "native_positions": "bare network, called from compiled code: {:,.0f} positions/s",
     "backend_gflops": "bare network: {:.0f} GFLOP/s",
     "matmul_gflops": "a large float32 matrix product: {:.0f} GFLOP/s",
     "backend_to_matmul": "bare network / matrix product: {:.0%}",
@@ -17,11 +20,16 @@ _LINES = {
     "all_threads_simulations": "self-play on all threads: {:,.0f} simulations/s",
     "learner_positions": "learner: {:,.0f} positions/s",
     "selfplay_to_backend": "self-play / bare network: {:.0%}",
+    "selfplay_to_native": "self-play / bare network from compiled code: {:.0%}",
+    "python_lock_share": "self-play holds Python's lock: {:.1%} of its time",
     "constant_to_network": "constant evaluator / network: {:.1f}x",
     "all_threads_to_one": "all threads / one: {:.2f}x",
     "half_precision_agreement": "16 bits pick float32's move: {:.1%}",
     "against_simulations": "the other program: {:,.0f} simulations per CPU second",
     "selfplay_to_against": "self-play / the other program: {:.1f}x",
+    "positions_per_second": "{:,.0f} new positions/s",
+    "steps_per_second": "{:,.1f} learning steps/s",
+    "device_busy_share": "the devices are {:.0%} busy",
 }
 
 
@@ -35,6 +43,16 @@ def command(
     ranks: Annotated[
         int | None, Option(min=1, help="Instead, measure scaling to this many workers that sleep in place of GPUs.")
     ] = None,
+    devices: Annotated[
+        int | None,
+        Option(min=1, max=1024, help="Instead, train on this many sleeping GPUs, and measure how busy they are."),
+    ] = None,
+    evaluating: Annotated[
+        float, Option(min=1, max=1e9, help="With --devices: the positions that one evaluates in a second.")
+    ] = 250_000,
+    learning: Annotated[
+        float, Option(min=1, max=1e9, help="With --devices: the positions that one learns from in a second.")
+    ] = 78_800,
     settings: Annotated[
         list[str] | None, Option("--set", metavar="SECTION.KEY=VALUE", help="Change a setting.")
     ] = None,
@@ -43,22 +61,37 @@ def command(
     """Measure the speed of the network, the search and self-play on this machine."""
     from alphazero.training.plan import plan_run
 
+    require(not (ranks and devices), "choose either --ranks or --devices")
     plan = plan_run(config, None, settings or [], model)
 
     from alphazero.training.warmup import compile_search
 
     compile_search(lambda message: print(message, file=sys.stderr), plan.config.network.kind)
-    if ranks:
+    figures: dict[str, Any]
+    if devices:
+        from alphazero.studies.stand_in import Speed, measure_devices
+
+        figures = measure_devices(plan.config, devices, Speed(evaluating, learning), seconds)
+    elif ranks:
         from alphazero.studies.scaling import measure_scaling
 
         figures = measure_scaling(plan.config, ranks, seconds)
     else:
         from alphazero.studies.bench import measure, outside_rate
+        from alphazero.training.placement import idle_gpus, run_device
 
+        if run_device(plan.config) == "cpu" and (warning := idle_gpus(plan.config, "cpu")):
+            print("warning:", warning, file=sys.stderr)
         other = outside_rate(against) if against else None
         figures = measure(plan.config, plan.parent, seconds)
         if other:
             figures["against_simulations"] = other
             figures["selfplay_to_against"] = figures["selfplay_simulations_per_cpu_second"] / other
-    lines = (_LINES.get(name, name.replace("_", " ") + ": {:.4g}").format(value) for name, value in figures.items())
-    print(json.dumps(figures) if as_json else "\n".join(lines))
+    print(json.dumps(figures) if as_json else "\n".join(_line(name, value) for name, value in figures.items()))
+
+
+def _line(name: str, value: Any) -> str:
+    if name == "devices":
+        text = "device {}: {busy_share:.0%} busy, limited by {limited_by}"
+        return "\n".join(text.format(rank, **device) for rank, device in enumerate(value))
+    return _LINES.get(name, name.replace("_", " ") + ": {:.4g}").format(value)

@@ -1,5 +1,6 @@
 from alphazero.config.file import load_config
 from alphazero.studies.scaling import measure_scaling
+from alphazero.studies.stand_in import Speed, measure_devices
 
 
 def test_scaling_is_measured_on_real_jobs(jobs):
@@ -9,3 +10,9 @@ def test_scaling_is_measured_on_real_jobs(jobs):
     assert 5 <= figures["game_length"] <= 9
     assert min(figures[f"cpu_seconds_per_{name}"] for name in ("game", "weight_update")) >= 0
     assert 0 <= figures["waiting_core_share"] < 1
+
+
+def test_each_sleeping_device_of_a_job_is_measured(jobs):
+    figures = measure_devices(load_config("smoke", ["run.threads=2"]), 2, Speed(10_000, 10_000), 0.5)
+    assert len(figures["devices"]) == 2
+    assert all(0 <= device["busy_share"] <= 1 and device["limited_by"] for device in figures["devices"])

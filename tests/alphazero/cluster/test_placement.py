@@ -31,7 +31,7 @@ def test_ranks_take_the_gpus_in_turn(monkeypatch):
     monkeypatch.setattr("alphazero.nn.backend.count_gpus", lambda: 2)
     monkeypatch.setattr(placement, "count_gpus", lambda: 2)
     placements = [place_rank(load_config("gpu15"), rank, 16)[:2] for rank in range(3)]
-    assert placements == [("cuda:0", 6), ("cuda:1", 6), ("cuda:0", 6)]
+    assert placements == [("cuda:0", 10), ("cuda:1", 10), ("cuda:0", 10)]
     assert place_rank(load_config("smoke", ["run.device=cuda:1"]), 0, 2)[:2] == ("cuda:1", 2)
     assert place_rank(load_config("smoke", ["run.device=cpu"]), 1, 16)[:2] == ("cpu", 16)
 
