@@ -51,7 +51,7 @@ def inner(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """Mark an inner kernel that is pasted into its callers, which lets it return a tuple that holds records."""
+    """Mark a small kernel that is pasted into its callers: it may return records, and its callees compile once less."""
     return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
 
 

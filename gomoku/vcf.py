@@ -26,7 +26,7 @@ from gomoku.grid import (
     toggle,
     track_of,
 )
-from gomoku.jit import as_int, inner, kernel, lowest_bit, record
+from gomoku.jit import as_int, inlined, inner, kernel, lowest_bit, record
 from gomoku.patterns import (
     EXACTLY_FIVE,
     FAIR,
@@ -114,7 +114,7 @@ def find_vcf(board: Board, nodes: int = 100_000) -> list[Point] | None:
     return board.moves[start:]
 
 
-@kernel
+@inlined
 def solve(grid: Grid, solver: Solver, nodes: int, thorough: bool) -> int:
     """Return the plies to a five by fours for the side to move, or 0. The first move is `solver.line[0]`.
 
