@@ -57,7 +57,9 @@ FRAME = np.dtype(
     align=True,
 )
 
-ENTRY = np.dtype([("hash", np.int64), *((name, np.int16) for name in ("depth", "cell", "lower", "upper"))], align=True)
+ENTRY = np.dtype(
+    (np.record, [("hash", np.int64), *((name, np.int16) for name in ("depth", "cell", "lower", "upper"))]), align=True
+)
 """Of the transposition table. A position has one distance from the root, so proofs are stored as they are."""
 
 

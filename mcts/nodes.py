@@ -30,7 +30,7 @@ def add_node(tree: Tree, last: int) -> int:
     head.nodes += 1
     tree.table[slot_of(tree.table, tree.nodes, grid.hash)] = index
     node = tree.nodes[index]
-    node.hash, node.copy, node.state, node.moves = grid.hash, NONE, FRESH, head.moves
+    node.hash, node.new_index, node.state, node.moves = grid.hash, NONE, FRESH, head.moves
     node.visits = node.count = node.capacity = node.untried = node.plies = node.first = 0
     node.value = node.raw_value = 0.0
     node.evaluated = node.narrow = node.exhausted = False

@@ -15,10 +15,10 @@ _STEP, _FIRST, _SECOND = map(np.uint64, (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9,
 @inner
 def uniform(head: Head) -> float:
     """Return a number strictly between 0 and 1, by SplitMix64."""
-    head.random = as_int(np.uint64(head.random) + _STEP)
+    head.random = as_int(np.add(np.uint64(head.random), _STEP))  # Without the compiler, operators warn as they wrap.
     bits = np.uint64(head.random)
-    bits = (bits ^ bits >> np.uint64(30)) * _FIRST
-    bits = (bits ^ bits >> np.uint64(27)) * _SECOND
+    bits = np.multiply(bits ^ bits >> np.uint64(30), _FIRST)
+    bits = np.multiply(bits ^ bits >> np.uint64(27), _SECOND)
     return (as_int((bits ^ bits >> np.uint64(31)) >> np.uint64(12)) + 0.5) * 2.0**-52
 
 

@@ -21,11 +21,14 @@ MAX_SIMULATIONS = 2**31 - 1
 
 # Node 0 is the root, so 0 also stands for "none". `total` adds up results of -1, 0 or 1 for the side that moved here.
 NODE = np.dtype(
-    [
-        *((name, np.int32) for name in ("child", "sibling", "visits", "total")),
-        ("cell", np.int16),
-        ("expanded", np.bool_),  # Every legal move has a child.
-    ],
+    (
+        np.record,
+        [
+            *((name, np.int32) for name in ("child", "sibling", "visits", "total")),
+            ("cell", np.int16),
+            ("expanded", np.bool_),  # Every legal move has a child.
+        ],
+    ),
     align=True,
 )
 

@@ -32,7 +32,7 @@ class Node(Protocol):
     first: int  # Its edges are edges[first : first + count].
     moves: int  # Its untried moves are cells[moves : moves + untried], with their priors.
     visits: int
-    copy: int  # Where `keep_subtree` has put it.
+    new_index: int  # Where `keep_subtree` has put it.
     value: float
     raw_value: float  # The network's value.
     count: int
@@ -97,7 +97,7 @@ NODE = record(
     first="i4",
     moves="i4",
     visits="i4",
-    copy="i4",
+    new_index="i4",
     value="f4",
     raw_value="f4",
     count="i2",
@@ -267,11 +267,11 @@ def keep_subtree(forest: Forest, game: int, reuse: bool) -> bool:
             head.edges += 1
             if edge.child != NONE:
                 child = old.nodes[edge.child]
-                if child.copy == NONE:
+                if child.new_index == NONE:
                     new.nodes[head.nodes] = child
-                    child.copy = head.nodes
+                    child.new_index = head.nodes
                     head.nodes += 1
-                edge.child = child.copy
+                edge.child = child.new_index
         index += 1
     reindex(new.table, new.nodes, head.nodes)
     return max(head.nodes / len(new.nodes), head.edges / len(new.edges), head.moves / len(new.cells)) > 0.75
