@@ -105,8 +105,9 @@ class LearnerGroup:
         group = distributed.new_group(backend="nccl", timeout=_FOR_EVER) if rendezvous.nccl else None
         learner.add_up = lambda gradients: distributed.all_reduce(gradients, group=group)
         # NCCL connects on first use, and may wait for the whole device meanwhile: before any thread captures, then.
-        learner.add_up(probe := torch.zeros(1, device=learner.device))
-        probe.item()
+        trial = torch.zeros(sum(weight.numel() for weight in learner.network.parameters()), device=learner.device)
+        learner.add_up(trial)
+        trial[0].item()
 
     def add(self, games: PackedGames) -> None:
         """On rank 0, note games that have joined its buffer."""

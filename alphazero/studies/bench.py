@@ -62,7 +62,7 @@ def measure(config: Config, model: Model | None, seconds: float) -> dict[str, fl
         boards = _some_boards(played.episodes, max(_BOARDS, config.selfplay.parallel))
         planes = np.stack([encode_board(board, config.network.features) for board in boards])
         sampler = stack.enter_context(
-            closing(Sampler(config, state.replay, state.learner, 0 if device == "cpu" else 2))
+            closing(Sampler(config, state.replay, state.learner, 0 if device == "cpu" else 3))
         )
         pool = stack.enter_context(ThreadPoolExecutor(base))
 

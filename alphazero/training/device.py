@@ -52,8 +52,8 @@ class Device:
 
     @property
     def sampler_threads(self) -> int:
-        """A GPU takes a step in about the time that one core needs to encode its batch."""
-        return min(1, self.placement.threads - 1) if self.is_cpu else 2
+        """A GPU can take a step in less time than one core needs to encode its batch."""
+        return min(1, self.placement.threads - 1) if self.is_cpu else 3
 
     def open_backend(self, model: Model) -> Backend:
         """Return an evaluator for one thread's self-play."""

@@ -106,7 +106,7 @@ def cuda(monkeypatch):
         torch_backend._lanes_of.cache_clear()
         return seen
 
-    monkeypatch.setattr(LineNetwork, "forward", LineNetwork.dense)
+    monkeypatch.setattr(LineNetwork, "forward", LineNetwork.banded)
     monkeypatch.setattr(LineNetwork, "fused_gradients", lambda *_: None)
     yield on
     torch_backend._lanes_of.cache_clear()
