@@ -1,4 +1,5 @@
 import json
+import re
 import runpy
 from pathlib import Path
 
@@ -21,7 +22,8 @@ def test_a_report_compares_runs_and_keeps_text_as_text(tmp_path):
     assert main(["report", *map(str, runs), "--out", str(tmp_path / "r.html"), "--png", str(tmp_path / "png")]) == 0
     page = (tmp_path / "r.html").read_text()
     assert all(text in page for text in ("&lt;b&gt;$x^$", "at 1.0 min: &lt;script&gt;", "1,234", "learner.rate"))
-    assert not any(text in page for text in ("<b>", "<script>", "http"))
+    words = re.sub(r"base64,[A-Za-z0-9+/=]+", "", page)  # A picture's letters can spell anything.
+    assert not any(text in words for text in ("<b>", "<script>", "http"))
     assert page.count("data:image/png") == len(list(tmp_path.glob("png/*.png"))) == 6
 
 
