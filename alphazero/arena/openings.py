@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from random import Random
 
-from alphazero.players.base import Player
+from alphazero.players.base import Limit, Player
 from alphazero.players.spec import make_player
 from gomoku import Board, Point
 from gomoku.errors import GomokuError
@@ -25,6 +25,7 @@ _SHIPPED_JUDGES = (("policy", 24), ("net:sims=48", 3))
 _OWN_JUDGE_CANDIDATES = 8
 _TRIES = 4
 _BLOCK = 4
+_TRIAL_NODES = 200
 
 # On these boards a few more stones, or stones at the edge, leave dead draws that tell no players apart.
 _DRAWISH_SIZES = range(8, 10)
@@ -158,6 +159,11 @@ def _set_up(empty: Board, opening: Opening) -> Board | None:
 def _leads(judge: Player, boards: Sequence[Board]) -> list[float]:
     """Return how far the better side is ahead in each position, in [0, 1]."""
     values = [analysis.best.value if analysis else None for analysis in judge.choose_many(boards)]
-    if all(value is None for value in values) and len(values) > 1:
+    # A forced move is made without a search, so its lack of a value says nothing about the judge.
+    if all(value is None for value in values) and not _gives_values(judge, boards[0]):
         raise GomokuError(f"{judge.name} cannot judge openings: it gives positions no value")
     return [1.0 if value is None else abs(value) for value in values]
+
+
+def _gives_values(judge: Player, board: Board) -> bool:
+    return judge.choose(board, Limit(nodes=_TRIAL_NODES, analyse=True)).best.value is not None

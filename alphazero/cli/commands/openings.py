@@ -24,6 +24,7 @@ def command(
     ] = None,
     seed: Annotated[int, Option(help="The same seed gives the same openings.")] = 0,
     out: Annotated[Path | None, Option(help="The file to write.", show_default="standard output")] = None,
+    force: Annotated[bool, Option("--force", help="Replace what the file holds.")] = False,
 ) -> None:
     """Generate balanced openings, one a line, for `match --openings` or another tournament manager."""
     from alphazero.arena.openings import generate_openings
@@ -38,6 +39,9 @@ def command(
     if out is None:
         sys.stdout.write(text)
     else:
+        # The same command, or one with a larger count, loses nothing.
+        if not force and out.is_file() and not text.encode().startswith(out.read_bytes()):
+            raise GomokuError(f"{out} holds something else; choose another file, or replace it with --force")
         write_atomically(out, text.encode())
     if len(found) < count:
         print(f"warning: found only {len(found)} different openings on this board", file=sys.stderr)

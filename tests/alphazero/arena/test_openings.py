@@ -73,3 +73,9 @@ def test_a_seed_gives_the_same_openings_at_any_count_and_concurrency():
 def test_refusals(arguments, message):
     with pytest.raises(GomokuError, match=message):
         generate_openings(**arguments)
+
+
+def test_forced_replies_do_not_disqualify_the_shipped_judge():
+    openings = generate_openings(100, 3)
+    assert 12 < len(openings) < 100
+    assert_playable_and_distinct(openings, 3)
