@@ -1,13 +1,13 @@
 """What to do with a finished run, as commands that can be pasted into the shell that started it."""
 
 import os
-import shlex
 import shutil
 import sys
 from pathlib import Path
 
 from alphazero.cluster.environment import find_supervisor
 from alphazero.config.sections import Config
+from alphazero.system.text import join_words
 
 _PROGRAM = "gomoku-zero"
 
@@ -16,7 +16,7 @@ def closing_lines(config: Config, path: Path) -> list[str]:
     """Return the last words of a run."""
     size, rule, connect = config.game.variants[0]
     game = f"--size {size} --rule {rule}" + (f" --connect {connect}" if connect != min(size, 5) else "")
-    player, commands, rating = shlex.quote(f"net:model={path}"), typed_commands(), config.rating
+    player, commands, rating = join_words([f"net:model={path}"]), typed_commands(), config.rating
     scale = [f"Ratings are at {rating.simulations} simulations a move; {rating.anchors[0]} is 0."]
     return [
         *(scale if rating.share else []),
@@ -34,9 +34,9 @@ def typed_commands() -> dict[str, str]:
     program = [_shortest(sys.argv[0]) if script.stem == _PROGRAM else _PROGRAM]
     if script.name == "train.py" or script.parts[-2:] == ("alphazero", "__main__.py"):
         program = [python, "-m", "alphazero"]
-    commands = {name: shlex.join([*program, name]) for name in ("play", "match")}
+    commands = {name: join_words([*program, name]) for name in ("play", "match")}
     if script.name == "train.py" and script.with_name("play.py").is_file():
-        commands["play"] = shlex.join([python, str(script.with_name("play.py"))])
+        commands["play"] = join_words([python, str(script.with_name("play.py"))])
     return commands
 
 

@@ -10,12 +10,13 @@ from typing import Annotated
 import typer
 
 from alphazero.cli import commands
-from alphazero.system.text import release
+from alphazero.system.text import configure_streams, release
 from gomoku.errors import GomokuError, describe_error
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command line and return its exit status."""
+    configure_streams()
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_program)
     for module in pkgutil.iter_modules(commands.__path__):

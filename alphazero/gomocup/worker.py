@@ -9,7 +9,6 @@ import math
 import os
 import pickle
 import signal
-import sys
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
@@ -92,9 +91,11 @@ class TaskReport:
 def main() -> None:
     """Serve on standard input and output. The input ends when the engine does, however it dies."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    with open(os.dup(1), "wb") as reports:
+    with open(os.dup(0), "rb") as tasks, open(os.dup(1), "wb") as reports, open(os.devnull, "rb") as nothing:
+        # On Windows, importing NumPy hangs while another thread waits on a piped standard input (numpy#24290).
+        os.dup2(nothing.fileno(), 0)
         os.dup2(2, 1)  # Whatever a library prints goes to standard error.
-        serve(sys.stdin.buffer, reports)
+        serve(tasks, reports)
         os._exit(0)  # A compilation cannot be interrupted.
 
 

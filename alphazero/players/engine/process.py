@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import shutil
 import signal
 import subprocess
@@ -16,7 +15,7 @@ from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import IO
 
-from alphazero.system.text import printable
+from alphazero.system.text import printable, split_words
 from gomoku.errors import GomokuError
 
 # What an engine may print between two requests. A talkative one prints a few hundred lines a move.
@@ -34,13 +33,8 @@ class EngineError(GomokuError):
 
 def split_command(command: str) -> list[str]:
     """Return the words of a command line whose program exists. No shell is involved."""
-    if os.path.isfile(os.path.expanduser(command)):  # A bare path may hold spaces and quotes.
-        words = [command]
-    else:
-        try:
-            words = shlex.split(command.replace("\\", "\\\\") if sys.platform == "win32" else command)
-        except ValueError as error:
-            raise GomokuError(f"cannot read the command {command!r}: {str(error).lower()}") from None
+    # A bare path may hold spaces and quotes.
+    words = [command] if os.path.isfile(os.path.expanduser(command)) else split_words(command)
     if not words:
         raise GomokuError("an engine's command cannot be empty")
     words = [os.path.expanduser(word) for word in words]

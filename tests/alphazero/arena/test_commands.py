@@ -1,3 +1,4 @@
+import io
 import json
 import signal
 import subprocess
@@ -49,9 +50,27 @@ def test_a_signal_ends_the_match_in_order(engines, tmp_path, number):
     with subprocess.Popen(
         command, cwd=ROOT, stdout=subprocess.PIPE, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)
     ) as match:
-        while match.poll() is None and not any("DONE" in log for log in engines.logs()):
+        deadline = time.monotonic() + 300
+        while match.poll() is None and not any("DONE" in log for log in engines.logs()) and time.monotonic() < deadline:
             time.sleep(0.05)
         match.send_signal(number)
-        result = json.loads(match.stdout.read())
+        result = json.loads(match.communicate(timeout=300)[0])
     assert match.returncode == 128 + number
     assert (result["finished"], result["forfeits"]) == (False, [])
+
+
+def test_openings_replace_a_file_only_when_told_to(tmp_path, capsys):
+    (file := tmp_path / "mine.txt").write_text("my notes")
+    words = ["openings", "--size", "6", "--out", str(file), "--count"]
+    assert main([*words, "1"]) == 1
+    assert ("--force" in capsys.readouterr().err, file.read_text()) == (True, "my notes")
+    assert main([*words, "1", "--force"]) == main([*words, "2"]) == 0
+    assert main([*words, "1"]) == 1
+    assert len(file.read_text().split()) == 2
+
+
+def test_any_name_survives_output_that_windows_has_redirected(tmp_path, monkeypatch):
+    (tmp_path / "book").write_text("d4\n")
+    monkeypatch.setattr("sys.stdout", out := io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True))
+    assert main(["match", "random:name=五子棋", "random", "--size", "7", "--openings", str(tmp_path / "book")]) == 0
+    assert "五子棋".encode() in out.buffer.getvalue()

@@ -62,3 +62,16 @@ def test_a_damaged_model_never_plays(tmp_path):
     done = run(f"net:model={model}", b"START 15\nBEGIN\n")
     assert [line.split()[0] for line in replies(done)] == ["OK", "ERROR"]
     assert (done.returncode, done.stderr) == (1, b"")
+
+
+def test_the_player_loads_while_nothing_waits_on_standard_input():
+    """On Windows, NumPy's import looks at descriptor 0, and hangs if that is a pipe which a thread is reading."""
+    code = """if True:
+        import os, stat
+        from alphazero.gomocup import worker
+        def serve(tasks, reports):
+            reports.write(b"%d %s" % (stat.S_ISFIFO(os.fstat(0).st_mode), tasks.read()))
+            reports.flush()
+        worker.serve = serve
+        worker.main()"""
+    assert subprocess.check_output([sys.executable, "-c", code], input=b"task", timeout=120) == b"0 task"
