@@ -15,7 +15,9 @@ from mcts.tree import DONE, IDLE, Forest, Head, keep_subtree
 # Why `advance` returns, besides `DIVERGED`. GAME_OVER and OPPONENTS_TURN speak of the slot `tally.game`.
 PASS_OVER, STILL_SEARCHING, OUT_OF_QUOTA, OUT_OF_MEMORY, GAME_OVER, OPPONENTS_TURN = range(6)
 
-_LEAST_PROBABILITY = 1e-3
+_EVALUATIONS_A_CALL = 1024
+_LEAST_PROBABILITY, _REMAINDER = 1e-3, 0.01
+"""A target leaves out the moves below the first, unless together they would exceed the second."""
 
 
 @kernel
@@ -23,10 +25,13 @@ def advance(forest: Forest, leaves: Leaves, games: Games, size: int, function: i
     """Go on with a pass over the slots until the caller is needed, and return what for.
 
     In a pass each game goes on until it has a leaf for the network, which `tally.waiting` counts. Given the `function`
-    and `context` of a native evaluator, it makes one move instead.
+    and `context` of a native evaluator, it makes one move instead, and passes go on while moves are allowed.
     """
     recipe, tally = games.recipe[0], games.tally[0]
+    pause = tally.evaluations + _EVALUATIONS_A_CALL
     while tally.passed < len(games.slots):
+        if function and tally.evaluations >= pause:
+            return STILL_SEARCHING
         game = tally.game = (tally.first + tally.passed) % len(games.slots)
         slot, head, grid = games.slots[game], forest.heads[game], forest.grids[game]
         if head.status == IDLE:
@@ -62,18 +67,19 @@ def advance(forest: Forest, leaves: Leaves, games: Games, size: int, function: i
         if head.full:
             return OUT_OF_MEMORY
         if head.status != DONE:
-            if function:
+            if function and not count:
                 return STILL_SEARCHING
-            tally.passed += 1
+            tally.passed += function == 0
             continue
         head.status = IDLE
-        reach(grid, head, forest.played[game], leaves.paths[0], as_int(0))
+        reach(grid, head, forest.played[game], forest.paths[game], as_int(0))
         if slot.phase == TRYING:
             root = forest.nodes[game, head.half, 0]
             judge_opening(games, game, abs(root.raw_value) if root.evaluated else 1.0)
             continue
         _move(games, game, head, grid, summarise(forest, game, games.rows, games.line))
-        tally.passed += function != 0 and slot.phase != FINISHED
+        if function and slot.phase != FINISHED:
+            tally.first, tally.passed = game + 1, 0
     return PASS_OVER
 
 
@@ -109,9 +115,12 @@ def _sample(rows: NDArray[np.void], temperature: float, head: Head) -> int:
 @inner
 def _likeliest(rows: NDArray[np.void], most: int, head: Head, chosen: NDArray[np.int16]) -> int:
     """Write the indices of up to `most` rows that a target keeps, and return their number."""
-    count = 0
+    count, small = 0, 0.0
+    for row in rows:
+        small += row["policy"] if row["policy"] < _LEAST_PROBABILITY else 0
+    least = _LEAST_PROBABILITY if small <= _REMAINDER else _REMAINDER / len(rows)
     for index in range(len(rows)):
-        if rows[index]["policy"] >= _LEAST_PROBABILITY:
+        if rows[index]["policy"] >= least:
             place = below(head, count + 1)  # Shuffled, so that ties favour no part of the board.
             chosen[count], chosen[place] = chosen[place], index
             count += 1

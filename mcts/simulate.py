@@ -102,10 +102,8 @@ def select(
     """
     for game in range(start, end):
         tree = tree_of(forest, game)
-        head, first = tree.head, size
+        head, path, first = tree.head, forest.paths[game], size
         for _ in range(most + _FREE_SIMULATIONS):
-            leaf = 0 if function else size
-            path = leaves.paths[leaf]
             if head.status == NEW and tree.nodes[0].state >= OPEN:
                 _prepare_root(tree, path)
             if head.full or head.status not in (NEW, RUNNING):
@@ -124,8 +122,8 @@ def select(
                 reach(tree.grid, head, tree.played, path, depth)
                 size += 1
                 if not function:
-                    _queue(tree, path, depth, leaves.planes[leaf])
-                    leaves.games[leaf], leaves.depths[leaf] = game, depth
+                    _queue(tree, path, depth, leaves.planes[size - 1], leaves.paths[size - 1])
+                    leaves.games[size - 1], leaves.depths[size - 1] = game, depth
                     if size - first == most or not depth:
                         break
                     continue
@@ -208,7 +206,8 @@ def _is_threatened(tree: Tree) -> bool:
 @inner
 def _descend(tree: Tree, path: NDArray[np.int32]) -> tuple[int, int]:
     """Walk from the root to a leaf or a known value, and return how that ended and at what depth."""
-    head, depth, path[0, NODE_AT] = tree.head, as_int(0), 0
+    head, path[0, NODE_AT] = tree.head, 0
+    depth, head.halted = head.halted, 0
     while True:
         node = tree.nodes[np.uint32(path[depth, NODE_AT])]
         if depth:
@@ -223,7 +222,7 @@ def _descend(tree: Tree, path: NDArray[np.int32]) -> tuple[int, int]:
         if node.state != OPEN:
             return _KNOWN if node.state == PROVEN else _LEAF if node.state == FRESH else _BLOCKED, depth
         if not has_room(tree, as_int(2)):  # One stays spare for `begin`.
-            head.full = True
+            head.full, head.halted = True, depth
             return _BLOCKED, depth
         gumbel = depth == 0 and tree.settings.gumbel != 0
         if node.exhausted:
@@ -261,10 +260,12 @@ def _link(tree: Tree, path: NDArray[np.int32], depth: int, offset: int) -> None:
 
 
 @inner
-def _queue(tree: Tree, path: NDArray[np.int32], depth: int, planes: NDArray[np.uint8]) -> None:
+def _queue(tree: Tree, path: NDArray[np.int32], depth: int, planes: NDArray[np.uint8], kept: NDArray[np.int32]) -> None:
     encode(tree.grid, planes)
-    tree.nodes[path[depth, NODE_AT]].state = WAITING
+    tree.nodes[path[depth, NODE_AT]].state, kept[depth, NODE_AT] = WAITING, path[depth, NODE_AT]
     for level in range(depth):
+        for field in range(3):
+            kept[level, field] = path[level, field]
         tree.edges[tree.nodes[path[level, NODE_AT]].first + path[level, OFFSET_AT]].pending += 1
 
 

@@ -63,6 +63,7 @@ class Head(Protocol):
     edges: int
     moves: int
     full: int  # The search cannot go on without more memory.
+    halted: int  # The depth on its path from which it then does, so that growing does not change its course.
     half: int
     depth: int  # The grid is this many moves past the root, along the last path that needed it.
     simulations: int  # Those begun.
@@ -126,6 +127,7 @@ class Forest(NamedTuple):
     cells: NDArray[np.int16]  # [game, half, move]
     priors: NDArray[np.float32]  # [game, half, move]
     table: NDArray[np.int32]  # [game, slot]: open addressing, from a hash to a node
+    paths: NDArray[np.int32]  # [game, depth, 3]: of the latest descent
     played: NDArray[np.int16]  # [game, depth]: the cells from the root to the grid
     noise: NDArray[np.float32]  # [game, cell]: for the root, the exponentials of Gumbel variates, or gamma variates
     gammas: NDArray[np.float32]  # [cell]: scratch for the noise of a leaf
@@ -173,6 +175,7 @@ def new_forest(games: int, area: int, capacity: Capacity) -> Forest:
         np.zeros((games, 2, capacity.moves), np.int16),
         np.zeros((games, 2, capacity.moves), np.float32),
         np.full((games, 2 * capacity.nodes), NONE, np.int32),
+        np.zeros((games, area + 1, 3), np.int32),
         np.zeros((games, area), np.int16),
         np.ones((games, CELLS), np.float32),
         np.ones(CELLS, np.float32),
@@ -249,7 +252,7 @@ def keep_subtree(forest: Forest, game: int, reuse: bool) -> bool:
     root = old.table[slot_of(old.table, old.nodes, old.grid.hash)] if reuse else NONE
     head = old.head
     head.half ^= 1
-    head.nodes = head.edges = head.moves = head.depth = head.full = index = 0
+    head.nodes = head.edges = head.moves = head.depth = head.full = head.halted = index = 0
     new = tree_of(forest, game)
     if root != NONE:
         new.nodes[0] = old.nodes[root]

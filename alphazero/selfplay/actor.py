@@ -20,9 +20,6 @@ from mcts.result import ROW
 from mcts.search import Search, diverged
 from mcts.simulate import DIVERGED
 
-_CLAIM = 8
-"""Moves that a thread claims at once: few, so that threads end a round together."""
-
 _COUNTERS = ["variant", "length", "opening", "entries", "sparring", "result"]
 
 
@@ -34,10 +31,7 @@ class Actor:
     ) -> None:
         self._config, self._evaluator, self._pulse = config.selfplay, evaluator, pulse
         self._variants = [variant for variant in config.game.variants if variant.size == size]
-        nodes = min(max(512, 1 << (8 * config.selfplay.simulations - 1).bit_length()), 4096)
-        self._search = Search(
-            config.search, size, games=config.selfplay.parallel, features=config.network.features, nodes=nodes
-        )
+        self._search = Search(config.search, size, games=config.selfplay.parallel, features=config.network.features)
         self._games = _new_games(config, self._variants, starts, self._search)
         self._tally = {name: self._games.tally[name] for name in TALLY.names or ()}
         self._phases, self._counters = self._games.slots["phase"], self._games.slots[_COUNTERS]
@@ -46,12 +40,12 @@ class Actor:
         self,
         unfinished: Sequence[Episode],
         rng: np.random.Generator,
-        claim_moves: Callable[[int], int],
+        claim_moves: Callable[[], int],
         stopped: Callable[[], bool],
     ) -> tuple[Experience, list[Episode]]:
         """Make as many moves as `claim_moves` grants, and return what that gave and the games left unfinished."""
         config, games, tally = self._config, self._games, self._tally
-        self._search.shrink()
+        self._search.forget()
         games.tally[0], games.slots[:] = 0, 0
         tally["first"][0] = rng.integers(config.parallel)  # A short round must not always favour the same games.
         self._search.forest.heads["random"] = rng.integers(2**63, size=config.parallel)
@@ -68,9 +62,7 @@ class Actor:
             self._read(game, finished=False) for game in np.flatnonzero(self._phases == PLAYING).tolist()
         ]
 
-    def _run(
-        self, opponent: Player | None, claim_moves: Callable[[int], int], stopped: Callable[[], bool]
-    ) -> Experience:
+    def _run(self, opponent: Player | None, claim_moves: Callable[[], int], stopped: Callable[[], bool]) -> Experience:
         search, tally, experience = self._search, self._tally, Experience()
         native, busy = native_of(self._evaluator, search.size), search.forest.heads["status"]
         address = (native.function, native.context) if native else (0, 0)
@@ -85,7 +77,7 @@ class Actor:
                     break
                 tally["passed"][0] = tally["waiting"][0] = 0
             elif event == selfplay.OUT_OF_QUOTA:
-                granted = claim_moves(max(_CLAIM, search.games // _CLAIM))
+                granted = claim_moves()
                 tally["quota"][0], tally["closed"][0] = granted, not granted
             elif event == selfplay.GAME_OVER:
                 experience.episodes.append(self._read(tally["game"][0], finished=True))
@@ -136,7 +128,7 @@ def compile_selfplay() -> None:
     """Run the loop once."""
     config = Config(selfplay=SelfPlayConfig(parallel=1))
     actor = Actor(config, 15, Starts(config), constant_evaluator(), lambda: None)
-    actor.play((), np.random.default_rng(0), lambda _: 0, lambda: False)
+    actor.play((), np.random.default_rng(0), lambda: 0, lambda: False)
 
 
 def selfplay_is_compiled() -> bool:

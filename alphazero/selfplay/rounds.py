@@ -1,6 +1,7 @@
 """Self-play on all of a process's threads, a round at a time."""
 
 import itertools
+import operator
 import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -49,7 +50,7 @@ class SelfPlay:
             games = [episode for episode in self.unfinished if episode.variant.size == size]
             # One allowance for all threads, so that they finish together.
             moves = self._config.selfplay.round_moves * self._threads * self._sizes[size] // self._sizes.total()
-            claim = _allowance(max(1, moves))
+            claim = _allowance(max(1, moves), self._threads)
             futures = [
                 self._pool.submit(
                     actor.play,
@@ -85,7 +86,7 @@ class SelfPlay:
         self._pool.shutdown()
 
 
-def _allowance(moves: int) -> Callable[[int], int]:
-    """Return a function that grants moves, up to those asked for, until `moves` are gone."""
+def _allowance(moves: int, threads: int) -> Callable[[], int]:
+    """Return a function that grants some of `moves`. Its shares shrink, so that the threads end together."""
     left = iter(range(moves))
-    return lambda wanted: len(list(itertools.islice(left, wanted)))
+    return lambda: len(list(itertools.islice(left, max(4, operator.length_hint(left) // (2 * threads - 1)))))

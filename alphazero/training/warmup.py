@@ -5,9 +5,12 @@ from collections.abc import Callable
 
 import numpy as np
 
+from alphazero.config.sections import Config
 from alphazero.nn.kinds import KINDS
 from alphazero.players.spec import make_player
 from alphazero.selfplay.actor import compile_selfplay, selfplay_is_compiled
+from alphazero.selfplay.packed import PackedGames
+from alphazero.training.replay import Replay
 from gomoku import Board
 from gomoku.features import encode_board
 from gomoku.playback import encode_games
@@ -36,6 +39,8 @@ def compile_search(say: Callable[[str], None], kind: str = "lines", learning: bo
     find_vcf(board)
     encode_board(board)
     encode_games(9, [("renju", 5)], np.zeros(1, np.int16), np.zeros((1, 4), np.int64), "threats")
+    if learning:
+        Replay(Config()).add(PackedGames.of([]), 1)
     if network.compile_kernels:
         network.compile_kernels(learning)
     return time.monotonic() - started if cold else 0.0

@@ -283,6 +283,14 @@ def test_the_tree_is_reused_and_grows():
     assert search.main_line(0, kept.rows["move"][kept.best]) == line[1:]
 
 
+@BOTH_ROOTS
+def test_halting_to_grow_does_not_change_a_search(config):
+    for seed in range(4):
+        board = reference.random_board(random.Random(seed), 9, "renju", 14)
+        small, large = (searched(board, config, 300, opinionated, nodes=nodes).result(0) for nodes in (4, 8192))
+        np.testing.assert_equal(small.rows.tolist(), large.rows.tolist())
+
+
 def test_a_tree_is_not_reused_under_another_rule():
     stones = ["c3", "c4", "c6", "c7", "c8"], ["a1", "o1", "a15", "o15", "h15"]
     search = searched(Board.from_stones(*stones))
