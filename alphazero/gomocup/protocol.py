@@ -49,6 +49,9 @@ class Protocol:
             "yxboard": lambda _: self._set_position(self._read_block(), engine_moves=False),
             "yxshowforbid": self._show_forbidden,
             "yxnbest": lambda text: self._move(lines=max(_numbers(text, "yxnbest n", 1)[0], 1)),
+            "yxswap2step1": self._yixin_opening,
+            "yxswap2step2": lambda _: self._yixin_choice(3),
+            "yxswap2step3": lambda _: self._yixin_choice(5),
             # The inbox has already stopped any search.
             "yxstop": lambda _: None,
             "stop": lambda _: None,
@@ -140,6 +143,18 @@ class Protocol:
             raise GomokuError(f"SWAP2BOARD takes 0, 3 or 5 stones, got {len(lines)}")
         self._session.set_up(self._after([_point(line, "x,y") for line in lines]))
         self._answer(" ".join(map(_format, self._session.swap2(self._asked))) or "SWAP")
+
+    def _yixin_opening(self, _: str) -> None:
+        self._session.set_up(self._after([]))
+        for number, (x, y) in enumerate(self._session.swap2(self._asked), 1):
+            self._answer(f"MESSAGE SWAP2 MOVE{number} {x} {y}")
+
+    def _yixin_choice(self, stones: int) -> None:
+        """Choose a colour. At both steps Yixin-Board takes YES for black; after NO it asks for white's move."""
+        if (found := len(self._session.game.position.stones())) != stones:
+            raise GomokuError(f"this step of swap2 comes after {stones} stones, and the board has {found}")
+        answer = "YES" if self._session.takes_black(self._asked) else "NO"
+        self._answer(f"MESSAGE SWAP2 SWAP{stones // 2} {answer}")
 
     def _end(self, _: str) -> None:
         self._running = False

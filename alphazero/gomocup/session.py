@@ -1,16 +1,17 @@
 """The engine's game: its position, and the choice of moves against the clock."""
 
+import math
 import random
 from collections.abc import Callable
 from dataclasses import replace
 from time import monotonic
 
-from alphazero.gomocup.clock import Budget
 from alphazero.gomocup.inbox import Inbox
 from alphazero.gomocup.reflex import reflex_move
 from alphazero.gomocup.settings import ManagerInfo
 from alphazero.gomocup.thinker import Thinker
 from alphazero.gomocup.worker import Opinion, Question, Setup
+from gomoku.clock import Budget
 from gomoku.errors import GomokuError
 from gomoku.game import Game
 from gomoku.openings import SEEDS, scattered_points
@@ -64,7 +65,7 @@ class EngineSession:
         if not _MIN_SIZE <= size <= MAX_SIZE:
             raise GomokuError(f"unsupported size {size}; boards are square, from {_MIN_SIZE} to {MAX_SIZE}")
         self.set_up(Position(size=size))
-        self.settings.clock.new_game()
+        self.settings.new_game()
 
     def prepare(self, *, block: bool = False) -> None:
         """Begin loading the player for the present settings."""
@@ -80,12 +81,21 @@ class EngineSession:
         """Return, and play, the stones that the engine adds in swap2; none means that it takes black."""
         if not self.game.position.stones():
             return self._offer_opening(asked)
-        PlainBoard(self.position).check_unfinished()
-        opinion = self._search(self.position, asked, self._budget())
-        if opinion and (opinion.value or 0) < 0:
-            self.settings.clock.charge(monotonic() - asked)
+        opinion = self._weigh(asked)
+        if _prefers_black(opinion):
+            self.settings.charge(monotonic() - asked)
             return []
         return [self._play(opinion, asked, 1)]
+
+    def takes_black(self, asked: float) -> bool:
+        """Choose a colour in swap2, and leave the move that follows to another request."""
+        opinion = self._weigh(asked)
+        self.settings.charge(monotonic() - asked)
+        return _prefers_black(opinion)
+
+    def _weigh(self, asked: float) -> Opinion | None:
+        PlainBoard(self.position).check_unfinished()
+        return self._search(self.position, asked, self._budget())
 
     def _setup(self) -> Setup:
         return Setup(
@@ -103,32 +113,34 @@ class EngineSession:
             self._message("the player was not ready in time, so this move is made without a search")
             move = reflex_move(self.position)
         self.game.follow(move)
-        self.settings.clock.charge(monotonic() - asked)
+        self.settings.charge(monotonic() - asked)
         return move
 
     def _offer_opening(self, asked: float) -> list[Point]:
         """Try some random openings and keep the most even, since the opponent picks its colour next."""
         size, budget = self.game.position.size, self._budget()
+        seconds = min(budget.search, budget.usual)
         tried: list[tuple[float, Position]] = []
         for number in range(1, _SWAP2_TRIES + 1):
             moves = tuple(scattered_points(size, 3, random.randrange(SEEDS)))
             position = replace(self.position, first="black", moves=moves)
             spent = monotonic() - asked
-            if tried and spent >= budget.search:
+            if tried and spent >= seconds:
                 break
-            until = spent + (budget.search - spent) / (_SWAP2_TRIES + 1 - number)
+            until = spent + (seconds - spent) / (_SWAP2_TRIES + 1 - number)
             opinion = self._search(position, asked, Budget(until, budget.answer))
             tried.append((abs(opinion.value or 0) if opinion else 1, position))
             if opinion is None:
                 break
         self.set_up(min(tried, key=lambda item: item[0])[1])
-        self.settings.clock.charge(monotonic() - asked)
+        self.settings.charge(monotonic() - asked)
         return list(self.game.moves)
 
     def _search(self, position: Position, asked: float, budget: Budget, lines: int | None = None) -> Opinion | None:
         """Return the player's last word by the deadline, or None if it has said nothing."""
         settings, setup = self.settings, self._setup()
-        question = Question(position, asked + budget.search, settings.nodes, settings.depth, analyse=bool(lines))
+        usual = math.inf if lines else budget.usual
+        question = Question(position, asked + budget.search, settings.nodes, settings.depth, bool(lines), usual)
         self._thinker.start(setup, question)
         reported, shown, pause = asked, None, 0.0
         while not (report := self._thinker.wait(pause)).done:
@@ -153,3 +165,8 @@ class EngineSession:
             points = [(y, x) if self.settings.yixin else (x, y) for x, y in moves[:_PV_LENGTH]]
             pv = " ".join(format_point(point, self.game.position.size) for point in points)
             self._message(f"({rank}) {value} | {opinion.nodes} nodes | {pv}")
+
+
+def _prefers_black(opinion: Opinion | None) -> bool:
+    """White is to move wherever swap2 offers a choice."""
+    return opinion is not None and (opinion.value or 0) < 0

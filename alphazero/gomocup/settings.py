@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
-from alphazero.gomocup.clock import Clock
+from gomoku.clock import Clock
 from gomoku.errors import GomokuError
 from gomoku.rules import RULE_SETS, Rule
 
@@ -30,6 +30,19 @@ class ManagerInfo:
     yixin: bool = False
     """Whether the manager has shown itself to be Yixin-Board, where rule 2 is renju and the row comes first."""
 
+    _told_left: bool = False
+    """Whether `time_left` has come since the last move. Yixin-Board sends it before the `start` of each request."""
+
+    def new_game(self) -> None:
+        """Restore the clock, unless the manager has just said what is on it."""
+        if not self._told_left:
+            self.clock.new_game()
+
+    def charge(self, seconds: float) -> None:
+        """Count a move against the clock, for managers that do not send `time_left`."""
+        self.clock.charge(seconds)
+        self._told_left = False
+
     def set(self, key: str, text: str) -> None:
         """Take one setting. `INFO` has no reply, so unknown keys and malformed numbers are ignored."""
         if key == "rule":
@@ -44,9 +57,10 @@ class ManagerInfo:
             case "timeout_turn":
                 self.clock.turn = max(seconds, 0)
             case "timeout_match":
-                self.clock.match = self.clock.left = seconds if limit else math.inf
+                self.clock.match = seconds if limit else math.inf
+                self.new_game()
             case "time_left":
-                self.clock.left = seconds
+                self.clock.left, self._told_left = seconds, True
             case "time_increment":
                 self.clock.increment = max(value, 0) / 1000
             case "max_node":

@@ -21,6 +21,7 @@ from typing import IO, TYPE_CHECKING, Any
 import gomoku
 from alphazero.players.spec import PlayerSpec, make_player
 from alphazero.system.hardware import cores
+from gomoku.clock import Pace
 from gomoku.errors import GomokuError, IllegalMoveError
 from gomoku.position import Position
 from gomoku.rules import Point, Rule
@@ -52,6 +53,8 @@ class Question:
     nodes: int | None
     depth: int | None
     analyse: bool
+    usual: float
+    """The seconds that an ordinary move should take; see `Pace`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -158,6 +161,7 @@ class _Worker:
         self._tell(report := TaskReport(task.number, monotonic()))
         seconds = None if question.until == math.inf else max(question.until - monotonic(), 0.001)
         limit = Limit(time=seconds, nodes=question.nodes, depth=question.depth)
+        pace = Pace(question.usual)
         with closing(player.think(board, analysis_limit(task.spec, limit) if question.analyse else limit)) as analyses:
             for analysis in analyses:
                 lines = [(describe_value(each), each.pv or (each.move,)) for each in analysis.candidates]
@@ -165,7 +169,8 @@ class _Worker:
                 value = None if analysis.best.value is None else float(analysis.best.value)
                 report = replace(report, opinion=Opinion(analysis.best.move, value, int(analysis.nodes), lines))
                 self._tell(report)
-                if not self.tasks.empty():
+                visits = [each.visits for each in analysis.candidates]
+                if not self.tasks.empty() or pace.enough(monotonic() - report.begun, analysis.best.move, visits):
                     break
         return report
 

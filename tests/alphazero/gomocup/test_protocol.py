@@ -270,3 +270,27 @@ def test_a_real_player_finishes_a_game_against_itself():
         board.push(tuple(map(int, engine.ask("BOARD", *stones, "DONE").split(","))))
     engine.close()
     assert len(engine.messages) == len(board.moves) >= 9
+
+
+def test_the_time_left_outlasts_the_start_that_follows_it(engine, player):
+    assert engine.ask("INFO timeout_match 180000000", "INFO time_left 3000000", "start 15 15") == "OK"
+    assert engine.ask("board", "7,7,2", "done") == "0,0"
+    assert player.limits[-1].time < 1000
+    assert engine.ask("START 15") == "OK"
+    assert engine.ask("BEGIN") == "0,0"
+    assert player.limits[-1].time > 3000, "a new game has the whole clock"
+
+
+def test_yixin_boards_swap2(engine, player):
+    def replies(*lines):
+        engine.messages.clear()
+        assert engine.ask(*lines, "ABOUT").startswith("name=")
+        return [line.removeprefix("MESSAGE SWAP2 ") for line in engine.messages if "SWAP2" in line]
+
+    three, five = ["yxboard", "1,1,2", "2,2,1", "3,3,2"], ["yxboard", "1,1,2", "2,2,1", "3,3,2", "4,4,1", "5,5,2"]
+    offered = [line.split(" ", 1) for line in replies(*three, "done", "yxswap2step1")]
+    assert [word for word, _ in offered] == ["MOVE1", "MOVE2", "MOVE3"]
+    assert len({point for _, point in offered}) == 3
+    for player.value, answers in [(0.5, ["SWAP1 NO", "SWAP2 NO"]), (-0.5, ["SWAP1 YES", "SWAP2 YES"])]:
+        assert replies(*three, "done", "yxswap2step2", *five, "done", "yxswap2step3") == answers
+    assert engine.ask("yxswap2step2").startswith("ERROR this step of swap2 comes after 3 stones")
