@@ -3,9 +3,11 @@
 from gomoku.records.files import format_games, parse_games, read_games, read_openings, write_games
 from gomoku.records.moves import format_moves, parse_moves
 from gomoku.records.record import GameRecord, RecordWarning
+from gomoku.records.tree import Node
 
 __all__ = [
     "GameRecord",
+    "Node",
     "RecordWarning",
     "format_games",
     "format_moves",

@@ -4,14 +4,16 @@ import warnings
 from dataclasses import dataclass, field, replace
 
 from gomoku.errors import GomokuError, IllegalMoveError
-from gomoku.records.record import GameRecord, RecordWarning
+from gomoku.records.record import GameRecord, RecordWarning, keep_tree
+from gomoku.records.tree import Node, follow
 from gomoku.rules import Point, Rule, check_game, format_point
 
 MAX_BYTES = 64 << 20
 MAX_GAMES = 200_000
-MAX_NESTING = 1_000
+MAX_NESTING = 100_000
+MAX_NODES = 1_000_000
 MAX_MOVES = 10_000
-"""Of one game. A board holds far fewer, but a record may run on past its end."""
+"""Of one game's main line. A board holds far fewer, but a record may run on past its end."""
 
 CARO = "this is a game of caro; the rules here are freestyle, standard and renju"
 
@@ -63,10 +65,27 @@ class Draft:
     lines: list[int] = field(default_factory=list)
     """The line of each move."""
 
+    root: Node | None = None
+    """The whole tree, where the file holds more than the fields of `game`."""
+
     def add(self, move: Point, line: int) -> None:
         """Append a move, legal or not."""
         self.game.moves.append(move)
         self.lines.append(line)
+
+    def take_tree(self, root: Node, source: Source, lines: dict[int, int] | None = None) -> None:
+        """Take the moves from a tree's main line. `lines` has the line of each of its nodes, by the node's `id`."""
+        source.check_count(self.line, sum(1 for _ in root.main_line()), MAX_MOVES, "moves and stones in one game")
+        main, game, lines = follow(root), self.game, lines or {}
+        game.setup, game.first, game.moves, self.root = main.setup, main.first, main.moves, root
+        self.lines = [lines.get(id(node), self.line) for node in main.nodes]
+        if main.stop:
+            written = main.stop.properties.get("B") or main.stop.properties.get("W")
+            fault = "has the same colour as the one before"
+            if written:
+                fault = f"is {quote(written[0])}, which is not a point of the {game.size}x{game.size} board"
+            line = lines.get(id(main.stop), self.line)
+            source.warn(line, f"move {len(game.moves) + 1} {fault}; the game is read up to it")
 
 
 def replay(draft: Draft, source: Source, *, opening: bool = False) -> GameRecord:
@@ -98,6 +117,8 @@ def replay(draft: Draft, source: Source, *, opening: bool = False) -> GameRecord
     if opening and board.outcome:
         raise source.error(draft.line, "the opening is a finished game")
     game.result = board.outcome or game.result
+    if draft.root:
+        keep_tree(game, draft.root)
     return game
 
 

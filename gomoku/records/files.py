@@ -80,7 +80,7 @@ def format_games(games: Iterable[GameRecord], format: str) -> str:
     """Return the text of `games` in the format `sgf`, `psq` or `moves`."""
     if format not in WRITERS:
         raise unknown("format", format, WRITERS)
-    return "".join(WRITERS[format](game if format == "sgf" else _without_setup(game)) for game in games)
+    return "".join(WRITERS[format](game if format == "sgf" else _moves_only(game)) for game in games)
 
 
 def format_of(path: Path) -> str:
@@ -125,8 +125,13 @@ def _drafts(text: str, source: Source, *, openings: bool = False) -> list[Draft]
     return drafts
 
 
-def _without_setup(game: GameRecord) -> GameRecord:
+def _moves_only(game: GameRecord) -> GameRecord:
     """Return the game with its set-up stones played as moves, for the formats that have only moves."""
+    for move in game.moves:
+        if not all(0 <= coordinate < game.size for coordinate in move):
+            raise GomokuError(f"the move {move} is off the {game.size}x{game.size} board")
+    if any(len(node.children) > 1 or node.comment or node.labels for node in game.tree.main_line()):
+        warnings.warn("only the main line is written; SGF keeps variations and comments", RecordWarning, stacklevel=2)
     if not game.setup and game.first == "black":
         return game
     black, white = game.stones("black"), game.stones("white")

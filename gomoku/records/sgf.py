@@ -5,14 +5,12 @@ import re
 from gomoku.errors import GomokuError
 from gomoku.records.draft import CARO, MAX_MOVES, Draft, Source, one_line, quote
 from gomoku.records.record import GameRecord
-from gomoku.records.sgf_tree import Property, main_lines
-from gomoku.rules import Colour, Outcome, Point, Rule, check_game, other
+from gomoku.records.sgf_tree import MOVES, read_trees, write_tree
+from gomoku.records.tree import LETTERS, POINTS, SETUP, Node
+from gomoku.rules import Outcome, Rule, check_game
 
 # KN, the stones in a row to win, is our own. TE is where c-gomoku-cli gives the reason for the result.
-_HEADER = frozenset({"FF", "GM", "SZ", "RU", "KN", "PB", "PW", "RE", "TE"})
-_MOVES: dict[str, Colour] = {"B": "black", "W": "white"}
-_SETUP: dict[str, Colour | None] = {"AB": "black", "AW": "white", "AE": None}
-_WANTED = _HEADER | {*_MOVES, *_SETUP, "PL"}
+_HEADER = ("FF", "GM", "CA", "SZ", "RU", "KN", "PB", "PW", "RE", "GC", "TE")
 
 # Go editors write GM[1] whatever the game, and one renju site writes GM[5].
 _GAMES = ("", "1", "4", "5")
@@ -24,7 +22,8 @@ _RULES: dict[Rule, re.Pattern[str]] = {
 _CARO = re.compile(r"^[89]$|caro")
 _RESULTS: dict[Outcome, str] = {"black": "B+", "white": "W+", "draw": "0"}
 _REASONS = {"R": "resignation", "T": "time", "F": "forfeit"}
-_POINT = re.compile(r"[a-z]{2}")
+_REASON_LINE = re.compile(r"^Reason: (.*)\n?", re.MULTILINE)
+_TESUJI = ("", "1", "2")
 _SIZE = re.compile(r"([0-9]{1,6})(?:\s*[:x]\s*([0-9]{1,6}))?")
 _ENCODING = re.compile(rb"CA\s*\[([-\w]{1,20})\]")
 
@@ -37,91 +36,84 @@ def declared_encoding(data: bytes) -> str | None:
 
 
 def read(text: str, source: Source) -> list[Draft]:
-    """Return the main line of each game."""
-    return [_read_game(line, properties, source) for line, properties in main_lines(text, source, _WANTED)]
+    """Return each game with its tree."""
+    return [_read_game(root, lines, source) for root, lines in list(read_trees(text, source))]  # Limits come first.
 
 
 def write(game: GameRecord) -> str:
-    """Return the SGF text of a game."""
-    header = {
-        "FF": "4",
-        "GM": "4",
-        "CA": "UTF-8",
-        "SZ": str(game.size),
-        "RU": game.rule.title(),
-        "KN": str(game.connect) if game.connect != check_game(game.size, game.rule) else "",
-        "PB": game.black,
-        "PW": game.white,
-        "RE": _RESULTS[game.result] if game.result else "",
-        "TE": game.reason,
-    }
-    root = "".join(f"{name}[{_escape(value)}]" for name, value in header.items() if value)
-    for name, colour in _MOVES.items():
-        if stones := game.stones(colour):
-            root += f"A{name}" + "".join(f"[{_letters(point)}]" for point in stones)
-    if game.setup or game.first != "black":
-        root += f"PL[{game.first[0].upper()}]"
-    turns = "BW" if game.first == "black" else "WB"
-    nodes = [f";{turns[ply % 2]}[{_letters(move)}]" for ply, move in enumerate(game.moves)]
-    rows = ["".join(nodes[start : start + 12]) for start in range(0, len(nodes), 12)]
-    return "\n".join([f"(;{root}", *rows]) + ")\n"
+    """Return the SGF text of a game. What the root says is kept in its own words, where the record agrees with it."""
+    root = game.tree
+    stated, said = _header(root), GameRecord(game.size, game.rule, [])
+    _read_details(stated, said)
+    changes = {"FF": "4", "GM": "4", "CA": "UTF-8", "SZ": str(game.size), "RU": _rule_text(stated.get("RU", ""), game)}
+    changes["KN"] = str(game.connect) if game.connect != check_game(game.size, game.rule) else ""
+    changes |= {"PB": one_line(game.black), "PW": one_line(game.white)}
+    old_form = stated.get("TE", "") not in _TESUJI
+    if old_form or (said.result, said.reason) != (game.result, game.reason):
+        letter = next((letter for letter, reason in _REASONS.items() if reason == game.reason), "")
+        letter = letter if game.result in ("black", "white") else ""
+        changes["RE"] = _RESULTS[game.result] + letter if game.result else ""
+        reason = f"Reason: {one_line(game.reason)}\n" if game.reason and not letter else ""
+        changes["GC"] = (reason + _REASON_LINE.sub("", stated.get("GC", ""))).strip()
+    if old_form:
+        changes["TE"] = ""
+    header = {name: root.properties.get(name, []) for name in _HEADER} | root.properties
+    return write_tree(root, header | {name: [value] if value else [] for name, value in changes.items()}, game.size)
 
 
-def _escape(text: str) -> str:
-    return one_line(text).replace("\\", "\\\\").replace("]", "\\]")
+def _rule_text(stated: str, game: GameRecord) -> str:
+    rule = _rule(stated.lower())
+    if rule == game.rule:
+        return stated
+    return f"{game.rule.title()} ({stated})" if stated and rule is None else game.rule.title()
 
 
-def _letters(point: Point) -> str:
-    return "".join(chr(ord("a") + coordinate) for coordinate in point)
+def _header(root: Node) -> dict[str, str]:
+    return {name: root.properties[name][0].strip() for name in _HEADER if root.properties.get(name)}
 
 
-def _point(letters: str) -> Point:
-    return ord(letters[0]) - ord("a"), ord(letters[1]) - ord("a")
-
-
-def _read_game(line: int, properties: list[Property], source: Source) -> Draft:
-    header = {item.name: item.value for item in reversed(properties) if item.name in _HEADER}
+def _read_game(root: Node, lines: dict[int, int], source: Source) -> Draft:
+    for node in root.main_line():  # Some editors spread the header over several nodes.
+        for name in [name for name in node.properties if name in _HEADER and name not in root.properties]:
+            if name != "TE" or node.properties[name][0] not in _TESUJI:
+                root.properties[name] = node.properties.pop(name)
+    header = _header(root)
     try:
         stated = _stated_game(header)
     except GomokuError as error:
-        raise source.error(line, error) from None
-    draft = source.draft(line, *stated)
-    game = draft.game
-    _read_details(header, game)
-    turn: Colour | None = None
-    touched = 0
-    for item in properties:
-        if item.name in _SETUP:
-            if game.moves:
-                source.warn(item.line, "stones are set up in mid-game, so the moves before count as set-up stones")
-                colours = (game.first, other(game.first))
-                game.setup |= {move: colours[ply % 2] for ply, move in enumerate(game.moves)}
-                game.moves.clear()
-                draft.lines.clear()
-            touched += _set_up(item, game, source)
-            source.check_count(item.line, touched, MAX_MOVES, "moves and stones in one game")
-        elif item.name == "PL" and not game.moves:
-            turn = "white" if item.value[:1] in ("W", "w", "2") else "black"
-        elif item.name in _MOVES:
-            colour, letters = _MOVES[item.name], item.value.lower()
-            if fault := _fault(letters, game.size, repeated=bool(game.moves) and colour != turn):
-                source.warn(item.line, f"move {len(game.moves) + 1} {fault}; the game is read up to it")
-                break
-            if not game.moves:
-                game.first = colour
-            draft.add(_point(letters), item.line)
-            turn = other(colour)
-    if not game.moves:
-        game.first = turn or ("white" if len(game.stones("black")) > len(game.stones("white")) else "black")
+        raise source.error(lines[id(root)], error) from None
+    draft = source.draft(lines[id(root)], *stated)
+    _read_details(header, draft.game)
+    _set_aside_stray_moves(root, draft.game.size)
+    _check_setup(root, lines, draft.game.size, source)
+    draft.take_tree(root, source, lines)
     return draft
 
 
-def _fault(letters: str, size: int, repeated: bool) -> str | None:
-    if letters in ("", "pass") or (letters == "tt" and size < 20):
-        return "is a pass"
-    if not _POINT.fullmatch(letters):
-        return f"is {quote(letters)}, which is not a point"
-    return "has the same colour as the one before" if repeated else None
+def _set_aside_stray_moves(root: Node, size: int) -> None:
+    """Keep each move that is off the board as the text that it was, except for `tt`, the old way to write a pass."""
+    for node in root.walk():
+        if node.move and node.colour and max(node.move) >= size:
+            if node.move != POINTS["tt"]:
+                node.properties[node.colour[0].upper()], node.colour = [LETTERS[node.move]], None
+            node.move = None
+
+
+def _check_setup(root: Node, lines: dict[int, int], size: int, source: Source) -> None:
+    moved, stones = False, 0
+    for node in root.main_line():
+        for name in SETUP.keys() & node.properties.keys():
+            line = lines[id(node)]
+            source.check_count(line, len(node.properties[name]), MAX_MOVES, "moves and stones in one game")
+            for value in filter(str.strip, node.properties[name]):
+                if any(max(POINTS.get(corner, (size,))) >= size for corner in value.strip().lower().split(":", 1)):
+                    raise source.error(line, f"the set-up stone {quote(value)} is off the {size}x{size} board")
+            stones += len(node.points(name))
+            source.check_count(line, stones, MAX_MOVES, "moves and stones in one game")
+            if moved:
+                source.warn(line, "stones are set up in mid-game, so the moves before count as set-up stones")
+                moved = False
+        moved |= node.move is not None
 
 
 def _stated_game(header: dict[str, str]) -> tuple[int | None, Rule | None, int]:
@@ -141,10 +133,12 @@ def _read_details(header: dict[str, str], game: GameRecord) -> None:
     if result in ("0", "DRAW", "JIGO"):
         game.result = "draw"
     elif result[:2] in ("B+", "W+"):
-        game.result = _MOVES[result[0]]
+        game.result = MOVES[result[0]]
         game.reason = _REASONS.get(result[2:3], "")
-    if header.get("TE", "") not in ("", "1", "2"):  # With a number, TE is SGF's mark for a good move.
+    if header.get("TE", "") not in _TESUJI:  # With a number, TE is SGF's mark for a good move.
         game.reason = one_line(header["TE"])
+    elif reason := _REASON_LINE.search(header.get("GC", "")):
+        game.reason = one_line(reason[1])
 
 
 def _size(text: str) -> int | None:
@@ -162,21 +156,3 @@ def _rule(text: str) -> Rule | None:
     if _CARO.search(text):
         raise GomokuError(CARO)
     return next((rule for rule, words in _RULES.items() if words.search(text)), None)
-
-
-def _set_up(item: Property, game: GameRecord, source: Source) -> int:
-    """Place or remove one stone, or a rectangle of them such as `aa:cc`, and return how many."""
-    if not item.value:
-        return 0
-    corners = item.value.lower().split(":", 1)
-    if not all(_POINT.fullmatch(corner) and max(_point(corner)) < game.size for corner in corners):
-        raise source.error(item.line, f"the set-up stone {quote(item.value)} is off the {game.size}x{game.size} board")
-    (left, right), (top, bottom) = map(sorted, zip(_point(corners[0]), _point(corners[-1]), strict=True))
-    colour = _SETUP[item.name]
-    for y in range(top, bottom + 1):
-        for x in range(left, right + 1):
-            if colour:
-                game.setup[x, y] = colour
-            else:
-                game.setup.pop((x, y), None)
-    return (right - left + 1) * (bottom - top + 1)

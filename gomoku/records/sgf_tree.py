@@ -1,33 +1,32 @@
-"""SGF's syntax: from text to the main line of each game. It bears the slips of real editors."""
+"""SGF's syntax: from text to trees and back. Reading bears the slips of real editors."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
 
-from gomoku.records.draft import MAX_GAMES, MAX_MOVES, MAX_NESTING, Source
+from gomoku.errors import GomokuError
+from gomoku.records.draft import MAX_GAMES, MAX_NESTING, MAX_NODES, Source, quote
+from gomoku.records.tree import LETTERS, POINTS, Node
+from gomoku.rules import Colour
 
 GAME_START = re.compile(r"\(\s*+(?:;|[A-Z]{1,2}\[)")
+MOVES: dict[str, Colour] = {"B": "black", "W": "white"}
 
-_TOKEN = re.compile(r"([()])|(\w++)|\[((?:[^\]\\]++|\\.)*+)(\]?)", re.DOTALL)
+_TOKEN = re.compile(r"([()])|(;)[;\s]*+|(\w++)|\[((?:[^\]\\]++|\\.)*+)(\]?)", re.DOTALL)
 _ESCAPE = re.compile(r"\\\n|\\(.)", re.DOTALL)
-_LOWER_CASE = re.compile(r"[a-z]")
+_NAME = re.compile(r"[A-Z0-9]+")
+_NOT_IN_NAME = re.compile(r"[^A-Z0-9]")
+_MOVE = re.compile(r";\s*+[BW]\s*+\[[a-z]{2}\]")
+# In the wrong encoding a letter can take a closing bracket with it, and its value then ends with the next property.
+_SWALLOWED = re.compile(r"(?:[;\]]\s*+[BW]|A[BW]|SZ|RU)\s*+\[[-\w:]{0,20}$")
+_NODES_A_LINE = 12
 
 
-@dataclass(frozen=True, slots=True)
-class Property:
-    """One value of a property; `AB[aa][bb]` is two."""
+def read_trees(text: str, source: Source) -> Iterator[tuple[Node, dict[int, int]]]:
+    """Yield each game's root, and the line of the text for each node of its main line, by the node's `id`.
 
-    name: str
-    value: str
-    line: int
-
-
-def main_lines(text: str, source: Source, wanted: frozenset[str]) -> list[tuple[int, list[Property]]]:
-    """Return, for each game, its first line and the `wanted` properties along the first variation at every fork.
-
-    Nodes are not kept apart, since some editors leave out the semicolons.
+    A move that names no point stays among its node's properties.
     """
-    games: list[tuple[int, list[Property]]] = []
-    position, counted, line = 0, 0, 1
+    position, counted, line, games = 0, 0, 1, 0
 
     def line_at(offset: int) -> int:
         nonlocal counted, line
@@ -35,32 +34,115 @@ def main_lines(text: str, source: Source, wanted: frozenset[str]) -> list[tuple[
         counted = offset
         return line
 
-    while start := GAME_START.search(text, position):
-        properties: list[Property] = []
-        games.append((line_at(start.start()), properties))
-        source.check_count(line, len(games), MAX_GAMES, "games")
-        depth, on_main_line, name = 0, True, ""
+    while True:
+        start = GAME_START.search(text, position)
+        if games and (stray := _MOVE.search(text, position, start.start() if start else len(text))):
+            raise source.error(line_at(stray.start()), "there are moves after the bracket that ends the game")
+        if start is None:
+            return
+        games += 1
+        node = root = Node()
+        lines = {id(root): line_at(start.start())}
+        source.check_count(line, games, MAX_GAMES, "games")
+        forks: list[Node] = []
+        on_main_line, new_node, name, values = True, False, "", 0
         for token in _TOKEN.finditer(text, start.start()):
-            bracket, word, value, closed = token.groups()
+            bracket, semicolon, word, value, closed = token.groups()
             if word:
-                # Old files spell names out, as in `AddBlack`; hand-typed ones may be all in lower case.
-                name = word if word.isupper() else _LOWER_CASE.sub("", word) or word.upper()
+                name = word if word in MOVES else _property_name(word)
+            elif semicolon:
+                new_node = node is not root or values > 0 or len(forks) > 1
             elif bracket == "(":
-                depth += 1
-                if depth > MAX_NESTING:
-                    source.check_count(line_at(token.start()), depth, MAX_NESTING, "levels of variations")
+                forks.append(node)
+                new_node = len(forks) > 1
+                if len(forks) > MAX_NESTING:
+                    source.check_count(line_at(token.start()), len(forks), MAX_NESTING, "levels of variations")
             elif bracket == ")":
-                depth, on_main_line = depth - 1, False
-                if not depth:
+                if node is forks[-1] and len(forks) > 1:  # An empty variation holds its place: it may be the main line.
+                    node.children.append(Node())
+                    source.check_count(line, values := values + 1, MAX_NODES, "moves and notes in one tree")
+                on_main_line = False
+                node, new_node = forks.pop(), True
+                if not forks:
                     position = token.end()
                     break
-            elif closed and on_main_line and name in wanted:
-                value = _ESCAPE.sub(r"\1", value) if "\\" in value else value
-                properties.append(Property(name, value.strip(), line_at(token.start())))
-                source.check_count(line, len(properties), MAX_MOVES, "moves and stones in one game")
+            elif closed and name:
+                if (values := values + 1) > MAX_NODES:
+                    source.check_count(line_at(token.start()), values, MAX_NODES, "moves and notes in one tree")
+                # Some editors leave out the semicolons between moves, or put the first move in the root.
+                if new_node or (name in MOVES and (node is root or node.colour or _has_bad_move(node))):
+                    node.children.append(node := Node())
+                    new_node = False
+                    if on_main_line:
+                        lines[id(node)] = line_at(token.start())
+                if name in MOVES and ((letters := value.strip().lower()) in POINTS or letters in ("", "pass")):
+                    node.move, node.colour = POINTS.get(letters), MOVES[name]
+                    continue
+                if not value.isascii() and _SWALLOWED.search(value[-40:]):
+                    fault = f"{name} runs on into {quote(value[-12:])}; name the file's encoding with --encoding"
+                    raise source.error(line_at(token.start()), fault)
+                node.properties.setdefault(name, []).append(_ESCAPE.sub(r"\1", value) if "\\" in value else value)
         else:
-            if not properties:
-                raise source.error(games[-1][0], "the game that begins here is cut short")
+            if not values:
+                raise source.error(lines[id(root)], "the game that begins here is cut short")
             source.warn(line_at(len(text.rstrip())), "the file ends in the middle of a game, which is read up to there")
-            break
-    return games
+            position = len(text)
+        yield root, lines
+
+
+def write_tree(root: Node, header: dict[str, list[str]], size: int) -> str:
+    """Return the text of a tree whose root has `header` for its properties."""
+    parts, run = ["(;", _write_properties(header)], 0
+    stack: list[Node | str] = [")\n"]
+    node = root
+    while True:
+        if len(node.children) == 1:
+            stack.append(node.children[0])
+        else:
+            for child in reversed(node.children):
+                stack += (")", child, "\n(")
+        while stack and isinstance(item := stack.pop(), str):
+            parts.append(item)
+            run = 1
+        if isinstance(item, str):
+            return "".join(parts)
+        node = item
+        if run % _NODES_A_LINE == 0:
+            parts.append("\n")
+        run += 1
+        parts.append(";" + _write_move(node, size) + _write_properties(node.properties))
+
+
+def _property_name(word: str) -> str:
+    # Old files spell names out, as in `AddBlack`; hand-typed ones may be all in lower case.
+    return _NOT_IN_NAME.sub("", word.upper() if word.islower() else word)
+
+
+def _has_bad_move(node: Node) -> bool:
+    return "B" in node.properties or "W" in node.properties
+
+
+def _write_move(node: Node, size: int) -> str:
+    if node.colour is None:
+        return ""
+    if node.move is None:
+        return f"{node.colour[0].upper()}[]"
+    x, y = node.move
+    if not (0 <= x < size and 0 <= y < size):
+        raise GomokuError(f"the move ({x}, {y}) is off the {size}x{size} board")
+    return f"{node.colour[0].upper()}[{LETTERS[x, y]}]"
+
+
+def _write_properties(properties: dict[str, list[str]]) -> str:
+    text = ""
+    for name, values in properties.items():
+        if not _NAME.fullmatch(name) or isinstance(values, str):
+            raise GomokuError(f"a property has a name in capitals and a list of values, unlike {quote(name)}")
+        if values:
+            text += name + "".join(f"[{_escape(value)}]" for value in values)
+    return text
+
+
+def _escape(value: str) -> str:
+    value = value.replace("\\", "\\\\").replace("]", "\\]")
+    return value.replace("[", "\\[") if _SWALLOWED.search(value[-40:]) else value

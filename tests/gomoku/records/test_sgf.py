@@ -57,7 +57,7 @@ def test_results(stated, result, reason):
     assert (game.result, game.reason) == (result, reason)
 
 
-@pytest.mark.parametrize("rest", [";W[])", ";W[tt])", ";B[aa])", ";W[hh])", ";W[h8])", ";W[i", ";C[open"])
+@pytest.mark.parametrize("rest", [";W[pp])", ";W[zz])", ";B[aa])", ";W[hh])", ";W[h8])", ";W[i", ";C[open"])
 def test_a_game_is_read_up_to_a_fault(rest):
     with pytest.warns(RecordWarning, match="line 3: "):
         assert parse_games(f"(;C[one\ntwo];B[hh]\n{rest}")[0].moves == MOVES[:1]

@@ -1,0 +1,206 @@
+"""A game's tree of moves. Nothing here recurses, so a tree may have any depth."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from gomoku.errors import GomokuError
+from gomoku.rules import MAX_SIZE, Colour, Point, other
+
+POINTS: dict[str, Point] = {chr(97 + x) + chr(97 + y): (x, y) for x in range(MAX_SIZE) for y in range(MAX_SIZE)}
+"""SGF's two letters for each point of the largest board."""
+
+LETTERS = {point: letters for letters, point in POINTS.items()}
+SETUP: dict[str, Colour | None] = {"AE": None, "AB": "black", "AW": "white"}
+MARKS = ("CR", "MA", "SQ", "TR")
+
+_Flat = list[tuple[Point | None, Colour | None, dict[str, list[str]], int]]
+
+
+class Node:
+    """A move and what is said of it. With a `colour` but no `move` it is a pass; with neither, nobody moves.
+
+    `properties` has SGF's names, each with its values as plain text. The first of `children` is the main line.
+    """
+
+    __slots__ = ("children", "colour", "move", "properties")
+
+    def __init__(self, move: Point | None = None, colour: Colour | None = None) -> None:
+        self.move = move
+        self.colour = colour
+        self.properties: dict[str, list[str]] = {}
+        self.children: list[Node] = []
+
+    @property
+    def comment(self) -> str:
+        """The text of `C`."""
+        return "\n".join(self.properties.get("C", ()))
+
+    @comment.setter
+    def comment(self, text: str) -> None:
+        if text:
+            self.properties["C"] = [text]
+        else:
+            self.properties.pop("C", None)
+
+    @property
+    def labels(self) -> dict[Point, str]:
+        """The text that `LB` puts on each point."""
+        return {POINTS[value[:2]]: value[3:] for value in self.properties.get("LB", ()) if value[:2] in POINTS}
+
+    def points(self, name: str) -> list[Point]:
+        """Return the points that a property lists, with rectangles such as `aa:cc` filled in."""
+        points: list[Point] = []
+        for value in self.properties.get(name, ()):
+            corners = [POINTS.get(corner) for corner in value.strip().lower().split(":", 1)]
+            if corners[0] and corners[-1]:
+                (left, right), (top, bottom) = map(sorted, zip(corners[0], corners[-1], strict=True))
+                points += [(x, y) for y in range(top, bottom + 1) for x in range(left, right + 1)]
+        return points
+
+    def child(self, move: Point | None, colour: Colour) -> Node:
+        """Return the child with this move, which is added as the last variation if there is none."""
+        for child in self.children:
+            if (child.move, child.colour) == (move, colour):
+                return child
+        self.children.append(Node(move, colour))
+        return self.children[-1]
+
+    def add_line(self, moves: Iterable[Point | None], first: Colour) -> Node:
+        """Follow or add alternate moves, None for a pass, and return the last node. Legality is not checked."""
+        node = self
+        for move in moves:
+            node, first = node.child(move, first), other(first)
+        return node
+
+    def main_line(self) -> Iterator[Node]:
+        """Yield this node, and then the first child at every step."""
+        node = self
+        yield node
+        while node.children:
+            yield (node := node.children[0])
+
+    def walk(self) -> Iterator[Node]:
+        """Yield this node and all below it, parents first and variations in order."""
+        stack = [self]
+        while stack:
+            yield (node := stack.pop())
+            stack += reversed(node.children)
+
+    def copy(self) -> Node:
+        """Return an independent tree."""
+        return _unflatten(self._flatten())
+
+    def __eq__(self, another: object) -> bool:
+        return self is another or (isinstance(another, Node) and self._flatten() == another._flatten())
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _unflatten, (self._flatten(),)  # Left alone, `pickle` and `deepcopy` would recurse once a move.
+
+    def __repr__(self) -> str:
+        return f"<Node {self.colour} {self.move} {self.properties}, {len(self.children)} children>"
+
+    def _flatten(self) -> _Flat:
+        return [(node.move, node.colour, node.properties, len(node.children)) for node in self.walk()]
+
+
+@dataclass(slots=True)
+class MainLine:
+    """A tree's main line as a `Board` can play it: set-up stones, and then alternate moves.
+
+    The stones from before a pass or a later set-up count as set-up stones.
+    """
+
+    start: Node
+    setup: dict[Point, Colour] = field(default_factory=dict)
+    first: Colour = "black"
+    nodes: list[Node] = field(default_factory=list)
+    """The node of each move."""
+
+    stop: Node | None = None
+    """The node that cannot be followed: its move is out of turn, or names no point."""
+
+    @property
+    def moves(self) -> list[Point]:
+        """The points of `nodes`."""
+        return [node.move for node in self.nodes if node.move]
+
+    def restart(self, start: Node) -> None:
+        """Count the moves so far as set-up stones."""
+        self.setup |= {node.move: node.colour for node in self.nodes if node.move and node.colour}
+        self.start, self.nodes = start, []
+
+
+def follow(root: Node) -> MainLine:
+    """Return the main line of a tree. Only the order of the colours is checked."""
+    line, before, passed = MainLine(root), root, False
+    turn: Colour | None = None
+    for node in root.main_line():
+        if node.properties:
+            if "B" in node.properties or "W" in node.properties:
+                line.stop = node
+                break
+            if not SETUP.keys().isdisjoint(node.properties):
+                line.restart(node)
+                set_up(node, line.setup)
+            if not line.nodes:
+                turn = stated_turn(node) or turn
+        if node.colour and node.move:
+            if line.nodes and node.colour == line.nodes[-1].colour:
+                taken = [*line.setup, *line.moves]
+                if not passed or len(set(taken)) < len(taken):
+                    line.stop = node
+                    break
+                line.restart(before)
+            line.nodes.append(node)
+        if node.colour:
+            turn, passed = other(node.colour), node.move is None
+        before = node
+    line.first = (line.nodes[0].colour if line.nodes else turn) or usual_turn(line.setup)
+    return line
+
+
+def set_up(node: Node, stones: dict[Point, Colour]) -> None:
+    """Place and remove the stones that a node sets up."""
+    for name in node.properties:
+        for point in node.points(name) if name in SETUP else ():
+            if colour := SETUP[name]:
+                stones[point] = colour
+            else:
+                stones.pop(point, None)
+
+
+def setup_properties(stones: dict[Point, Colour], first: Colour) -> dict[str, list[str]]:
+    """Return the properties of a root that has these stones, and `first` to move."""
+    properties: dict[str, list[str]] = {}
+    for point, colour in stones.items():
+        if point not in LETTERS:
+            raise GomokuError(f"the set-up stone {point} is off the board")
+        properties.setdefault("AB" if colour == "black" else "AW", []).append(LETTERS[point])
+    if stones or first != "black":
+        properties["PL"] = [first[0].upper()]
+    return properties
+
+
+def stated_turn(node: Node) -> Colour | None:
+    """Return the side to move that `PL` names."""
+    if not node.properties.get("PL"):
+        return None
+    return "white" if node.properties["PL"][0].strip()[:1] in ("W", "w", "2") else "black"
+
+
+def usual_turn(stones: dict[Point, Colour]) -> Colour:
+    """Return the side to move where nothing says: black, unless it has more stones."""
+    return "white" if 2 * list(stones.values()).count("black") > len(stones) else "black"
+
+
+def _unflatten(flat: _Flat) -> Node:
+    top = Node()
+    parents = [top]  # Each node once for every child that it still lacks.
+    for move, colour, properties, children in flat:
+        node = Node(move, colour)
+        node.properties = {name: list(values) for name, values in properties.items()}
+        parents.pop().children.append(node)
+        parents += [node] * children
+    return top.children[0]
