@@ -1,159 +1,178 @@
-"""The folder that a match saves itself in, and resumes from."""
+"""The folder that a match saves itself in, resumes from and grows in."""
 
 import json
-import operator
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
+from alphazero.arena.curve import write_curve
 from alphazero.arena.games import PlayedGame
+from alphazero.arena.journal import DAMAGE, annotated, encode, read_journal
 from alphazero.arena.standings import MatchResult
 from alphazero.arena.tables import format_csv, format_json, format_text
-from gomoku import Board, Point
+from alphazero.arena.terms import Terms
+from gomoku import Point
 from gomoku.errors import GomokuError
 from gomoku.files import write_atomically
-from gomoku.records import GameRecord, format_games, format_moves, parse_moves
-from gomoku.rules import COLOURS
+from gomoku.position import Position
+from gomoku.records import format_games, format_moves, parse_moves
+from gomoku.rules import check_game
 
-VERSION = 1
+VERSION = 2
 _TABLES = {"results.txt": format_text, "results.csv": format_csv, "results.json": format_json}
-_DAMAGE = (ValueError, KeyError, TypeError, AttributeError, RecursionError)
+_VERSION_1_ENGINE_MEGABYTES = 32
+
+Identity = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class MatchHeader:
+    """What `match.json` holds."""
+
+    settings: dict[str, Any]
+    """All that the folder's games have in common."""
+
+    players: dict[str, Identity]
+    """Everyone who has played here, by name."""
+
+    openings: list[list[Point]]
+
+    @property
+    def empty(self) -> Position:
+        """The board before any opening."""
+        return Position(size=self.settings["size"], rule=self.settings["rule"], connect=self.settings["connect"])
+
+
+def read_header(folder: Path) -> MatchHeader:
+    """Read a `match.json` of any version."""
+    path = folder / "match.json"
+    try:
+        saved = json.loads(path.read_bytes())
+        if (version := saved.pop("version")) <= VERSION:
+            saved = _from_version_1(saved) if version == 1 else saved
+            check_game(saved["size"], saved["rule"], saved["connect"])
+            players = {str(player["name"]): dict(player) for player in saved.pop("players")}
+            openings = [parse_moves(text, saved["size"]) for text in saved.pop("openings")]
+            return MatchHeader(saved, players, openings)
+    except DAMAGE:
+        raise GomokuError(f"{path} is damaged, or is another program's") from None
+    raise GomokuError(f"{path} has version {version}, and needs a newer gomoku-zero")
+
+
+def read_saved_games(folder: Path, header: MatchHeader) -> tuple[list[PlayedGame], int]:
+    """Return what `read_journal` does. A match may be under way in the folder."""
+    path = folder / "games.jsonl"
+    return read_journal(path, header.empty, header.settings.get("opening_rule")) if path.exists() else ([], 0)
 
 
 class MatchFolder:
     """`match.json` says what is played and `games.jsonl` what was; the other files are made from those two."""
 
-    def __init__(self, path: Path, board: Board, settings: Mapping[str, Any]) -> None:
-        self._path = path
-        self._board = board
-        self._settings = dict(settings)
+    def __init__(self, path: Path, wanted: MatchHeader) -> None:
+        self.path = path
+        self.header = wanted
+        """Once the folder is entered, it includes the players and openings that were saved."""
+        self.games: list[PlayedGame] = []
+        """All that the folder holds, whether or not this call asks for them."""
         self._lock = FileLock(path / "match.lock")
 
     def __enter__(self) -> Self:
-        if self._path.exists() and not self._path.is_dir():
-            raise GomokuError(f"{self._path} is a file; a match is saved in a folder")
-        if not (self._path / "match.json").exists():
-            for name in ("games.jsonl", "games.sgf", *_TABLES):
-                if (self._path / name).exists():
-                    raise GomokuError(f"{self._path} holds a {name} but no match.json; choose another folder")
-        self._path.mkdir(parents=True, exist_ok=True)
+        self._check_ours()
+        self.path.mkdir(parents=True, exist_ok=True)
         try:
             self._lock.acquire(timeout=0)
         except Timeout:
-            raise GomokuError(f"another match is being played in {self._path}") from None
+            raise GomokuError(f"another match is being played in {self.path}") from None
+        try:
+            if (self.path / "match.json").exists():
+                self._resume(read_header(self.path))
+        except BaseException:
+            self._lock.release()
+            raise
         return self
 
     def __exit__(self, *_: object) -> None:
         self._lock.release()
 
-    def read_openings(self) -> list[list[Point]]:
-        """Return the openings of the match that is here, if one is; refuse one with other settings."""
-        path = self._path / "match.json"
-        if not path.exists():
-            return []
-        try:
-            saved = json.loads(path.read_bytes())
-            newer = saved["version"] > VERSION
-            difference = None if newer else _difference(saved, self._settings)
-            openings = [] if newer or difference else [parse_moves(s, self._board.size) for s in saved["openings"]]
-        except _DAMAGE:
-            raise GomokuError(f"{path} is damaged") from None
-        if newer:
-            raise GomokuError(f"{path} has version {saved['version']}, and needs a newer gomoku-zero")
-        if difference:
-            raise GomokuError(f"{self._path} holds another match: {difference}; choose another folder")
-        return openings
-
-    def write_openings(self, openings: Sequence[Sequence[Point]]) -> None:
-        """Save the settings with the openings."""
-        texts = [format_moves(list(opening), self._board.size) for opening in openings]
-        match = {"version": VERSION, **self._settings, "openings": texts}
-        write_atomically(self._path / "match.json", json.dumps(match, indent=1).encode() + b"\n")
-
-    def read_games(self) -> list[PlayedGame]:
-        """Return the saved games. A last line that a crash cut short is removed, and its game played again."""
-        path = self._path / "games.jsonl"
-        data = path.read_bytes() if path.exists() else b""
-        lines = data.splitlines()
-        games = []
-        for number, line in enumerate(lines, 1):
-            try:
-                if line.strip():
-                    games.append(self._decode(json.loads(line)))
-            except _DAMAGE:
-                if number < len(lines) or data.endswith(b"\n"):
-                    raise GomokuError(f"{path}, line {number}: damaged; delete it to replay that game") from None
-                os.truncate(path, len(data) - len(line))
-                return games
-        if data and not data.endswith(b"\n"):
-            _append(path, "\n")
-        return games
+    def write_header(self, openings: Sequence[Sequence[Point]]) -> None:
+        """Save the settings and the players, with the openings."""
+        header = self.header
+        texts = [format_moves(list(opening), header.empty.size) for opening in openings]
+        match = {"version": VERSION, **header.settings, "players": list(header.players.values()), "openings": texts}
+        write_atomically(self.path / "match.json", json.dumps(match, indent=1).encode() + b"\n")
 
     def add_game(self, game: PlayedGame) -> None:
         """Save a game that has just ended."""
-        record = game.record
-        line = {
-            "round": game.round,
-            "black": record.black,
-            "white": record.white,
-            "moves": format_moves(record.moves, record.size),
-            "opening_plies": game.opening_plies,
-            "result": record.result,
-            "forfeit": record.reason if game.forfeit else None,
-            "seconds": game.seconds,
-        }
-        _append(self._path / "games.jsonl", json.dumps(line) + "\n")
-        _append(self._path / "games.sgf", format_games([record], "sgf"))
+        _append(self.path / "games.jsonl", encode(game))
+        self.games.append(game)
+        _append(self.path / "games.sgf", format_games([annotated(game)], "sgf"))
 
     def write_result(self, result: MatchResult) -> None:
-        """Write the tables, and the games in the order of the schedule."""
+        """Write the tables, and every game: the result's in its order, and then any others."""
         texts = {name: format_table(result) for name, format_table in _TABLES.items()}
-        if result.games:
-            texts["games.sgf"] = format_games([game.record for game in result.games], "sgf")
+        if games := {game.fixture: game for game in (*result.games, *self.games)}:
+            texts["games.sgf"] = format_games(map(annotated, games.values()), "sgf")
         for name, text in texts.items():
-            write_atomically(self._path / name, text.encode(errors="replace"))
+            write_atomically(self.path / name, text.encode(errors="replace"))
+        write_curve(self.path / "curve.png", result)
 
-    def _decode(self, line: dict[str, Any]) -> PlayedGame:
-        board = self._board
-        seconds = {colour: float(line["seconds"][colour]) for colour in COLOURS}
-        if line["result"] not in (*COLOURS, "draw") or not all(0 <= each < 1e12 for each in seconds.values()):
-            raise ValueError(line)
-        record = GameRecord(
-            board.size,
-            board.rule,
-            parse_moves(line["moves"], board.size),
-            board.connect,
-            black=str(line["black"]),
-            white=str(line["white"]),
-            result=line["result"],
-            reason=str(line["forfeit"] or ""),
-        )
-        return PlayedGame(
-            record=record,
-            round=operator.index(line["round"]),
-            opening_plies=max(0, operator.index(line["opening_plies"])),
-            forfeit=bool(line["forfeit"]),
-            seconds=seconds,
-        )
+    def _check_ours(self) -> None:
+        """Refuse another program's files before anything is written, even the lock."""
+        if self.path.exists() and not self.path.is_dir():
+            raise GomokuError(f"{self.path} is a file; a match is saved in a folder")
+        if (self.path / "match.json").exists():
+            read_header(self.path)
+            return
+        lock = self.path / "match.lock"
+        strangers = [name for name in ("games.jsonl", "games.sgf", *_TABLES) if os.path.lexists(self.path / name)]
+        if strangers or (lock.exists() and lock.stat().st_size):
+            name = strangers[0] if strangers else lock.name
+            raise GomokuError(f"{self.path} holds a {name} but no match.json; choose another folder")
+
+    def _resume(self, saved: MatchHeader) -> None:
+        if difference := _difference(saved, self.header):
+            raise GomokuError(f"{self.path} holds another match: {difference}; choose another folder")
+        players = saved.players | {name: saved.players.get(name, {}) | new for name, new in self.header.players.items()}
+        self.header = replace(saved, players=players)
+        self.games, cut_short = read_saved_games(self.path, saved)
+        journal = self.path / "games.jsonl"
+        if cut_short:  # Its game is played again.
+            os.truncate(journal, journal.stat().st_size - cut_short)
+        elif self.games and not journal.read_bytes().endswith(b"\n"):
+            _append(journal, "\n")
 
 
-def _difference(saved: Mapping[str, Any], settings: Mapping[str, Any]) -> str | None:
-    """Name the first setting that is not as it was saved."""
-    for key, value in settings.items():
-        if key != "players" and saved[key] != value:
-            return f"its {key.replace('_', ' ')} is {saved[key]}, not {value}"
-    names = [player["name"] for player in saved["players"]]
-    if names != [player["name"] for player in settings["players"]]:
-        return f"its players are {', '.join(names)}"
-    for old, new in zip(saved["players"], settings["players"], strict=True):
+def _from_version_1(saved: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 had no terms, did not know its engines' programs, and gave them less memory."""
+    for player in saved["players"]:
+        if player["kind"] == "engine" and "memory" not in player:
+            player["default_memory"] = _VERSION_1_ENGINE_MEGABYTES
+    return saved | {field.name: None for field in fields(Terms)}
+
+
+def _difference(saved: MatchHeader, wanted: MatchHeader) -> str | None:
+    """Name the first thing that is not as it was saved. Players may come and go, but not change."""
+    for key, value in json.loads(json.dumps(wanted.settings)).items():
+        if saved.settings.get(key) != value:
+            return f"its {key.replace('_', ' ')} is {_shown(saved.settings, key)}, not {_shown({key: value}, key)}"
+    if saved.players.keys().isdisjoint(wanted.players):
+        return f"its players are {', '.join(saved.players)}"
+    for name, new in wanted.players.items():
+        old = saved.players.get(name, new)
         for key in old | new:
-            if old.get(key) != new.get(key):
-                return f"the {key} of {old['name']} is {old.get(key, 'unset')}, not {new.get(key, 'unset')}"
+            unknown_then = key == "default_memory" or (key == "program" and key not in old)
+            if old.get(key) != new.get(key) and not unknown_then:
+                return f"the {key} of {name} is {_shown(old, key)}, not {_shown(new, key)}"
     return None
+
+
+def _shown(settings: Mapping[str, Any], key: str) -> object:
+    return "unset" if settings.get(key) is None else settings[key]
 
 
 def _append(path: Path, text: str) -> None:

@@ -1,13 +1,21 @@
 """What a match is to play, and what it has played."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
-from alphazero.arena.play import points_of
 from alphazero.arena.rating import Pair
+from alphazero.players.base import Analysis
+from gomoku.procedures import Procedure
 from gomoku.records import GameRecord
-from gomoku.rules import Colour
+from gomoku.rules import Colour, Outcome
+
+ON_TIME = "time"
+"""The reason for a loss by an overrun."""
+
+AGREED, MOVE_LIMIT = ADJUDICATED = "adjudication", "move limit"
+"""The reasons for which a referee ends a game."""
 
 
 class Fixture(NamedTuple):
@@ -15,7 +23,38 @@ class Fixture(NamedTuple):
 
     round: int
     black: str
+    """At the start: an opening procedure may swap the colours."""
+
     white: str
+
+
+class MoveNote(NamedTuple):
+    """What a move took, and what its player thought of it."""
+
+    seconds: float
+    nodes: int = 0
+    value: float | None = None
+    """In [-1, 1], seen by the mover."""
+
+    proof: int = 0
+    """Plies to a proven five, negative if the opponent's."""
+
+    @classmethod
+    def from_analysis(cls, analysis: Analysis, seconds: float) -> Self:
+        """Return the note on an analysis's best move."""
+        best = analysis.best
+        value = None if best.value is None or not math.isfinite(best.value) else round(float(best.value), 4)
+        return cls(round(seconds, 4), int(analysis.nodes), value, int(best.win_in or -(best.loss_in or 0)))
+
+    def __str__(self) -> str:
+        parts = [f"{self.seconds:.3f} s"]
+        if self.nodes:
+            parts.append(f"{self.nodes} nodes")
+        if self.value is not None:
+            parts.append(f"value {self.value:+.3f}")
+        if self.proof:
+            parts.append(f"{'win' if self.proof > 0 else 'loss'} in {abs(self.proof)}")
+        return ", ".join(parts)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -33,9 +72,17 @@ class PlayedGame:
     seconds: dict[Colour, float]
     """Each side's time to think. Games that shared a batch share its time."""
 
+    notes: tuple[MoveNote, ...] = ()
+    """One for each move after the opening; none in a game from before they were kept."""
+
+    procedure: Procedure | None = None
+    """The opening procedure's decisions. The record names the players by the colours that they ended with."""
+
     @property
     def fixture(self) -> Fixture:
         """The game's place in the schedule."""
+        if self.procedure and self.procedure.swapped:
+            return Fixture(self.round, self.record.white, self.record.black)
         return Fixture(self.round, self.record.black, self.record.white)
 
     def colour_of(self, name: str) -> Colour:
@@ -49,8 +96,19 @@ class PlayedGame:
 
     def moves_by(self, name: str) -> int:
         """Return how many moves a player chose."""
-        parity = self.colour_of(name) == "white"
-        return sum(ply % 2 == parity for ply in range(self.opening_plies, len(self.record.moves)))
+        return len(range(len(self.record.moves))[self.opening_plies :][self._first_turn(name) :: 2])
+
+    def notes_by(self, name: str) -> tuple[MoveNote, ...]:
+        """Return the notes on a player's moves."""
+        return self.notes[self._first_turn(name) :: 2]
+
+    def _first_turn(self, name: str) -> int:
+        return (self.opening_plies + (self.colour_of(name) == "white")) % 2
+
+
+def points_of(result: Outcome, colour: Colour) -> float:
+    """Return what a side takes from a game."""
+    return 0.5 if result == "draw" else float(result == colour)
 
 
 def schedule(names: Sequence[str], rounds: int, *, gauntlet: bool) -> list[Fixture]:
@@ -64,25 +122,42 @@ def schedule(names: Sequence[str], rounds: int, *, gauntlet: bool) -> list[Fixtu
     ]
 
 
-def distinct_pairs(games: Iterable[PlayedGame]) -> tuple[list[Pair], int]:
-    """Return the complete pairs, and how many more were left out as move-for-move repeats of one of them.
+class Evidence(NamedTuple):
+    """Games as ratings take them."""
+
+    pairs: list[Pair]
+    singles: list[Pair]
+    """Games that lack the other of their pair, with their points doubled."""
+
+    games: list[tuple[PlayedGame, ...]]
+    """Those of each pair, and then each single one."""
+
+
+def distinct_results(games: Iterable[PlayedGame], *, singles: bool) -> tuple[Evidence, int]:
+    """Return the complete pairs, perhaps the single games, and how many games were left out as repeats of those.
 
     Deterministic players who meet an opening again play the same two games again, which proves nothing new.
     """
     halves: dict[Fixture, PlayedGame] = {}
-    pairs: dict[object, Pair] = {}
-    complete = 0
+    groups: list[tuple[PlayedGame, ...]] = []
     for game in games:
-        number, black, white = game.fixture
-        first = halves.pop(Fixture(number, white, black), None)
-        if first is None:
-            halves[game.fixture] = game
-            continue
-        complete += 1
-        pairs.setdefault(course_of(first, game), Pair(white, black, first.points(white) + game.points(white)))
-    return list(pairs.values()), complete - len(pairs)
+        number, black, white = fixture = game.fixture
+        if first := halves.pop(Fixture(number, white, black), None):
+            groups.append((first, game))
+        else:
+            halves[fixture] = game
+    if singles:
+        groups += [(game,) for game in halves.values()]
+    evidence = Evidence([], [], list({course_of(*group): group for group in groups}.values()))
+    for group in evidence.games:
+        _, player, opponent = group[0].fixture
+        result = Pair(player, opponent, 2 * sum(game.points(player) for game in group) / len(group))
+        (evidence.pairs if len(group) == 2 else evidence.singles).append(result)
+    return evidence, sum(map(len, groups)) - sum(map(len, evidence.games))
 
 
 def course_of(*games: PlayedGame) -> object:
     """Return a key that two pairs share if the same players made the same moves in them."""
-    return frozenset((game.record.black, game.record.result, tuple(game.record.moves)) for game in games)
+    return frozenset(
+        (game.record.black, game.record.white, game.record.result, tuple(game.record.moves)) for game in games
+    )

@@ -1,23 +1,29 @@
 """A match from start to finish: players and openings in, standings out."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, nullcontext, suppress
+from dataclasses import asdict, replace
 from hashlib import sha256
 from pathlib import Path
 
-from alphazero.arena.folder import MatchFolder
+from alphazero.arena.folder import MatchFolder, MatchHeader
 from alphazero.arena.games import Fixture, PlayedGame, course_of, schedule
 from alphazero.arena.openings import MAX_OPENINGS, Opening, generate_openings, shape_of
-from alphazero.arena.play import Stop
-from alphazero.arena.roster import identify, read_roster
+from alphazero.arena.referee import Stop, engine_of
+from alphazero.arena.roster import OBJECT, identify, read_roster
 from alphazero.arena.sprt import Sprt
 from alphazero.arena.standings import MatchResult, summarise
-from alphazero.arena.workers import play_fixtures
+from alphazero.arena.terms import DEFAULT_MARGIN, Terms, read_clocks
+from alphazero.arena.workers import MatchPlan, play_fixtures
+from alphazero.players.base import Player
 from alphazero.players.engine.process import EngineError
 from alphazero.players.spec import PlayerSpec, make_player
 from alphazero.system.hardware import cores
 from gomoku import Board, Point
-from gomoku.errors import GomokuError
+from gomoku.clock import Clock
+from gomoku.errors import GomokuError, require
+from gomoku.position import Position
+from gomoku.procedures import TITLES, Procedure
 from gomoku.records import read_openings
 
 MAX_GAMES = 2 * MAX_OPENINGS
@@ -27,13 +33,20 @@ Progress = Callable[[int, int, PlayedGame | None], None]
 
 
 def play_match(
-    players: Sequence[str | Path],
+    players: Sequence[str | Path | Player],
     *,
     games: int = 20,
     size: int = 15,
     rule: str = "freestyle",
     connect: int | None = None,
     openings: str | Path | Sequence[Sequence[Point | str]] | None = None,
+    opening_rule: str | None = None,
+    clock: str | Sequence[str] | None = None,
+    margin: float | None = None,
+    max_moves: int | None = None,
+    resign: tuple[float, int] | None = None,
+    draw: tuple[float, int, int] | None = None,
+    log: str | Path | None = None,
     gauntlet: bool = False,
     checkpoints: int = 6,
     sprt: tuple[float, float] | None = None,
@@ -48,8 +61,10 @@ def play_match(
 
     `openings` is a file or the move lists themselves. `progress(played, total, game)` is called with None as play
     begins, and then with each game that ends. Once `stop()` is true, the unfinished match is returned.
+    With a `Player` object among the players, one thread plays all games; the object stays open.
     """
     board = Board(size, rule, connect)
+    empty = Position.from_board(board)
     _check_counts(games, checkpoints, concurrency, batch)
     roster = read_roster([players] if isinstance(players, str | Path) else players, checkpoints)
     names = list(roster)
@@ -60,23 +75,37 @@ def play_match(
         raise GomokuError(f"SPRT compares two players, got {len(names)}")
     fixtures = schedule(names, games // 2, gauntlet=gauntlet)
     ledger = _Ledger(fixtures, Sprt(*sprt) if sprt else None)
+    clocks = read_clocks(clock, names)
+    margin = DEFAULT_MARGIN if clocks and margin is None else margin
+    terms = Terms(opening_rule=opening_rule, max_moves=max_moves, resign=resign, draw=draw, margin=margin)
+    if opening_rule is not None:
+        Procedure.begin(opening_rule, empty)
+        require(openings is None, "under an opening rule the players make the openings; give the rule or the openings")
     given = None if openings is None else _read_book(openings, board)
-    _try_out(roster, board)
+    _try_out(roster, board, opening_rule)
+    if any(spec.kind == OBJECT for spec in roster.values()):
+        require(concurrency in (None, 1), f"a Player object plays in one thread; got concurrency={concurrency}")
+        concurrency = 1
     concurrency = concurrency or max(1, cores() // max(spec.options.get("threads", 1) for spec in roster.values()))
 
     with ExitStack() as stack:
         folder = None
         if out is not None:
-            folder = stack.enter_context(MatchFolder(Path(out), board, _settings(roster, board, given, seed)))
-        saved = folder.read_openings() if folder else []
-        book = given or _extend_book(saved, games // 2, board, seed, concurrency)
+            header = _header(roster, clocks, terms, empty, given, seed)
+            folder = stack.enter_context(MatchFolder(Path(out), header))
+            roster = {name: _as_saved(spec, folder.header) for name, spec in roster.items()}
+        saved = folder.header.openings if folder else []
+        book = [] if opening_rule else given or _extend_book(saved, games // 2, board, seed, concurrency)
+        if logs := None if log is None else Path(log):
+            logs.mkdir(parents=True, exist_ok=True)
         if folder:
-            folder.write_openings(book)
-            ledger.add(*folder.read_games())
-            stack.callback(lambda: folder.write_result(ledger.result(names, board)))
+            folder.write_header(book)
+            ledger.add(*folder.games)
+            stack.callback(_write_result, folder, ledger, names)
         progress(len(ledger.games), total, None)
         waiting = [] if ledger.finished else [fixture for fixture in fixtures if fixture not in ledger.games]
-        playing = play_fixtures(waiting, roster, board, book, seed=seed, concurrency=concurrency, batch=batch)
+        plan = MatchPlan(players=roster, clocks=clocks, openings=book, terms=terms, seed=seed, batch=batch, log=logs)
+        playing = play_fixtures(waiting, plan, board, concurrency)
         for game in stack.enter_context(closing(playing)):
             if game:
                 if folder:
@@ -85,7 +114,7 @@ def play_match(
                 progress(len(ledger.games), total, game)
             if ledger.decided or stop():
                 break
-    return ledger.result(names, board)
+    return ledger.result(names, empty)
 
 
 class _Ledger:
@@ -109,6 +138,10 @@ class _Ledger:
         """Whether nothing is left to play."""
         return self.decided or len(self.games) == len(self._fixtures)
 
+    def covers(self, games: Sequence[PlayedGame]) -> bool:
+        """Whether the schedule has a place for each of `games`."""
+        return self._scheduled.issuperset(game.fixture for game in games)
+
     def add(self, *games: PlayedGame) -> None:
         """Count games. A folder may hold more than the schedule asks for this time."""
         self.games |= {game.fixture: game for game in games if game.fixture in self._scheduled}
@@ -122,11 +155,11 @@ class _Ledger:
                 self._courses.add(course_of(*pair))
                 self._sprt.add(sum(game.points(fixtures[0].black) for game in pair))
 
-    def result(self, names: Sequence[str], board: Board) -> MatchResult:
+    def result(self, names: Sequence[str], empty: Position) -> MatchResult:
         """Return the standings. Games past SPRT's verdict are left out: only the quick ones among them ended."""
         fixtures = self._fixtures[: self._tested] if self.decided else self._fixtures
         games = [self.games[fixture] for fixture in fixtures if fixture in self.games]
-        return summarise(names, games, board, finished=self.finished, sprt=self._sprt)
+        return summarise(names, games, empty, finished=self.finished, sprt=self._sprt)
 
 
 def _check_counts(games: int, checkpoints: int, concurrency: int | None, batch: int) -> None:
@@ -139,11 +172,16 @@ def _check_counts(games: int, checkpoints: int, concurrency: int | None, batch: 
             raise GomokuError(f"{name} must be from 1 to {MAX_CONCURRENCY}, got {value}")
 
 
-def _try_out(roster: Mapping[str, PlayerSpec], board: Board) -> None:
+def _try_out(roster: Mapping[str, PlayerSpec], board: Board, opening_rule: str | None) -> None:
     """Refuse now a player that cannot play at all, and compile what the players need before any clock runs."""
     for name, spec in roster.items():
         try:
-            with make_player(spec) as player, suppress(EngineError):  # An engine's faults cost it games instead.
+            built = nullcontext(spec.options["player"]) if spec.kind == OBJECT else make_player(spec)
+            with built as player, suppress(EngineError):  # An engine's faults cost it games instead.
+                if opening_rule not in (None, "swap2") and engine_of(player):
+                    raise GomokuError(
+                        f"the Gomocup protocol has commands for Swap2, but none for {TITLES[opening_rule]}"
+                    )
                 player.prepare(board)
         except GomokuError as error:
             raise GomokuError(f"{name}: {error}" if name != spec.text else str(error)) from None
@@ -174,15 +212,34 @@ def _extend_book(saved: list[Opening], count: int, board: Board, seed: int, conc
     return [*saved, *(opening for opening in fresh if shape_of(opening, board.size) not in shapes)][:count]
 
 
-def _settings(
-    roster: Mapping[str, PlayerSpec], board: Board, given: list[Opening] | None, seed: int
-) -> dict[str, object]:
+def _header(
+    roster: Mapping[str, PlayerSpec],
+    clocks: Mapping[str, Clock],
+    terms: Terms,
+    empty: Position,
+    given: list[Opening] | None,
+    seed: int,
+) -> MatchHeader:
     """Return what a resumed match must share with the saved one."""
-    return {
-        "size": board.size,
-        "rule": board.rule,
-        "connect": board.connect,
-        "seed": seed,
-        "opening_set": "sha256:" + sha256(repr(given).encode()).hexdigest()[:16] if given else "generated",
-        "players": [identify(spec) for spec in roster.values()],
-    }
+    book = "sha256:" + sha256(repr(given).encode()).hexdigest()[:16] if given else "generated"
+    settings = {"size": empty.size, "rule": empty.rule, "connect": empty.connect, "seed": seed, "opening_set": book}
+    players = {name: identify(spec) for name, spec in roster.items()}
+    for name, clock in clocks.items():
+        players[name]["clock"] = str(clock)
+    return MatchHeader(settings | asdict(terms), players, [])
+
+
+def _as_saved(spec: PlayerSpec, header: MatchHeader) -> PlayerSpec:
+    """An engine keeps the memory with which it played the folder's first games."""
+    memory = header.players[spec.name].get("default_memory")
+    return replace(spec, options={"memory": memory, **spec.options}) if memory else spec
+
+
+def _write_result(folder: MatchFolder, ledger: _Ledger, names: Sequence[str]) -> None:
+    """A call that asks for fewer games or players than the folder holds does not shrink its tables."""
+    empty = folder.header.empty
+    if ledger.covers(folder.games):
+        folder.write_result(ledger.result(names, empty))
+    else:
+        players = (name for game in folder.games for name in game.fixture[1:] if name not in names)
+        folder.write_result(summarise([*dict.fromkeys(players), *names], folder.games, empty, finished=ledger.finished))

@@ -2,19 +2,14 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
-from contextlib import closing
+from collections.abc import Sequence
 
+from alphazero.arena.games import points_of
 from alphazero.arena.rating import Pair
-from alphazero.players.base import Analysis, Player
-from alphazero.players.engine.process import EngineError
+from alphazero.arena.referee import Contestant, MatchGame, Stop
+from alphazero.players.base import Player
 from gomoku import Board, Point
 from gomoku.errors import GomokuError
-from gomoku.game import Game
-from gomoku.position import Position
-from gomoku.rules import Colour, Outcome
-
-Stop = Callable[[], bool]
 
 
 def play_pairs(
@@ -36,7 +31,7 @@ def play_pairs(
     player.prepare(board)
     opponent.prepare(board)
     colours = ((player, opponent), (opponent, player))
-    games = [MatchGame(board, opening, black, white) for opening in openings for black, white in colours]
+    games = [MatchGame(board, opening, list(map(Contestant, sides))) for opening in openings for sides in colours]
     waiting = deque(game for game in games if game.outcome is None)
     slots: list[MatchGame | None] = [None] * min(len(games), batch if player.batches or opponent.batches else 1)
     while not stop():
@@ -51,63 +46,19 @@ def play_pairs(
     ]
 
 
-def points_of(result: Outcome, colour: Colour) -> float:
-    """Return what a side takes from a game."""
-    return 0.5 if result == "draw" else float(result == colour)
-
-
-class MatchGame(Game):
-    """A game between two players, from an opening."""
-
-    def __init__(self, board: Board, opening: Sequence[Point], black: Player, white: Player) -> None:
-        super().__init__(Position.from_board(board))
-        for move in opening:
-            self.play(move)
-        self.players: dict[Colour, Player] = {"black": black, "white": white}
-
-    def waits_for(self, player: Player) -> bool:
-        """Whether it is `player`'s move."""
-        return self.outcome is None and self.players[self.board.turn] is player
-
-    def answer(self, move: Point, seconds: float) -> None:
-        """Make a player's move. An illegal one loses."""
-        try:
-            self.play(move, seconds)
-        except GomokuError as error:
-            self.forfeit(self.board.turn, f"illegal move: {error}")
-
-
 def advance(slots: Sequence[MatchGame | None], stop: Stop) -> None:
-    """Give each player one move in every game that waits for it. A game keeps its slot until it ends."""
+    """Give each player one turn in every game that waits for it. A game keeps its slot until it ends."""
     # Games fall into step after one round, whatever their colours, so each batch holds all of a player's games.
-    for player in dict.fromkeys(player for game in slots if game for player in game.players.values()):
+    for player in dict.fromkeys(each.player for game in slots if game for each in game.contestants):
         due = [game if game and game.waits_for(player) else None for game in slots]
-        if not player.batches:
-            for game in due:
-                if game:
-                    _move_alone(game, player, stop)
-        elif any(due) and not stop():
+        together = [game if game and game.due.batches and not game.deciding else None for game in due]
+        for game, batched in zip(due, together, strict=True):
+            if game and not batched and not stop():
+                game.take_turn(stop)
+        if any(together) and not stop():
             start = time.perf_counter()
-            analyses = player.choose_many([game.board if game else None for game in due])
-            seconds = (time.perf_counter() - start) / sum(map(bool, due))
-            for game, analysis in zip(due, analyses, strict=True):
+            analyses = player.choose_many([game.board if game else None for game in together])
+            seconds = (time.perf_counter() - start) / sum(map(bool, together))
+            for game, analysis in zip(together, analyses, strict=True):
                 if game and analysis:
-                    game.answer(analysis.best.move, seconds)
-
-
-def _move_alone(game: MatchGame, player: Player, stop: Stop) -> None:
-    if stop():
-        return
-    start = time.perf_counter()
-    last: Analysis | None = None
-    try:
-        with closing(player.think(game.board)) as analyses:
-            for last in analyses:  # noqa: B007
-                if stop():
-                    return
-    except EngineError as error:
-        if not stop():  # Stopping ends engines in mid-search, which is no fault of theirs.
-            game.forfeit(game.board.turn, str(error))
-        return
-    assert last is not None
-    game.answer(last.best.move, time.perf_counter() - start)
+                    game.answer(analysis, seconds)

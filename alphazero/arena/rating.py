@@ -10,12 +10,15 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from itertools import chain, repeat
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+_Scores = dict[tuple[str, str], list[tuple[float, float]]]
+"""For each two players, the first's score in each result, and that result's weight in pairs."""
 
 _ELO_PER_LOGIT = 400 / math.log(10)
 
@@ -45,16 +48,21 @@ class Rating:
     high: float
 
 
-def fit_ratings(pairs: Iterable[Pair], anchors: Mapping[str, float]) -> dict[str, Rating]:
-    """Rate every player whom a chain of results links to an anchor. Anchors keep the Elo that they are given."""
-    scores: dict[tuple[str, str], list[float]] = defaultdict(list)
-    for player, opponent, points in pairs:
+def fit_ratings(
+    pairs: Iterable[Pair], anchors: Mapping[str, float], *, singles: Iterable[Pair] = ()
+) -> dict[str, Rating]:
+    """Rate every player whom a chain of results links to an anchor. Anchors keep the Elo that they are given.
+
+    `singles` are games played with one colour only, with their points doubled. Each weighs half a pair.
+    """
+    scores: _Scores = defaultdict(list)
+    for (player, opponent, points), weight in chain(zip(pairs, repeat(1.0)), zip(singles, repeat(0.5))):
         if player == opponent or not 0 <= points <= 2:
             raise ValueError(f"not the result of a pair: {player!r} took {points} points from {opponent!r}")
         if player < opponent:
-            scores[player, opponent].append(points / 2)
+            scores[player, opponent].append((points / 2, weight))
         else:
-            scores[opponent, player].append(1 - points / 2)
+            scores[opponent, player].append((1 - points / 2, weight))
     linked = set(anchors)
     while reached := {name for pairing in scores if linked.intersection(pairing) for name in pairing} - linked:
         linked |= reached
@@ -66,14 +74,32 @@ def fit_ratings(pairs: Iterable[Pair], anchors: Mapping[str, float]) -> dict[str
     return ratings
 
 
-def score_interval(points: Iterable[float]) -> tuple[float, float]:
+def score_interval(points: Iterable[float], singles: Iterable[float] = ()) -> tuple[float, float]:
     """Return the 95% interval of a player's expected score, in [0, 1], from its points in each pair."""
-    pairs = [Pair("player", "field", taken) for taken in points]
-    if not pairs:
+    pairs, halves = ([Pair("player", "field", taken) for taken in each] for each in (points, singles))
+    if not pairs and not halves:
         return 0.0, 1.0
-    score = sum(pair.points for pair in pairs) / (2 * len(pairs))
-    rating = fit_ratings(pairs, {"field": 0})["player"]
+    score = sum(pair.points for pair in (*pairs, *pairs, *halves)) / (4 * len(pairs) + 2 * len(halves))
+    rating = fit_ratings(pairs, {"field": 0}, singles=halves)["player"]
     return min(score, expected_score(rating.low)), max(score, expected_score(rating.high))
+
+
+def fit_advantage(leads: Floats, points: Floats, groups: NDArray[np.int64]) -> Rating:
+    """Return what having black is worth, from black's lead in rating and its points in each game.
+
+    Games with one number in `groups` share an opening, and so their luck.
+    """
+    # One imaginary draw keeps it finite, and two imaginary pairs keep a small sample modest.
+    logits, points = np.append(leads, 0) / _ELO_PER_LOGIT, np.append(points, 0.5)
+    low, high = -30.0, 30.0
+    while high - low > 1e-6:
+        middle = (low + high) / 2
+        expected = (1 + np.tanh((logits + middle) / 2)) / 2
+        low, high = (middle, high) if expected.sum() < points.sum() else (low, middle)
+    luck = np.bincount(groups, (points - expected)[:-1])
+    error = math.sqrt(luck @ luck + 4 * PRIOR_PAIRS * EVEN_VARIANCE) / float(expected @ (1 - expected))
+    reach = _student(len(luck) + 2 * PRIOR_PAIRS) * error
+    return Rating(*(_ELO_PER_LOGIT * (middle + shift) for shift in (0, -reach, reach)))
 
 
 def expected_score(elo: float) -> float:
@@ -84,12 +110,15 @@ def expected_score(elo: float) -> float:
 class _Fit:
     """The fit in logits. Arrays run over pairings [M] or over the players that are not anchors [N]."""
 
-    def __init__(self, scores: Mapping[tuple[str, str], list[float]], free: list[str], anchors: Mapping[str, float]):
+    def __init__(self, scores: _Scores, free: list[str], anchors: Mapping[str, float]):
         self.design = np.array([[(name == a) - (name == b) for name in free] for a, b in scores], np.float64)  # [M, N]
         self.offset = np.array([anchors.get(a, 0) - anchors.get(b, 0) for a, b in scores]) / _ELO_PER_LOGIT
-        self.pairs = np.array([len(values) for values in scores.values()], np.float64)
-        self.mean = np.array([sum(values) for values in scores.values()]) / self.pairs
-        self.squares = np.array([np.var(values) for values in scores.values()]) * self.pairs
+        results = [np.array(values).T for values in scores.values()]
+        self.pairs = np.array([weight.sum() for _, weight in results])
+        self.mean = np.array([weight @ score for score, weight in results]) / self.pairs
+        # A single game has twice the variance of a pair, as well as half its weight.
+        spreads = zip(results, self.mean, strict=True)
+        self.squares = np.array([np.sum((weight * (score - mean)) ** 2) for (score, weight), mean in spreads])
 
         # One imaginary draw a player, shared among its opponents, keeps a perfect score finite.
         involved = np.abs(self.design)

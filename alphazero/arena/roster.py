@@ -1,25 +1,32 @@
 """Who plays in a match: PLAYER texts, model files and run folders, as players with distinct names."""
 
 import os
+import re
 from collections.abc import Sequence
-from hashlib import sha256
+from hashlib import file_digest, sha256
 from pathlib import Path
 
 from alphazero.nn.model import checkpoints, load_model, model_path
+from alphazero.players.base import Player
+from alphazero.players.engine.process import split_command
 from alphazero.players.spec import KINDS, PlayerSpec, parse_player
 from gomoku.errors import GomokuError
 
 MAX_PLAYERS = 100
 NETWORKS = ("net", "policy")
+OBJECT = "object"
+"""The kind of a player that its caller has built; the option `player` holds it."""
+
+_PROGRAM_PARTS = (".py", ".sh", ".js", ".jar", ".exe", ".bin", ".onnx", ".safetensors", ".toml")
 
 
-def read_roster(entries: Sequence[str | Path], each_run: int) -> dict[str, PlayerSpec]:
+def read_roster(entries: Sequence[str | Path | Player], each_run: int) -> dict[str, PlayerSpec]:
     """Return the players by name, in the order given, with each network's `model` option loaded.
 
     A run folder stands for up to `each_run` of its checkpoints, evenly spread, newest first. Like a model file,
     it may be followed by the options of `net`: `runs/quick,sims=100`.
     """
-    specs = [spec for entry in entries for spec in _expand(str(entry), each_run)]
+    specs = [spec for entry in entries for spec in _expand(entry, each_run)]
     if not 2 <= len(specs) <= MAX_PLAYERS:
         raise GomokuError(f"a match takes from 2 to {MAX_PLAYERS} players, got {len(specs)}")
     roster: dict[str, PlayerSpec] = {}
@@ -33,7 +40,7 @@ def read_roster(entries: Sequence[str | Path], each_run: int) -> dict[str, Playe
 
 
 def identify(spec: PlayerSpec) -> dict[str, object]:
-    """Return what must stay the same for a match to resume with this player. A model counts by its contents."""
+    """Return what must stay the same for a match to resume with this player. Files count by their contents."""
     identity = {"kind": spec.kind, **spec.options}
     if "model" in identity:
         model = spec.options["model"]
@@ -41,10 +48,32 @@ def identify(spec: PlayerSpec) -> dict[str, object]:
         for name in sorted(model.weights):
             digest.update(model.weights[name].tobytes())
         identity["model"] = "sha256:" + digest.hexdigest()[:16]
+    if spec.kind == "engine":
+        identity["program"] = _program_digest(spec.options["cmd"])
+    if spec.kind == OBJECT:
+        identity["player"] = type(spec.options["player"]).__qualname__
     return identity
 
 
-def _expand(entry: str, count: int) -> list[PlayerSpec]:
+def _program_digest(command: str) -> str:
+    """Hash an engine's program, and the scripts, weights and settings that its command names; not its logs."""
+    program, *words = split_command(command)
+    files = [program]
+    for word in words:
+        named = (os.path.expanduser(part) for part in dict.fromkeys([word, *re.split("[=,]", word)]))
+        files += [path for path in named if path.lower().endswith(_PROGRAM_PARTS) and os.path.isfile(path)]
+        files += [str(model_path(run)) for run in re.findall(r"\bmodel=([^,]+)", word) if os.path.isdir(run)]
+    digest = sha256()
+    for path in files:
+        with open(path, "rb") as file:
+            digest.update(file_digest(file, "sha256").digest())
+    return "sha256:" + digest.hexdigest()[:16]
+
+
+def _expand(entry: str | Path | Player, count: int) -> list[PlayerSpec]:
+    if isinstance(entry, Player):
+        return [PlayerSpec(OBJECT, {"player": entry}, entry.name)]
+    entry = str(entry)
     if entry.partition(":")[0].strip().lower() in KINDS:
         return [parse_player(entry)]
     path = entry

@@ -1,14 +1,16 @@
 """What a match's games add up to."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from alphazero.arena.games import PlayedGame, distinct_pairs
-from alphazero.arena.rating import Pair, Rating, fit_ratings, score_interval
+import numpy as np
+
+from alphazero.arena.games import ADJUDICATED, ON_TIME, Evidence, PlayedGame, distinct_results
+from alphazero.arena.rating import Pair, Rating, fit_advantage, fit_ratings, score_interval
 from alphazero.arena.sprt import Sprt
-from gomoku import Board
+from gomoku.position import Position
 
 VERSION = 1
 
@@ -31,11 +33,17 @@ class Standing:
     score_low: float
     score_high: float
     elo: float | None
-    """Against the last player; None only in an unfinished match, while no results link the two."""
+    """Against the anchor; None if no results link the two."""
 
     elo_low: float | None
     elo_high: float | None
     seconds_per_move: float
+    seconds: float = 0.0
+    """All its time to think."""
+
+    longest_move: float = 0.0
+    overruns: int = 0
+    """How many of the forfeits were on time."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -67,6 +75,15 @@ class MatchResult:
     pairings: tuple[Pairing, ...]
     sprt: Sprt | None
     games: tuple[PlayedGame, ...]
+    opening_rule: str | None = None
+    anchor: str = ""
+    """The player whose rating is fixed."""
+
+    black_advantage: Rating | None = None
+    """What having black is worth, in Elo."""
+
+    remarks: tuple[str, ...] = ()
+    """What a reader must know about where the games came from."""
 
     def as_dict(self) -> dict[str, Any]:
         """Return the object that `match --json` prints."""
@@ -75,7 +92,10 @@ class MatchResult:
             "version": VERSION,
             "games": len(self.games),
             **{key: getattr(self, key) for key in ("size", "rule", "connect", "finished", "openings")},
-            "repeated_games": self.repeated_games,
+            **{key: getattr(self, key) for key in ("repeated_games", "opening_rule", "anchor")},
+            "black_advantage": self.black_advantage and asdict(self.black_advantage),
+            "adjudicated": sum(game.record.reason in ADJUDICATED for game in self.games),
+            "remarks": list(self.remarks),
             "black_wins": results.count("black"),
             "white_wins": results.count("white"),
             "draws": results.count("draw"),
@@ -94,51 +114,96 @@ def describe_forfeit(game: PlayedGame) -> dict[str, Any]:
 
 
 def summarise(
-    names: Sequence[str], games: Sequence[PlayedGame], board: Board, *, finished: bool, sprt: Sprt | None = None
+    names: Sequence[str],
+    games: Sequence[PlayedGame],
+    empty: Position,
+    *,
+    finished: bool,
+    sprt: Sprt | None = None,
+    anchor: tuple[str, float] | None = None,
+    singles: bool = False,
 ) -> MatchResult:
-    """Add up games that are in the order of their schedule."""
-    pairs, repeats = distinct_pairs(games)
-    ratings = fit_ratings(pairs, {names[-1]: 0.0})
+    """Add up games. By default the last player's rating is 0, and a game counts in ratings only with its pair."""
+    anchor = anchor or (names[-1], 0.0)
+    evidence, repeats = distinct_results(games, singles=singles)
+    ratings = fit_ratings(evidence.pairs, dict([anchor]), singles=evidence.singles)
+    places = {name: place for place, name in enumerate(names)}
     points: dict[tuple[str, ...], list[float]] = defaultdict(list)
+    own: dict[str, list[PlayedGame]] = defaultdict(list)
     for game in games:
-        pairing = tuple(sorted(game.fixture[1:], key=names.index))
+        pairing = tuple(sorted(game.fixture[1:], key=places.__getitem__))
         points[pairing].append(game.points(pairing[0]))
+        for name in pairing:
+            own[name].append(game)
+    in_pairs, alone = _points_by_player(evidence.pairs), _points_by_player(evidence.singles)
     return MatchResult(
-        size=board.size,
-        rule=board.rule,
-        connect=board.connect,
+        size=empty.size,
+        rule=empty.rule,
+        connect=empty.connect,
         finished=finished,
         openings=len({tuple(game.record.moves[: game.opening_plies]) for game in games}),
-        repeated_games=2 * repeats,
-        players=tuple(_standing(name, games, pairs, ratings.get(name)) for name in names),
+        repeated_games=repeats,
+        players=tuple(
+            _standing(name, own[name], score_interval(in_pairs[name], alone[name]), ratings.get(name)) for name in names
+        ),
         pairings=tuple(
             Pairing(player=first, opponent=second, wins=taken.count(1), draws=taken.count(0.5), losses=taken.count(0))
             for (first, second), taken in points.items()
         ),
         sprt=sprt,
         games=tuple(games),
+        opening_rule=games[0].procedure.name if games and games[0].procedure else None,
+        anchor=anchor[0],
+        black_advantage=_advantage(evidence, ratings),
     )
 
 
-def _standing(name: str, games: Sequence[PlayedGame], pairs: Sequence[Pair], rating: Rating | None) -> Standing:
-    own = [game for game in games if name in (game.record.black, game.record.white)]
+def _points_by_player(results: Sequence[Pair]) -> dict[str, list[float]]:
+    points = defaultdict(list)
+    for player, opponent, taken in results:
+        points[player].append(taken)
+        points[opponent].append(2 - taken)
+    return points
+
+
+def _advantage(evidence: Evidence, ratings: Mapping[str, Rating]) -> Rating | None:
+    rows = [
+        (ratings[game.record.black].elo - ratings[game.record.white].elo, game.points(game.record.black), number)
+        for number, group in enumerate(group for group in evidence.games if group[0].record.black in ratings)
+        for game in group
+    ]
+    if not rows:
+        return None
+    leads, points, groups = np.array(rows).T
+    return _rounded(fit_advantage(leads, points, groups.astype(np.int64)))
+
+
+def _rounded(rating: Rating) -> Rating:
+    return Rating(*(round(value, 1) + 0.0 for value in (rating.elo, rating.low, rating.high)))  # No -0.0.
+
+
+def _standing(name: str, own: Sequence[PlayedGame], interval: tuple[float, float], rating: Rating | None) -> Standing:
     points = [game.points(name) for game in own]
     score = sum(points) / max(len(own), 1)
-    low, high = score_interval(p.points if p.player == name else 2 - p.points for p in pairs if name in p[:2])
+    low, high = interval
     seconds = sum(game.seconds[game.colour_of(name)] for game in own)
-    elo = [round(value, 1) + 0.0 for value in (rating.elo, rating.low, rating.high)] if rating else None  # No -0.0.
+    forfeits = [game.record.reason for game in own if game.forfeit and not game.points(name)]
+    rating = _rounded(rating) if rating else None
     return Standing(
         name=name,
         games=len(own),
         wins=points.count(1),
         draws=points.count(0.5),
         losses=points.count(0),
-        forfeits=sum(game.forfeit and not game.points(name) for game in own),
+        forfeits=len(forfeits),
         score=score,
         score_low=min(round(low, 4), score),
         score_high=max(round(high, 4), score),
-        elo=elo[0] if elo else None,
-        elo_low=elo[1] if elo else None,
-        elo_high=elo[2] if elo else None,
+        elo=rating.elo if rating else None,
+        elo_low=rating.low if rating else None,
+        elo_high=rating.high if rating else None,
         seconds_per_move=round(seconds / max(sum(game.moves_by(name) for game in own), 1), 4),
+        seconds=round(seconds, 2),
+        longest_move=max((note.seconds for game in own for note in game.notes_by(name)), default=0.0),
+        overruns=forfeits.count(ON_TIME),
     )

@@ -11,28 +11,52 @@ from rich.cells import cell_len
 
 from alphazero.arena.sprt import BOUND, Sprt
 from alphazero.arena.standings import MatchResult, Standing
-from alphazero.system.text import counted
+from alphazero.system.text import counted, printable
+from gomoku.procedures import TITLES
 
 _MOST_REASONS = 10
+_MOST_CROSSED = 100
 
 
 def format_text(result: MatchResult) -> str:
     """Return the standings, the cross-table if there are more than two players, and what a reader must know."""
     summary = result.as_dict()
     connect = f", {result.connect} in a row" if result.connect != 5 else ""
+    connect += f", by {TITLES[result.opening_rule]}" if result.opening_rule else ""
     title = (
         f"{'' if result.finished else 'Unfinished: '}{counted(summary['games'], 'game')} of {result.rule} on "
         f"{result.size}x{result.size}{connect}, {counted(result.openings, 'opening')}; black won "
         f"{summary['black_wins']}, white {summary['white_wins']}, {summary['draws']} drawn"
     )
-    header = ["", "player", "games", "won", "drawn", "lost", "score", "95%", "Elo", "95%", "s/move"]
+    header = [
+        "",
+        "player",
+        "games",
+        "won",
+        "drawn",
+        "lost",
+        "score",
+        "95%",
+        "Elo",
+        "95%",
+        "s/move",
+        "seconds",
+        "overruns",
+    ]
     last = len(result.players)
-    rows = [[str(number), *_row(player, zero=number == last)] for number, player in enumerate(result.players, 1)]
+    rows = [
+        [str(number), *_row(player, fixed=player.name == result.anchor)]
+        for number, player in enumerate(result.players, 1)
+    ]
     parts = [title, _align([header, *rows])]
-    if last > 2:
+    if 2 < last <= _MOST_CROSSED:
         cells = _cells(result)
         rows = [
-            [str(number), player.name, *(cells.get((player.name, other.name), ("",))[0] for other in result.players)]
+            [
+                str(number),
+                printable(player.name),
+                *(cells.get((player.name, other.name), ("",))[0] for other in result.players),
+            ]
             for number, player in enumerate(result.players, 1)
         ]
         parts.append(_align([["", "won-drawn-lost against", *(row[0] for row in rows)], *rows]))
@@ -42,9 +66,16 @@ def format_text(result: MatchResult) -> str:
         notes.append(f"In all, {len(summary['forfeits'])} games were forfeited.")
     if result.repeated_games:
         notes.append(f"Ratings leave out {result.repeated_games} games that repeat others; use more openings.")
+    if summary["adjudicated"]:
+        notes.append(f"The referee ended {counted(summary['adjudicated'], 'game')}, by agreement or at the move limit.")
+    if black := result.black_advantage:
+        notes.append(f"Black's advantage is {black.elo:+.0f} Elo ({black.low:+.0f} to {black.high:+.0f}).")
+    if result.finished and (apart := [player.name for player in result.players if player.elo is None]):
+        notes.append(f"Not comparable with {result.anchor}, as no chain of games links them: {', '.join(apart)}.")
+    notes += result.remarks
     if result.sprt:
         notes.append(_verdict(result.sprt, result.players[0].name))
-    return "\n\n".join([*parts, "\n".join(notes)]).rstrip() + "\n"
+    return "\n\n".join([*parts, "\n".join(map(printable, notes))]).rstrip() + "\n"
 
 
 def format_csv(result: MatchResult) -> str:
@@ -76,14 +107,16 @@ def _cells(result: MatchResult) -> dict[tuple[str, str], tuple[str, float]]:
     return cells
 
 
-def _row(player: Standing, *, zero: bool) -> list[str]:
-    row = [player.name, *map(str, (player.games, player.wins, player.draws, player.losses))]
+def _row(player: Standing, *, fixed: bool) -> list[str]:
+    row = [printable(player.name), *map(str, (player.games, player.wins, player.draws, player.losses))]
     row += [f"{player.score:.1%}", f"{100 * player.score_low:.0f} to {player.score_high:.0%}"]
-    if zero or player.elo is None or player.elo_low is None or player.elo_high is None:
-        row += ["0" if zero else "", ""]
+    if player.elo is None or player.elo_low is None or player.elo_high is None:
+        row += ["", ""]
+    elif fixed:
+        row += [f"{round(player.elo):+}" if player.elo else "0", ""]
     else:
         row += [f"{round(player.elo):+}", f"{round(player.elo_low):+} to {round(player.elo_high):+}"]
-    return [*row, f"{player.seconds_per_move:.3f}"]
+    return [*row, f"{player.seconds_per_move:.3f}", f"{player.seconds:.1f}", str(player.overruns)]
 
 
 def _align(rows: Sequence[Sequence[str]]) -> str:

@@ -1,19 +1,27 @@
 """Playing a schedule on several threads. Kernels, networks and engines all work without the GIL."""
 
+import math
+import re
 from collections import Counter, deque
 from collections.abc import Generator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from hashlib import sha256
+from pathlib import Path
 from queue import Empty, SimpleQueue
+from random import Random
 from threading import Event, Lock, Thread
 
 from alphazero.arena.games import Fixture, PlayedGame
-from alphazero.arena.play import MatchGame, advance
-from alphazero.arena.roster import NETWORKS
+from alphazero.arena.play import advance
+from alphazero.arena.referee import Contestant, MatchGame, engine_of
+from alphazero.arena.roster import NETWORKS, OBJECT
+from alphazero.arena.terms import Terms
 from alphazero.players.base import Player
 from alphazero.players.engine.process import EngineError
 from alphazero.players.spec import PlayerSpec, make_player
 from gomoku import Board, Point
-from gomoku.rules import Colour
+from gomoku.clock import Clock
+from gomoku.rules import COLOURS, Colour
 
 Pairing = frozenset[str]
 
@@ -21,18 +29,26 @@ _MOST_ENGINES = 4  # Each game has an engine's process to itself, and they can b
 _SMALLEST_BATCH = 4
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class MatchPlan:
+    """All that playing a fixture needs."""
+
+    players: Mapping[str, PlayerSpec]
+    clocks: Mapping[str, Clock]
+    openings: Sequence[Sequence[Point]]
+    """None under an opening procedure."""
+
+    terms: Terms
+    seed: int
+    batch: int
+    log: Path | None
+
+
 def play_fixtures(
-    fixtures: Sequence[Fixture],
-    players: Mapping[str, PlayerSpec],
-    board: Board,
-    openings: Sequence[Sequence[Point]],
-    *,
-    seed: int,
-    concurrency: int,
-    batch: int,
+    fixtures: Sequence[Fixture], plan: MatchPlan, board: Board, concurrency: int
 ) -> Generator[PlayedGame | None, None, None]:
     """Yield games as they end, and None ten times a second while none does. Closing ends every thread and engine."""
-    shared = _Shared(fixtures, players, openings, seed, min(concurrency, len(fixtures)), batch)
+    shared = _Shared(fixtures, plan, min(concurrency, len(fixtures)))
     workers = [_MatchThread(shared, board.copy()) for _ in range(shared.workers)]
     try:
         for worker in workers:
@@ -60,16 +76,8 @@ def play_fixtures(
 class _Shared:
     """What the workers have in common; above all, the games not yet begun."""
 
-    def __init__(
-        self,
-        fixtures: Sequence[Fixture],
-        players: Mapping[str, PlayerSpec],
-        openings: Sequence[Sequence[Point]],
-        seed: int,
-        workers: int,
-        batch: int,
-    ) -> None:
-        self.players, self.openings, self.seed, self.workers, self.batch = players, openings, seed, workers, batch
+    def __init__(self, fixtures: Sequence[Fixture], plan: MatchPlan, workers: int) -> None:
+        self.plan, self.workers = plan, workers
         self.stop = Event()
         self.news: SimpleQueue[PlayedGame | BaseException] = SimpleQueue()
         self._lock = Lock()
@@ -104,12 +112,13 @@ class _MatchThread(Thread):
     """Plays games until none are left.
 
     A network serves all of the worker's games, and an engine one slot. Every other player is built for one game
-    with that game's seed, so that it plays the same however the games are spread over threads and restarts.
+    with that game's seed, so that it plays the same however the games are spread over threads and restarts. A player
+    that the caller has built is used as it is, and stays open.
     """
 
     def __init__(self, shared: _Shared, board: Board) -> None:
         super().__init__(daemon=True)
-        self._shared = shared
+        self._shared, self._plan = shared, shared.plan
         self._board = board
         self._seats: dict[tuple[str, int], Player] = {}
 
@@ -127,12 +136,12 @@ class _MatchThread(Thread):
     def end_engines(self) -> None:
         """Break off the engines' searches, from another thread."""
         for (name, _), player in self._seats.copy().items():
-            if self._shared.players[name].kind == "engine":
+            if self._plan.players[name].kind == "engine":
                 player.close()
 
     def _play(self, pairing: Pairing) -> None:
         shared = self._shared
-        width = self._width([shared.players[name] for name in pairing])
+        width = self._width([self._plan.players[name] for name in pairing])
         slots: list[MatchGame | None] = [None] * width
         fixtures: dict[int, Fixture] = {}
         while not shared.stop.is_set():
@@ -148,47 +157,57 @@ class _MatchThread(Thread):
                     slots[slot] = None
 
     def _width(self, specs: Sequence[PlayerSpec]) -> int:
+        objects = [spec.options["player"] for spec in specs if spec.kind == OBJECT]
         networks = [spec for spec in specs if spec.kind in NETWORKS]
-        if not networks or any(spec.kind == "net" and "time" in spec.options for spec in networks):
+        timed = self._plan.clocks or any(spec.kind == "net" and "time" in spec.options for spec in networks)
+        if timed or not (networks or objects) or not all(player.batches for player in objects):
             return 1
-        return min(self._shared.batch, _MOST_ENGINES) if any(s.kind == "engine" for s in specs) else self._shared.batch
+        return min(self._plan.batch, _MOST_ENGINES) if any(s.kind == "engine" for s in specs) else self._plan.batch
 
     def _begin(self, fixture: Fixture, slot: int) -> MatchGame:
         failures: dict[Colour, str] = {}
-        names: dict[Colour, str] = {"black": fixture.black, "white": fixture.white}
-        players = []
-        for colour, name in names.items():
-            spec = self._shared.players[name]
-            seat = (name, 0 if spec.kind in NETWORKS else slot)
-            fresh = seat not in self._seats or spec.kind not in (*NETWORKS, "engine")
-            if fresh:
-                if seat in self._seats:
-                    self._seats.pop(seat).close()
-                self._seats[seat] = self._make(spec, fixture)
-            players.append(self._seats[seat])
+        contestants = []
+        for colour, name in zip(COLOURS, fixture[1:], strict=True):
+            spec = self._plan.players[name]
+            entropy = repr((self._plan.seed, spec.options.get("seed"), spec.name, *fixture))
+            seed = int.from_bytes(sha256(entropy.encode()).digest()[:4])
+            player, fresh = self._player(spec, slot, seed)
+            clock = replace(self._plan.clocks.get(name) or Clock(), turn=spec.options.get("time", math.inf))
+            contestants.append(Contestant(player, clock, Random(seed)))
+            if engine := engine_of(player):
+                engine.clock, engine.margin = clock if name in self._plan.clocks else None, self._plan.terms.margin or 0
+                engine.log = self._plan.log and self._plan.log / re.sub(r"[^\w-]+", "_", name)[:60]
             try:
-                if (fresh or spec.kind == "engine") and not self._shared.stop.is_set():
-                    self._seats[seat].prepare(self._board)
+                if (fresh or engine) and not self._shared.stop.is_set():
+                    player.prepare(self._board)
             except EngineError as error:
                 failures[colour] = str(error)
-        game = MatchGame(self._board, self._opening(fixture), *players)
+        book = self._plan.openings
+        game = MatchGame(self._board, book[fixture.round % len(book)] if book else (), contestants, self._plan.terms)
         if failures:
             game.forfeit(*next(iter(failures.items())))
         return game
 
-    def _make(self, spec: PlayerSpec, fixture: Fixture) -> Player:
-        entropy = repr((self._shared.seed, spec.options.get("seed"), spec.name, *fixture))
-        seed = int.from_bytes(sha256(entropy.encode()).digest()[:4])
-        return make_player(PlayerSpec(spec.kind, {**spec.options, "seed": seed}, spec.text))
-
-    def _opening(self, fixture: Fixture) -> Sequence[Point]:
-        return self._shared.openings[fixture.round % len(self._shared.openings)]
+    def _player(self, spec: PlayerSpec, slot: int, seed: int) -> tuple[Player, bool]:
+        """Return the player for a game, and whether it has just been built."""
+        if spec.kind == OBJECT:
+            return spec.options["player"], False
+        seat = (spec.name, 0 if spec.kind in NETWORKS else slot)
+        fresh = seat not in self._seats or spec.kind not in (*NETWORKS, "engine")
+        if fresh:
+            if seat in self._seats:
+                self._seats.pop(seat).close()
+            self._seats[seat] = make_player(PlayerSpec(spec.kind, {**spec.options, "seed": seed}, spec.text))
+        return self._seats[seat], fresh
 
     def _record(self, fixture: Fixture, game: MatchGame) -> PlayedGame:
+        names = dict(zip(game.contestants, fixture[1:], strict=True))
         return PlayedGame(
-            record=game.record(fixture.black, fixture.white),
+            record=game.record(*(names[game.holder(colour)] for colour in COLOURS)),
             round=fixture.round,
-            opening_plies=len(self._opening(fixture)),
-            forfeit=bool(game.reason),
-            seconds={colour: round(seconds, 4) for colour, seconds in game.seconds.items()},
+            opening_plies=len(game.moves) - len(game.notes),
+            forfeit=game.forfeited,
+            seconds={colour: round(game.holder(colour).seconds, 4) for colour in COLOURS},
+            notes=tuple(game.notes),
+            procedure=game.procedure,
         )

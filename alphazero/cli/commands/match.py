@@ -3,7 +3,7 @@
 import signal
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -31,6 +31,24 @@ def command(
     rule: Annotated[str, Option(help="freestyle, standard or renju.")] = "freestyle",
     connect: Annotated[int | None, Option(help="Stones in a row to win: 3, 4 or 5.", show_default="5")] = None,
     openings: Annotated[Path | None, Option(help="A file of openings.", show_default="generated")] = None,
+    opening_rule: Annotated[
+        str | None, Option(metavar="RULE", help="The players make the openings: swap2, rif, soosyrv8 or taraguchi10.")
+    ] = None,
+    clock: Annotated[
+        list[str] | None,
+        Option(metavar="SECONDS[+INCREMENT]", help="Each player's time for a game. NAME= before it sets one player's."),
+    ] = None,
+    margin: Annotated[
+        float | None, Option(help="Seconds by which a move may be late, or it loses.", show_default="0.1 with --clock")
+    ] = None,
+    max_moves: Annotated[int | None, Option(help="A game with this many stones is drawn.")] = None,
+    resign: Annotated[
+        str | None, Option(metavar="VALUE,MOVES", help="End a game that both sides see as won for so many moves.")
+    ] = None,
+    draw: Annotated[
+        str | None, Option(metavar="VALUE,MOVES,STONES", help="Draw a game that both sides see as even.")
+    ] = None,
+    log: Annotated[Path | None, Option(help="Keep what engines say in this folder.")] = None,
     gauntlet: Annotated[bool, Option("--gauntlet", help="Pair only the first player with each other one.")] = False,
     checkpoints: Annotated[int, Option(help="How many checkpoints of a run folder play.")] = 6,
     sprt: Annotated[
@@ -60,9 +78,16 @@ def command(
             rule=rule,
             connect=connect,
             openings=openings,
+            opening_rule=opening_rule,
+            clock=clock,
+            margin=margin,
+            max_moves=max_moves,
+            resign=_parse(resign, (float, int), "--resign takes a value and a number of moves, such as 0.95,3"),
+            draw=_parse(draw, (float, int, int), "--draw takes a value, moves and stones, such as 0.05,10,80"),
+            log=log,
             gauntlet=gauntlet,
             checkpoints=checkpoints,
-            sprt=None if sprt is None else _parse_bounds(sprt),
+            sprt=_parse(sprt, (float, float), "--sprt takes two Elo bounds such as 0,20"),
             out=out,
             seed=seed,
             concurrency=concurrency,
@@ -76,9 +101,9 @@ def command(
         raise typer.Exit(128 + caught[0])
 
 
-def _parse_bounds(text: str) -> tuple[float, float]:
+def _parse(text: str | None, types: tuple[type, ...], form: str) -> Any:
+    """Read numbers with commas between them."""
     try:
-        elo0, elo1 = map(float, text.split(","))
+        return None if text is None else tuple(kind(part) for kind, part in zip(types, text.split(","), strict=True))
     except ValueError:
-        raise GomokuError(f"--sprt takes two Elo bounds such as 0,20; got {text!r}") from None
-    return elo0, elo1
+        raise GomokuError(f"{form}; got {text!r}") from None

@@ -2,7 +2,9 @@
 
 import re
 import time
+from collections import deque
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from alphazero.players.engine.process import EngineError, EngineProcess, excerpt
 from gomoku import Board, Point
@@ -11,6 +13,9 @@ from gomoku.rules import RULE_SETS
 
 _NO_GAME_CLOCK = 2**31 - 1
 _MOVE = re.compile(r"(SUGGEST\s+)?(-?\d{1,9})\s*,\s*(-?\d{1,9})", re.IGNORECASE)
+_POINT = re.compile(r"(-?\d{1,9})\s*,\s*(-?\d{1,9})")
+_SWAP2_ANSWER = re.compile(rf"SWAP|{_POINT.pattern}(?:\s+{_POINT.pattern})*", re.IGNORECASE)
+_MESSAGES_KEPT = 100
 _ABOUT = re.compile(r"name\s*=", re.IGNORECASE)
 _SECONDS_AFTER_ERROR = 3.0
 _SECONDS_TO_END = 1.0
@@ -20,8 +25,12 @@ _PING_SECONDS = (0.02, 0.05, 0.1, 0.3, 1.0)
 class EngineClient:
     """Launches an engine and asks it for moves. After an `EngineError` it is good only for closing."""
 
-    def __init__(self, words: Sequence[str]) -> None:
-        self._process = EngineProcess(words)
+    def __init__(self, words: Sequence[str], log: Path | None = None) -> None:
+        self.seconds = 0.0
+        """From the last request to its answer."""
+        self.messages: deque[str] = deque(maxlen=_MESSAGES_KEPT)
+        """Those that came before the last answer."""
+        self._process = EngineProcess(words, log)
         self._process.send("ABOUT")  # Not waited for: an engine need not know the command.
         self._answers_about = False
         self._just_moved = False
@@ -29,7 +38,7 @@ class EngineClient:
         self._moves: list[Point] | None = None  # What the engine's board holds; None if it is fresh from START.
         self._info: dict[str, int] = {}
 
-    def start(self, board: Board, patience: float) -> None:
+    def start(self, board: Board, patience: float, game_ms: int = 0) -> None:
         """Begin a new game of `board`'s size and rule, waiting at most `patience` seconds."""
         self._await_idle()
         self._process.send(f"START {board.size}")
@@ -38,7 +47,7 @@ class EngineClient:
         while (line := self._process.read(deadline)) is not None:
             if line.upper() == "OK":
                 self._game, self._moves, self._info = _game_of(board), None, {}
-                self._inform({"rule": RULE_SETS[board.rule].code, "timeout_match": 0})
+                self._inform({"rule": RULE_SETS[board.rule].code, "timeout_match": game_ms})
                 return
             self._answers_about |= _ABOUT.match(line) is not None
             if line.upper().startswith("ERROR"):  # It may be about ABOUT, so OK still has a moment to come.
@@ -54,31 +63,57 @@ class EngineClient:
 
     def move(self, board: Board, info: Mapping[str, int], patience: float) -> Point:
         """Return the engine's answer to `board`, unchecked. `info` holds its settings, by their INFO keys."""
-        self._await_idle()
-        self._inform(info)
-        self._process.send(f"INFO time_left {_NO_GAME_CLOCK}", *self._request(board))
-        deadline = time.monotonic() + patience
-        failure = f"hung: no move in {patience:g} s"
-        while (line := self._process.read(deadline)) is not None:
-            if match := _MOVE.fullmatch(line):
-                x, y = int(match[2]), int(match[3])
-                if not match[1]:
-                    self._moves, self._just_moved = [*board.moves, (x, y)], True
-                    return x, y
-                self._process.send(f"PLAY {x},{y}")
-                deadline = min(deadline, time.monotonic() + _SECONDS_AFTER_ERROR)
-            elif line.upper().startswith("ERROR"):  # Some engines complain of a setting, and then move.
-                failure = f"gave no move but {excerpt(line)!r}"
-                deadline = min(deadline, time.monotonic() + _SECONDS_AFTER_ERROR)
-            elif failure.startswith("hung") and not line.upper().startswith(("MESSAGE", "DEBUG", "NAME")):
-                failure = f"gave no move in {patience:g} s, but {excerpt(line)!r}"
-        raise EngineError(failure)
+        match = self._ask(self._request(board), _MOVE, info, patience)
+        if match[1]:
+            self._process.send(f"PLAY {match[2]},{match[3]}")
+            match = self._answer(_MOVE, _SECONDS_AFTER_ERROR)
+        move = int(match[2]), int(match[3])
+        self._moves = [*board.moves, move]
+        return move
+
+    def swap2(self, stones: Sequence[Point], info: Mapping[str, int], patience: float) -> list[Point]:
+        """Return the stones that the engine adds in Swap2, unchecked; none if it takes black."""
+        request = ["SWAP2BOARD", *(f"{x},{y}" for x, y in stones), "DONE"]
+        answer = self._ask(request, _SWAP2_ANSWER, info, patience)[0]
+        self._moves = None  # The game goes on with BOARD.
+        return [(int(x), int(y)) for x, y in _POINT.findall(answer)]
 
     def close(self, *, politely: bool = True) -> None:
         """End the engine. Another thread may call this, to break off a search."""
         if politely:
             self._process.send("END")
         self._process.close(_SECONDS_TO_END if politely else 0)
+
+    def _ask(
+        self, request: list[str], form: re.Pattern[str], info: Mapping[str, int], patience: float
+    ) -> re.Match[str]:
+        self._await_idle()
+        self._inform({key: value for key, value in info.items() if key != "time_left"})
+        self.messages.clear()
+        asked = time.monotonic()
+        self._process.send(f"INFO time_left {info.get('time_left', _NO_GAME_CLOCK)}", *request)
+        try:
+            return self._answer(form, patience)
+        finally:
+            self.seconds = time.monotonic() - asked
+
+    def _answer(self, form: re.Pattern[str], patience: float) -> re.Match[str]:
+        deadline = time.monotonic() + patience
+        failure = f"hung: no move in {patience:g} s"
+        while (line := self._process.read(deadline)) is not None:
+            word = line.upper()
+            if match := form.fullmatch(line):
+                self._just_moved = True
+                return match
+            if word.startswith("MESSAGE"):
+                self.messages.append(line[len("MESSAGE") :].strip())
+            # Some engines complain of a setting, and then move.
+            elif word.startswith("ERROR") or (word.startswith("UNKNOWN") and form is _SWAP2_ANSWER):
+                failure = f"gave no move but {excerpt(line)!r}"
+                deadline = min(deadline, time.monotonic() + _SECONDS_AFTER_ERROR)
+            elif failure.startswith("hung") and not word.startswith(("DEBUG", "NAME")):
+                failure = f"gave no move in {patience:g} s, but {excerpt(line)!r}"
+        raise EngineError(failure)
 
     def _request(self, board: Board) -> list[str]:
         if not board.moves and not board.setup:

@@ -1,14 +1,22 @@
 """An outside program that speaks the Gomocup protocol, as a player."""
 
+import math
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import reduce
+from pathlib import Path
 
-from alphazero.players.base import Analysis, Candidate, Limit, Player, bounds_of, check_unfinished
+from alphazero.players.base import Analysis, Limit, Player, bounds_of, check_unfinished
 from alphazero.players.engine.client import EngineClient
+from alphazero.players.engine.messages import MessageReader
 from alphazero.players.engine.process import EngineError, split_command
+from alphazero.system.text import counted
 from gomoku import Board, Point
+from gomoku.clock import Clock
 from gomoku.errors import GomokuError
+from gomoku.position import Position
+from gomoku.procedures import Decision, Procedure
 from gomoku.rules import format_point
 
 START_SECONDS = 20.0
@@ -22,6 +30,9 @@ GRACE_SECONDS = 1.0
 
 UNTIMED_SECONDS = 60.0
 """How long a move without a time limit may take."""
+
+DEFAULT_MEGABYTES = 1024
+"""As much as `net` has."""
 
 
 class EnginePlayer(Player):
@@ -39,11 +50,20 @@ class EnginePlayer(Player):
         depth: int | None = None,
         time: float | None = None,
         threads: int = 1,
-        memory: int = 32,
+        memory: int = DEFAULT_MEGABYTES,
         timeout: float | None = None,
     ) -> None:
         if time is not None and timeout is not None and timeout < time:
             raise GomokuError(f"timeout={timeout:g} is shorter than time={time:g}")
+        self.clock: Clock | None = None
+        """The game's clock, which a referee keeps."""
+        self.margin = 0.0
+        """Seconds by which that referee lets a move overrun."""
+        self.log: Path | None = None
+        """How the paths of its logs begin; there is one for each launch."""
+        self.seconds = 0.0
+        """How long the last request took the engine, without launching it and waiting until it listens."""
+        self._reader = MessageReader()
         self._words = split_command(cmd)
         self._own = Limit(time=time, nodes=nodes, depth=depth)
         self._resources = {"max_memory": memory * 2**20, "thread_num": threads}
@@ -56,20 +76,37 @@ class EnginePlayer(Player):
         if board.connect != min(5, board.size):
             raise GomokuError(f"the Gomocup protocol cannot ask an engine for {board.connect} in a row")
         with self._talking() as client:
-            client.start(board, max(START_SECONDS, self._timeout or 0))
+            client.start(board, max(START_SECONDS, self._timeout or 0), _ms(self.clock.match) if self.clock else 0)
 
     def think(self, board: Board, limit: Limit | None = None) -> Generator[Analysis, None, None]:
         check_unfinished(board)
-        info, patience = self._settings(limit or Limit())
-        if self._info_keys - info.keys():  # The protocol has no way to take a limit back.
-            self.close()
-        if self._client is None or not self._client.can_follow(board):
-            self.prepare(board)
-        with self._talking() as client:
-            move = client.move(board, info, patience if self._info_keys else patience + LOADING_SECONDS)
-            self._info_keys = set(info)
+        with self._asking(board, limit) as (client, info, patience):
+            move = client.move(board, info, patience)
             _check(board, move)
-        yield Analysis(candidates=(Candidate(move=move, pv=(move,)),))
+        report = self._reader.report(client.messages, board, move)
+        yield Analysis(candidates=(report.best,), nodes=report.nodes)
+
+    def swap2(self, procedure: Procedure) -> list[Decision]:
+        """Return the engine's decisions in Swap2. If it takes white, they are followed by its move."""
+        stones = procedure.position.moves
+        with self._asking(procedure.position.board(), None) as (client, info, patience):
+            added = client.swap2(stones, info, patience)
+            answers: dict[tuple[int, int], list[Decision]] = {
+                (0, 3): [],
+                (3, 0): ["swap"],
+                (3, 1): ["keep"],
+                (3, 2): ["more"],
+                (5, 0): ["keep"],
+                (5, 1): ["swap"],
+            }
+            if (answer := answers.get((len(stones), len(added)))) is None:
+                said = counted(len(added), "stone") if added else "SWAP"
+                raise EngineError(f"answered SWAP2BOARD of {len(stones)} stones with {said}")
+            try:
+                reduce(Position.after, added, procedure.position)
+            except GomokuError as error:
+                raise EngineError(f"illegal move: {error}") from None
+        return [*answer, *added]
 
     def close(self) -> None:
         """End the engine. Another thread may call this, to break off a search."""
@@ -79,10 +116,26 @@ class EnginePlayer(Player):
             client.close(politely=not self._busy)
 
     @contextmanager
+    def _asking(self, board: Board, limit: Limit | None) -> Iterator[tuple[EngineClient, dict[str, int], float]]:
+        """Give an engine that is ready for `board`, the request's INFO values, and the seconds to wait."""
+        self.seconds = 0.0
+        info, patience = self._settings(limit or Limit())
+        if self._info_keys - info.keys():  # The protocol has no way to take a limit back.
+            self.close()
+        if self._client is None or not self._client.can_follow(board):
+            self.prepare(board)
+        with self._talking() as client:
+            try:
+                yield client, info, patience if self._info_keys else patience + LOADING_SECONDS
+            finally:
+                self.seconds = client.seconds
+            self._info_keys = set(info)
+
+    @contextmanager
     def _talking(self) -> Iterator[EngineClient]:
         self._busy = True
         try:
-            client = self._client = self._client or EngineClient(self._words)
+            client = self._client = self._client or EngineClient(self._words, self.log)
             yield client
         except BaseException:
             self.close()
@@ -98,12 +151,21 @@ class EnginePlayer(Player):
         limit = bounds_of(self._own, replace(limit, analyse=False))
         time, bounds = limit.time, {"max_node": limit.nodes, "max_depth": limit.depth}
         info = self._resources | {key: int(value) for key, value in bounds.items() if value is not None}
-        patience = self._timeout or (UNTIMED_SECONDS if time is None else time + GRACE_SECONDS)
+        patience = self._timeout or (UNTIMED_SECONDS if time is None else time + self.margin + GRACE_SECONDS)
+        if self.clock:
+            left = self.clock.left
+            info |= {"time_left": _ms(left), "time_increment": round(1000 * self.clock.increment)}
+            time = min(left, math.inf if time is None else time)  # Or its default for a move would hold.
+            patience = self._timeout or time + self.margin + GRACE_SECONDS
         if time is None and any(bounds.values()):
             time = 0.9 * patience  # Or the engine's default clock would cut its search short.
         if time is not None:
-            info["timeout_turn"] = max(1, round(1000 * time))
+            info["timeout_turn"] = _ms(time)
         return info, patience
+
+
+def _ms(seconds: float) -> int:
+    return max(1, round(1000 * seconds))
 
 
 def _check(board: Board, move: Point) -> None:

@@ -11,7 +11,9 @@ import weakref
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from queue import Empty, SimpleQueue
+from tempfile import mkstemp
 from threading import Thread
 from typing import IO
 
@@ -50,16 +52,18 @@ def split_command(command: str) -> list[str]:
 class EngineProcess:
     """A running engine. `close` may be called from any thread."""
 
-    def __init__(self, words: Sequence[str]) -> None:
+    def __init__(self, words: Sequence[str], log: Path | None = None) -> None:
+        """With `log`, a new file whose path begins so gets all that is said, by either side."""
         pipe = subprocess.PIPE
+        self._log = _Log(log)
         try:
             # A session of its own keeps Ctrl-C from it, and lets `close` reach the processes that it starts.
             self._process = subprocess.Popen(words, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True)
         except OSError as error:
             raise GomokuError(f"cannot run the engine {words[0]!r}: {error.strerror}") from None
         self._input: SimpleQueue[bytes | None] = SimpleQueue()
-        self._output = _Stream(self._process.stdout, SimpleQueue())
-        self._errors = _Stream(self._process.stderr, None)
+        self._output = _Stream(self._process.stdout, SimpleQueue(), self._log)
+        self._errors = _Stream(self._process.stderr, None, self._log)
         self._lines: deque[bytes] = deque()
         self._partial = b""
         self._lines_read = 0
@@ -69,6 +73,7 @@ class EngineProcess:
     def send(self, *lines: str) -> None:
         """Send a request, which renews the allowance of output."""
         self._lines_read = self._output.size = self._errors.size = 0
+        self._log.write("".join(f"> {line}\n" for line in lines).encode())
         self._input.put("".join(f"{line}\n" for line in lines).encode())
 
     def read(self, deadline: float) -> str | None:
@@ -115,10 +120,26 @@ def excerpt(line: str) -> str:
     return printable(line[:200]).strip()
 
 
+class _Log:
+    """A file that several threads append to. A log that cannot be written does not cost a game."""
+
+    def __init__(self, start: Path | None) -> None:
+        self._path = None
+        if start is not None:
+            descriptor, self._path = mkstemp(".log", start.name + time.strftime("-%Y%m%d-%H%M%S-"), start.parent)
+            os.close(descriptor)
+
+    def write(self, data: bytes) -> None:
+        if self._path:
+            with suppress(OSError), open(self._path, "ab") as file:
+                file.write(data)
+
+
 class _Stream:
     """Drains a pipe in a thread, up to the allowance."""
 
-    def __init__(self, pipe: IO[bytes] | None, chunks: SimpleQueue[bytes] | None) -> None:
+    def __init__(self, pipe: IO[bytes] | None, chunks: SimpleQueue[bytes] | None, log: _Log) -> None:
+        self._log = log
         self.chunks = chunks
         self.size = 0
         self.flooded = False
@@ -134,6 +155,7 @@ class _Stream:
                 if self.size > MAX_BYTES:
                     self.flooded = True
                     return
+                self._log.write(chunk)
                 if self.chunks is not None:
                     self.chunks.put(chunk)
 

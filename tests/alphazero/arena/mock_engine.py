@@ -14,7 +14,7 @@ folder, behaviour = Path(sys.argv[1]), sys.argv[2]
 log = (folder / f"{os.getpid()}.log").open("w", buffering=1)
 fcntl.flock(log, fcntl.LOCK_EX)
 ending = {"crlf": "\r\n", "cr": "\r"}.get(behaviour, "\n")
-stones, size, deaf = [], 0, False
+stones, size, deaf, request = [], 0, False, ""
 
 
 def say(text):
@@ -43,6 +43,8 @@ def move():
     stones.append(next(f"{x},{y}" for y in range(size) for x in range(size) if f"{x},{y}" not in stones))
     if behaviour == "noisy":
         say("MESSAGE 1,1\nDEBUG \xff\xfe\n\nERROR unknown setting\n2,2 is tempting")
+    if behaviour.startswith("report "):
+        say("\n".join(f"MESSAGE {line}" for line in behaviour[7:].split(";")))
     say(f"SUGGEST {stones[-1]}" if behaviour == "suggest" else stones[-1])
     deaf = behaviour == "rapfi"
 
@@ -63,8 +65,10 @@ for line in sys.stdin:
         say("ERROR only 20x20" if behaviour == "picky" else "OK")
     elif word == "PLAY":
         say(rest)
-    elif word == "BOARD":
-        stones = []
+    elif word in ("BOARD", "SWAP2BOARD"):
+        stones, request = [], word
+    elif word == "DONE" and request == "SWAP2BOARD":  # The behaviour lists the answers to 0, 3 and 5 stones.
+        say(behaviour.removeprefix("swap2 ").split("|")[len(stones) // 2])
     elif word[0].isdigit():
         stones.append(word[:-2])
     elif word in ("BEGIN", "TURN", "DONE"):

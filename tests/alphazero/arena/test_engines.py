@@ -5,7 +5,7 @@ import pytest
 from alphazero import Limit, make_player, play_match
 from alphazero.players.engine import player as engine
 from alphazero.players.engine.process import EngineError, split_command
-from gomoku import Board, GomokuError
+from gomoku import Board, GomokuError, format_point
 
 
 @pytest.mark.parametrize("behaviour", ["plain", "crlf", "cr", "noisy", "terse", "rapfi", "suggest", "stubborn"])
@@ -76,7 +76,7 @@ def test_the_conversation(engines):
         player.choose(board, Limit(nodes=7, time=30))
         board.pop()  # Taking a move back changes the engine's colour.
         player.choose(board)
-    start = ["START 9", "INFO rule 4", "INFO timeout_match 0", "INFO max_memory 33554432", "INFO thread_num 2"]
+    start = ["START 9", "INFO rule 4", "INFO timeout_match 0", "INFO max_memory 1073741824", "INFO thread_num 2"]
     start += ["INFO max_node 50", "INFO max_depth 3", "INFO timeout_turn 20000", "INFO time_left 2147483647"]
     [log] = engines.logs()
     assert [line for line in log if line != "ABOUT"] == [
@@ -106,3 +106,39 @@ def test_commands(tmp_path):
     for command, message in [(program, "cannot run"), ("no-such-engine", "no such program"), ("a 'b", "quotation")]:
         with pytest.raises(GomokuError, match=message):
             make_player(f"engine:cmd={command}").prepare(Board())
+
+
+@pytest.mark.parametrize(
+    ("messages", "value", "proof", "nodes", "line"),
+    [
+        ("Depth 9-14 | Eval 220 | Time 3ms | A1 B3;Speed 1K | Depth 9-14 | Eval -220 | Node 12K", -0.5, 0, 12000, "b7"),
+        ("Depth 2-3 | Eval +M7 | Time 1ms | A1 B3;Bestline A1 C2 A1;[Pondering] Eval 5", 1, 7, 0, "c8"),
+        ("depth 9-14 multipv 1 ev -M4 n 77 n/ms 3 tm 1 pv A1 D1;depth 9 multipv 2 ev 5 pv B1", -1, -4, 77, "d9"),
+        ("(1) 75% | 400 nodes | a9 b3;(2) 10% | 400 nodes | b9", 0.5, 0, 400, "b3"),
+        ("(1) loss in 6 | 9 nodes | e5 b3", -1, -6, 9, ""),
+        ("hello there", None, 0, 0, ""),
+    ],
+)
+def test_an_engines_messages_give_its_value_and_line(engines, messages, value, proof, nodes, line):
+    with make_player(engines.player(f"report {messages}")) as player:
+        analysis = player.choose(Board(9))
+    best = analysis.best
+    assert (best.value, best.win_in or -(best.loss_in or 0)) == (value and pytest.approx(value, abs=0.01), proof)
+    assert (analysis.nodes, [format_point(point, 9) for point in best.pv]) == (nodes, ["a9", *line.split()])
+
+
+def test_an_engine_is_told_its_clock_and_can_be_logged(engines, book, tmp_path):
+    players = [engines.player("noisy"), "random"]
+    play_match(players, games=2, size=7, openings=book, clock="1000+500", concurrency=1, log=tmp_path / "logs")
+    [log] = (path.read_text("latin-1").splitlines() for path in (tmp_path / "logs").glob("mock-*.log"))
+    assert {"> INFO timeout_match 1000000", "> INFO time_increment 500000", "2,2 is tempting"} <= set(log)
+    left = [int(line.split()[-1]) for line in log if "time_left" in line]
+    assert (left[0], left.count(1_000_000)) == (1_000_000, 2)
+    assert 1_000_000 < left[1] <= 1_500_000
+
+
+def test_an_engine_that_hangs_on_a_clock_loses_on_time(engines, book, monkeypatch):
+    monkeypatch.setattr(engine, "LOADING_SECONDS", 0)
+    monkeypatch.setattr(engine, "GRACE_SECONDS", 0.05)
+    players = [engines.player("hang"), "random"]
+    assert play_match(players, games=2, size=7, openings=book, clock="mock=0.05").players[0].overruns == 2

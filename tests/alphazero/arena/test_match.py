@@ -158,7 +158,9 @@ class TestFolder:
             ({"size": 8}, "size is 7, not 8"),
             ({"seed": 1}, "seed is 0"),
             ({"openings": [["a1"]]}, "opening set"),
-            ({"players": TWO[::-1]}, "players are a, b"),
+            ({"players": ["random"] * 2}, "players are a, b"),
+            ({"max_moves": 9}, "max moves is unset, not 9"),
+            ({"clock": "1000", "margin": None}, "margin is unset"),
             ({"players": [TWO[0], TWO[1] + ",blunder=0.5"]}, "blunder of b is unset"),
         ],
     )
@@ -172,7 +174,7 @@ class TestFolder:
     @pytest.mark.parametrize(
         ("name", "text", "message"),
         [
-            ("match.json", '{"version": 2}', "newer"),
+            ("match.json", '{"version": 3}', "newer"),
             ("match.json", "[]", "damaged"),
             ("games.jsonl", '{"round": 1}\n', "line 1: damaged"),
         ],

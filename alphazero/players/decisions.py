@@ -1,0 +1,221 @@
+"""A player's decisions in an opening procedure.
+
+Whoever places stones before the other may swap makes the position even; whoever may swap takes the better side.
+Values here are black's, in [-1, 1].
+"""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from dataclasses import replace
+from itertools import islice
+from random import Random
+from time import monotonic
+from typing import TypeVar
+
+from alphazero.players.base import Analysis, Limit, Player
+from alphazero.players.baselines import AlphaBetaPlayer, PerfectPlayer, RolloutPlayer
+from gomoku import Point
+from gomoku.position import Position
+from gomoku.procedures import MOST_DECLARED, Decision, Procedure, twins
+
+_Item = TypeVar("_Item")
+
+_GLANCE = 16
+"""Nodes for a first look at each of many positions. The few that remain get the player's own search."""
+
+_SAMPLES, _RIF_SAMPLES, _FINALISTS, _FOURTHS, _SPARE_FIFTHS = 24, 10, 4, 4, 3
+_EVEN = 0.1
+"""Openings as even as this are all good enough, so that games differ."""
+
+
+def decide(
+    player: Player,
+    procedure: Procedure,
+    random: Random,
+    seconds: float | None = None,
+    stop: Callable[[], bool] = lambda: False,
+) -> list[Decision]:
+    """Return one or more decisions in a row for the seat whose turn it is, within about `seconds` in all.
+
+    The baselines, whose values are no chances of winning, and players that give none make simple ones.
+    """
+    if isinstance(player, AlphaBetaPlayer | PerfectPlayer | RolloutPlayer):
+        return [simple_decision(procedure, random)]
+    judge = _Judge(player, procedure.position, random, seconds, stop)
+    return judge.decide(procedure) if judge.gives_values() else [simple_decision(procedure, random)]
+
+
+def simple_decision(procedure: Procedure, random: Random) -> Decision:
+    """Return a legal decision without a search: any answer, or a point beside the stones."""
+    if procedure.step.kind in ("place", "offer"):
+        return random.choice(_nearest(procedure.position, procedure.points())[:8])
+    return random.choice(procedure.choices())
+
+
+class _Judge:
+    """Makes one turn's decisions with a player's search."""
+
+    def __init__(
+        self, player: Player, position: Position, random: Random, seconds: float | None, stop: Callable[[], bool]
+    ) -> None:
+        self._player, self._random, self._stop = player, random, stop
+        self._position = position
+        self._deadline = math.inf if seconds is None else monotonic() + 0.9 * seconds
+
+    def gives_values(self) -> bool:
+        position = self._position if self._position.moves else self._position.after((self._position.size // 2,) * 2)
+        return self._search(position, _GLANCE).best.value is not None
+
+    def decide(self, procedure: Procedure) -> list[Decision]:
+        position = procedure.position
+        match procedure.step.kind:
+            case "swap":
+                return self._swap(procedure)
+            case "pick":
+                return [self._pick(procedure)]
+            case "offer":
+                return self._offer(procedure)
+            case "declare":
+                return [_most_even_count(self._fifths(position, MOST_DECLARED))[1]]
+        if len(position.moves) == 3 and procedure.name != "swap2":
+            return self._fourth(procedure)
+        return self._even_stones(procedure)[1]
+
+    def _swap(self, procedure: Procedure) -> list[Decision]:
+        step, position = procedure.step, procedure.position
+        if step.more and procedure.name == "taraguchi10":
+            # One fifth move must be even, as white may swap after it. Ten are better if the worst of them is.
+            fifths = self._fifths(position, 10)
+            if self._value(position.after(fifths[-1][1])) > 0:
+                return ["more", *(point for _, point in fifths)]
+            return ["swap" if self._value(position) < 0 else "keep"]
+        value = self._prospect(procedure, None)
+        if step.more and abs(value) < _EVEN / 2 and self._in_time():
+            lead, stones = self._even_stones(procedure.after("more"))
+            if lead < abs(value):  # With nothing to choose between the sides, let the opponent be the one to err.
+                return ["more", *stones]
+        return ["swap" if (value > 0) == (step.by == "white") else "keep"]
+
+    def _pick(self, procedure: Procedure) -> Point:
+        if len(procedure.offers) == 1:
+            return procedure.offers[0]
+        after = procedure.position.after
+        likely = sorted(procedure.offers, key=lambda offer: self._value(after(offer), _GLANCE))[:_FINALISTS]
+        return min(self._while_in_time(likely), key=lambda offer: self._value(after(offer)))
+
+    def _offer(self, procedure: Procedure) -> list[Decision]:
+        count = sum(step.kind == "offer" for step in procedure.steps)
+        return [point for _, point in self._fifths(procedure.position, count, procedure.points())]
+
+    def _fourth(self, procedure: Procedure) -> list[Decision]:
+        position = procedure.position
+        strong = self._likely_moves(position, procedure.points())
+        if procedure.name == "rif":
+            return [min(self._while_in_time(strong[:_FOURTHS]), key=lambda p: self._fifths(position.after(p), 2)[-1])]
+        tried = self._while_in_time(self._random.sample(strong[: 3 * _FOURTHS], _FOURTHS))
+        if procedure.name == "soosyrv8":
+            counts = {point: _most_even_count(self._fifths(position.after(point), MOST_DECLARED)) for point in tried}
+            point = min(counts, key=counts.__getitem__)
+            return [point, counts[point][1]]
+
+        def conceded(point: Point) -> float:
+            """What the opponent gets: white if no fifth is good enough for black, or black if ten of them are."""
+            fifths = self._fifths(position.after(point), 10)
+            return max(-fifths[0][0], fifths[-1][0])
+
+        return [min(tried, key=conceded)]
+
+    def _even_stones(self, procedure: Procedure) -> tuple[float, list[Decision]]:
+        """Return the stones up to the next chance to swap, and the lead that they leave to the better side."""
+        samples = _RIF_SAMPLES if procedure.name == "rif" else _SAMPLES
+        tried = list(dict.fromkeys(self._scatter(procedure) for _ in range(samples)))
+        leads = {each: abs(self._prospect(each, _GLANCE)) for each in self._while_in_time(tried, spare=0.4)}
+        finalists = sorted(leads, key=lambda each: max(leads[each], _EVEN))[:_FINALISTS]
+        if len(finalists) > 1:
+            leads = {each: abs(self._prospect(each, None)) for each in self._while_in_time(finalists)}
+        best = min(leads, key=leads.__getitem__)
+        return leads[best], list(best.decisions[len(procedure.decisions) :])
+
+    def _scatter(self, procedure: Procedure) -> Procedure:
+        while procedure.step.kind == "place":
+            points = procedure.points()
+            if procedure.position.moves and not procedure.step.zone:
+                points = _nearest(procedure.position, points)[:48]
+            procedure = procedure.after(self._random.choice(points))
+        return procedure
+
+    def _prospect(self, procedure: Procedure, nodes: int | None) -> float:
+        """Return the value at a chance to swap. Where fifths are to be offered, black gets only the worst of them."""
+        position = procedure.position
+        if procedure.name == "rif":
+            fourths = self._likely_moves(position, procedure.after("keep").points())[: 1 if nodes else 2]
+            return min(self._worst_fifth(position.after(fourth), 2, nodes) for fourth in fourths)
+        if count := sum(step.kind == "offer" for step in procedure.steps):
+            return self._worst_fifth(position, count, nodes)
+        return self._value(position, nodes)
+
+    def _worst_fifth(self, position: Position, count: int, nodes: int | None) -> float:
+        value, point = self._fifths(position, count)[-1]
+        return value if nodes else self._value(position.after(point))
+
+    def _fifths(self, position: Position, count: int, free: list[Point] | None = None) -> list[tuple[float, Point]]:
+        """Return black's best `count` moves that differ under symmetry, with their values; the best first."""
+        every = ((x, y) for y in range(position.size) for x in range(position.size))
+        likely = self._likely_moves(position, free or [point for point in every if point not in position.moves])
+        tried = likely[: count + _SPARE_FIFTHS]
+        values = {point: self._value(position.after(point), _GLANCE) for point in self._while_in_time(tried)}
+        lowest = min(values.values())
+        return sorted(((values.get(point, lowest), point) for point in tried), key=lambda each: -each[0])[:count]
+
+    def _likely_moves(self, position: Position, allowed: list[Point]) -> list[Point]:
+        """Return the most promising of `allowed`, in order, without those that mirror an earlier one."""
+        analysis = self._search(position, 2 * _GLANCE)
+        visits = {candidate.move: candidate.visits + 1 for candidate in analysis.candidates}
+        ranked = sorted(_nearest(position, allowed), key=lambda p: (-visits.get(p, 0), -analysis.policy.get(p, 0)))
+        return list(islice(_distinct(position, ranked), 4 * _FOURTHS))
+
+    def _value(self, position: Position, nodes: int | None = None) -> float:
+        value = self._search(position, nodes).best.value or 0.0
+        return value if position.turn == "black" else -value
+
+    def _search(self, position: Position, nodes: int | None) -> Analysis:
+        """Search to `nodes`, or else to the player's own bounds; either way in a part of the time that is left."""
+        limit = Limit(nodes=nodes, analyse=nodes is not None)
+        if self._deadline < math.inf:
+            limit = replace(limit, time=max((self._deadline - monotonic()) / 5, 0.001))
+        with closing(self._player.think(position.board(), limit)) as analyses:
+            last = next(analyses)
+            while not self._stop() and (following := next(analyses, None)):
+                last = following
+        return last
+
+    def _in_time(self) -> bool:
+        return monotonic() < self._deadline and not self._stop()
+
+    def _while_in_time(self, items: Iterable[_Item], spare: float = 0.0) -> Iterator[_Item]:
+        """Yield the first item, and the others until only the share `spare` of the present time is left."""
+        until = monotonic() * spare + self._deadline * (1 - spare)
+        for item in items:
+            yield item
+            if monotonic() >= until or self._stop():
+                return
+
+
+def _most_even_count(fifths: list[tuple[float, Point]]) -> tuple[float, int]:
+    """Return the least lead that a number of offers can leave, and that number."""
+    return min((abs(value), count) for count, (value, _) in enumerate(fifths, 1))
+
+
+def _distinct(position: Position, points: Iterable[Point]) -> Iterator[Point]:
+    seen: set[Point] = set()
+    for point in points:
+        if point not in seen:
+            seen |= twins(position, point)
+            yield point
+
+
+def _nearest(position: Position, points: Iterable[Point]) -> list[Point]:
+    """Sort points by their distance from the stones, or on an empty board from the centre."""
+    stones = position.moves or [(position.size // 2, position.size // 2)]
+    return sorted(points, key=lambda point: sum(math.dist(point, stone) for stone in stones))

@@ -1,0 +1,119 @@
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from alphazero import play_match
+from gomoku import GomokuError, read_games
+
+FIXTURES = Path(__file__).parents[2] / "fixtures"
+A, B, C = (f"random:name={name}" for name in "abc")
+
+
+@pytest.fixture
+def play(book, tmp_path):
+    def play(players, **changes):
+        """Return the result, and the games that this call played."""
+        played = []
+        arguments = {"games": 4, "size": 7, "openings": book, "out": tmp_path / "m", **changes}
+        return play_match(players, progress=lambda _, __, game: played.append(game), **arguments), played[1:]
+
+    return play
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_only_the_missing_games_are_played(play):
+    assert [len(play(players)[1]) for players in ([A, B], [B, A], [C, B, A], [A, C])] == [4, 0, 8, 0]
+    grown, played = play([B, C, A], games=6)
+    assert len(played) == 6
+    assert [game.record for game in grown.games] == [g.record for g in play([B, C, A], games=6, out=None)[0].games]
+
+
+@pytest.mark.parametrize(("players", "games", "asked"), [([A, B, C], 2, 6), ([A, C], 6, 6)])
+def test_asking_for_less_shrinks_no_file(play, tmp_path, players, games, asked):
+    play([A, B, C], games=6)
+    assert len(play(players, games=games)[0].games) == asked
+    assert len(read_games(tmp_path / "m" / "games.sgf")) == 18
+    assert json.loads((tmp_path / "m" / "results.json").read_text())["games"] == 18
+
+
+def test_foreign_files_stay_as_they_are(play, tmp_path):
+    for name in ("notes.txt", "curve.png", "logs/a.log", "games.sgf.bak"):
+        (tmp_path / "m" / name).parent.mkdir(exist_ok=True)
+        (tmp_path / "m" / name).write_text(name)
+    before = contents(tmp_path)
+    play([A, B], log=tmp_path / "m" / "logs")
+    play([A, B, C], games=2)
+    assert contents(tmp_path).items() > before.items()
+
+
+@pytest.mark.parametrize("name", ["match.json", "match.lock", "games.jsonl", "games.sgf", "results.csv"])
+def test_a_foreign_file_with_one_of_our_names_is_refused(play, tmp_path, name):
+    (tmp_path / name).write_text('{"version": 1, "match": "final"}')
+    before = contents(tmp_path)
+    with pytest.raises(GomokuError, match=name):
+        play([A, B], out=tmp_path)
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("command", ["{}", sys.executable + " -S {}"])
+def test_a_changed_engine_is_refused(play, tmp_path, command):
+    (program := tmp_path / "dev.py").write_text("#!/bin/false\n")
+    program.chmod(0o755)
+    players = [f"engine:cmd={command.format(program)},name=dev", B]
+    play(players)
+    assert play(players)[1] == []
+    program.write_text("#!/bin/false\n# Better.\n")
+    with pytest.raises(GomokuError, match="the program of dev"):
+        play(players)
+
+
+def test_a_changed_clock_is_refused(play):
+    play([A, B], clock="1000")
+    with pytest.raises(GomokuError, match=r"the clock of b is 1000\+0, not 2000\+0"):
+        play([A, B], clock=["1000", "b=2000"])
+
+
+@pytest.mark.parametrize(
+    ("name", "terms"),
+    [
+        ("match-v1", {"size": 7}),
+        ("match-v2", {"size": 9, "opening_rule": "soosyrv8", "clock": "1000+1", "max_moves": 14}),
+    ],
+)
+def test_a_folder_of_each_version_grows(play, tmp_path, name, terms):
+    journal = shutil.copytree(FIXTURES / name, tmp_path / "m") / "games.jsonl"
+    before = journal.read_text()
+    players = ["random", "random:name=new", "alphabeta:depth=2"]
+    result, played = play(players, rule="renju", openings=None, **terms)
+    assert (len(result.games), len(played), journal.read_text()[: len(before)]) == (12, 8, before)
+    assert json.loads((tmp_path / "m" / "match.json").read_text())["version"] == 2
+    assert play(players, rule="renju", openings=None, **terms) == (result, [])
+
+
+def test_an_engine_of_version_1_keeps_its_memory(play, engines, tmp_path):
+    play([engines.player("plain"), B], games=2)
+    header = json.loads((path := tmp_path / "m" / "match.json").read_text())
+    del header["players"][0]["program"]
+    path.write_text(json.dumps(header | {"version": 1}))
+    for games in (4, 6):
+        play([engines.player("plain"), B], games=games, concurrency=1)
+    assert sum("INFO max_memory 33554432" in log for log in engines.logs()) == 2
+    assert "program" in json.loads(path.read_text())["players"][0]
+
+
+def test_a_runs_checkpoints_are_drawn_as_a_curve(play, model_file, tmp_path):
+    (models := tmp_path / "$run^$" / "models").mkdir(parents=True)
+    for steps in (10, 200):
+        shutil.copy(model_file, models / f"step-{steps:09}.safetensors")
+    play([f"{models.parent},sims=2"], games=2)
+    curve = tmp_path / "m" / "curve.png"
+    assert curve.read_bytes().startswith(b"\x89PNG")
+    curve.write_text("mine")
+    play([f"{models.parent},sims=2"], games=2)
+    assert curve.read_text() == "mine"
