@@ -1,0 +1,110 @@
+import json
+
+import numpy as np
+import pytest
+
+from alphazero import Pair, fit_ratings, play_match
+from alphazero.arena.pool import rate_games
+from alphazero.arena.rating import expected_score, fit_advantage
+from alphazero.arena.tables import format_text
+from alphazero.cli.main import main
+
+
+def sgf(black, white, result, moves=";B[hh];W[ii];B[jh]", reason=""):
+    """A game as c-gomoku-cli writes it."""
+    return f"(;FF[4]GM[4]RU[0]SZ[15]PB[{black}]PW[{white}]RE[{result}]TE[{reason}]\n{moves})\n\n"
+
+
+def records(result):
+    return {player.name: (player.wins, player.draws, player.losses) for player in result.players}
+
+
+@pytest.fixture
+def match(book, tmp_path):
+    def match(folder, *names, **terms):
+        players = [f"random:name={name}" for name in names]
+        return play_match(players, **{"games": 10, "size": 7, "openings": book, "out": tmp_path / folder, **terms})
+
+    return match
+
+
+@pytest.mark.parametrize("terms", [{}, {"opening_rule": "swap2", "openings": None}])
+def test_a_folder_rates_as_its_match_did_however_often_it_is_given(match, tmp_path, capsys, terms):
+    played = match("m", "a", "b", "c", **terms).as_dict()
+    assert main(["rate", *map(str, [tmp_path / "m", tmp_path / "m" / "games.sgf", tmp_path]), "--json"]) == 0
+    rated = json.loads(capsys.readouterr().out)
+    assert rated.keys() == played.keys()
+    assert sorted(rated["players"], key=lambda player: player["name"]) == played["players"]
+    assert (rated["games"], rated["remarks"]) == (30, ["Left out: 60 games already given."])
+
+
+def test_pairs_are_found_in_a_file(match, tmp_path):
+    played = match("m", "a", "b")
+    rated = {player.name: player for player in rate_games([tmp_path / "m" / "games.sgf"]).players}["a"]
+    assert (rated.elo_low, rated.elo_high) == (played.players[0].elo_low, played.players[0].elo_high)
+
+
+def test_players_compare_only_through_games(match, tmp_path):
+    for folder in ("ab", "bc", "xy"):
+        match(folder, *folder)
+    result = rate_games([tmp_path], anchor="c=1500")
+    elo = {player.name: player.elo for player in result.players}
+    assert (elo["c"], elo["x"], elo["y"]) == (1500, None, None)
+    assert elo["a"] - elo["b"] == pytest.approx(match("ab", "a", "b").players[0].elo, abs=10)
+    assert "Not comparable with c, as no chain of games links them: x, y." in format_text(result)
+
+
+def test_one_name_for_two_players_is_pointed_out(match, tmp_path):
+    match("one", "a", "b")
+    match("two", "a,blunder=0.5", "b", size=8)
+    assert rate_games([tmp_path]).remarks == (
+        "a has other settings or files in one folder than in another.",
+        "The table includes 10 games of another board or rule.",
+    )
+
+
+def test_another_referees_file(tmp_path):
+    games = [sgf("A", "B", "B+1"), sgf("B", "A", "W+1", reason="White win by time forfeit"), sgf("A", "B", "B+1")]
+    games += [sgf("B", "A", "0", ";B[aa]"), sgf("A", "B", ""), sgf("", "B", "B+1"), sgf("A", "A", "B+1")]
+    (file := tmp_path / "games.sgf").write_text("".join(games))
+    result = rate_games([file])
+    assert records(result) == {"A": (3, 1, 0), "B": (0, 1, 3)}
+    assert (result.players[1].overruns, result.players[0].elo > 0) == (1, True)
+    assert result.remarks == ("Left out: 3 games without a result or two players' names.",)
+
+
+def test_gomocups_file_names_give_the_results_that_the_board_does_not(tmp_path):
+    for name in ("0_1_2_2.psq", "unfinished.psq"):
+        (tmp_path / name).write_text("Piskvorky 20x20, 11:11, 0\n10,10,0\n11,11,5\nA.zip\nB.zip\n-1\n")
+    assert records(rate_games([tmp_path])) == {"B.zip": (1, 0, 0), "A.zip": (0, 0, 1)}
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "message"),
+    [
+        (sgf("A", "B", ""), [], "no game with a result"),
+        ("", [], "no game"),
+        (None, [], "No such file"),
+        (sgf("A", "B", "0"), ["--anchor", "C"], "unknown anchor 'C'"),
+        (sgf("A", "B", "0"), ["--anchor", "A=nan"], "must be a number"),
+    ],
+)
+def test_bad_input_is_one_line(tmp_path, capsys, text, flags, message):
+    if text is not None:
+        (tmp_path / "x.sgf").write_text(text)
+    assert main(["rate", str(tmp_path / "x.sgf"), *flags]) == 1
+    out, err = capsys.readouterr()
+    assert (out, err.count("\n"), message in err) == ("", 1, True)
+
+
+def test_two_single_games_weigh_as_much_as_a_pair():
+    paired = fit_ratings([Pair("a", "b", points) for points in [2] * 900 + [1] * 600 + [0] * 100], {"b": 0})["a"]
+    alone = fit_ratings([], {"b": 0}, singles=[Pair("a", "b", points) for points in [2] * 2400 + [0] * 800])["a"]
+    assert (alone.low, alone.elo, alone.high) == pytest.approx((paired.low, paired.elo, paired.high), abs=0.1)
+
+
+def test_the_interval_of_blacks_advantage_holds_it_about_95_times_in_100():
+    random, leads = np.random.default_rng(1), np.tile([150.0, -150.0], 50)
+    chances = np.array([expected_score(lead + 80) for lead in leads])
+    fits = [fit_advantage(leads, 1.0 * (random.random(100) < chances), np.arange(100) // 2) for _ in range(400)]
+    assert 0.93 <= np.mean([fit.low <= 80 <= fit.high for fit in fits]) <= 0.985
