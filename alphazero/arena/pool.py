@@ -2,7 +2,6 @@
 
 import operator
 import re
-import warnings
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -10,19 +9,18 @@ from itertools import count, takewhile
 from pathlib import Path
 
 from alphazero.arena.folder import Identity, read_header, read_saved_games
+from alphazero.arena.game_files import read_results
 from alphazero.arena.games import ON_TIME, PlayedGame
 from alphazero.arena.standings import MatchResult, summarise
 from alphazero.system.text import counted
 from gomoku.errors import GomokuError, require, unknown
 from gomoku.position import Position
-from gomoku.records import GameRecord, RecordWarning, read_games
-from gomoku.rules import COLOURS, Outcome
+from gomoku.records import GameRecord
+from gomoku.rules import COLOURS
 
 MAX_PLAYERS = 300
 
 _SUFFIXES = (".sgf", ".psq", ".rec", ".rif")
-_GOMOCUP_NAME = re.compile(r"\d+_\d+_\d+_([012])\.psq$", re.IGNORECASE)
-_GOMOCUP_RESULTS: dict[str, Outcome] = {"0": "draw", "1": "black", "2": "white"}
 _FORFEIT = re.compile(r"^time$|forfeit|crash|illegal|^hung|^gave no|^flooded|^answered")
 _SHARED_STONES = 3
 """Two games of a file are a pair if they begin with this many of the same stones, and the players change colours."""
@@ -104,12 +102,7 @@ class _Pool:
         return games
 
     def _read_file(self, path: Path) -> list[PlayedGame]:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", RecordWarning)  # An illegal last move is how many games are lost.
-            records = read_games(path)
-        # Gomocup's files do not show a loss on time or by a crash, but their names give the winner.
-        if len(records) == 1 and records[0].result is None and (named := _GOMOCUP_NAME.search(path.name)):
-            records[0].result = _GOMOCUP_RESULTS[named[1]]
+        records = read_results(path)
         games = [_played(each) for each in records if each.result and "" != each.black != each.white != ""]
         self.left_out["without a result or two players' names"] += len(records) - len(games)
         return games
@@ -136,12 +129,10 @@ def _sources(path: Path) -> Iterator[Path]:
             yield from _sources(entry)
 
 
-def _played(source: GameRecord) -> PlayedGame:
-    """Return a file's game without its tree, which takes far more memory than its moves."""
-    forfeit = source.result != "draw" and bool(_FORFEIT.search(source.reason))
-    record = GameRecord(source.size, source.rule, source.moves, source.connect, source.setup, source.first)
-    record.black, record.white, record.result = source.black, source.white, source.result
-    record.reason = ON_TIME if forfeit and "time forfeit" in source.reason else source.reason
+def _played(record: GameRecord) -> PlayedGame:
+    forfeit = record.result != "draw" and bool(_FORFEIT.search(record.reason))
+    if forfeit and "time forfeit" in record.reason:  # In c-gomoku-cli's words.
+        record.reason = ON_TIME
     return PlayedGame(record=record, round=0, opening_plies=0, forfeit=forfeit, seconds=dict.fromkeys(COLOURS, 0.0))
 
 

@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 
 from alphazero import Pair, fit_ratings, play_match
+from alphazero.arena import game_files
 from alphazero.arena.pool import rate_games
 from alphazero.arena.rating import expected_score, fit_advantage
 from alphazero.arena.tables import format_text
 from alphazero.cli.main import main
+from gomoku import read_games
 
 
 def sgf(black, white, result, moves=";B[hh];W[ii];B[jh]", reason=""):
@@ -108,3 +110,22 @@ def test_the_interval_of_blacks_advantage_holds_it_about_95_times_in_100():
     chances = np.array([expected_score(lead + 80) for lead in leads])
     fits = [fit_advantage(leads, 1.0 * (random.random(100) < chances), np.arange(100) // 2) for _ in range(400)]
     assert 0.93 <= np.mean([fit.low <= 80 <= fit.high for fit in fits]) <= 0.985
+
+
+@pytest.mark.parametrize(
+    ("last", "trees"),
+    [
+        (sgf("王", "B", "W+R", ";B[hh]C[opening move]\n;W[ii]C[3ms]"), 0),
+        (sgf("A", "B", "", "".join(f";B[a{row}];W[b{row}]" for row in "abcd") + ";B[ae]"), 0),
+        (sgf("A", "B", "0", ";B[hh](;W[ii])(;W[jj])"), 1),
+        (sgf("A", "B", "0", ";B[hh]C[or ;W[jj];W[ii]"), 1),
+        (sgf(r"[A\]", "B", "0"), 1),
+    ],
+)
+def test_a_referees_file_is_skimmed_to_the_same_games(tmp_path, monkeypatch, last, trees):
+    (file := tmp_path / "games.sgf").write_text(
+        sgf("A", "B", "B+1", reason="Black win by opponent crash") + last, "utf-8"
+    )
+    calls = []
+    monkeypatch.setattr(game_files, "read_games", lambda path: calls.append(path) or read_games(path))
+    assert (game_files.read_results(file), len(calls)) == (read_games(file), trees)
