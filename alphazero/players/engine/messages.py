@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from alphazero.players.base import Candidate, candidate_of
+from alphazero.players.base import Analysis, candidate_of
 from gomoku import Board, Point
 
 _LOGIT = 200
@@ -27,13 +27,12 @@ _FROM_THE_TOP: tuple[_Naming, ...] = (lambda x, row, _: (x, row - 1), lambda x, 
 _FROM_THE_BOTTOM: tuple[_Naming, ...] = (lambda x, row, size: (x, size - row), lambda x, row, size: (size - row, x))
 
 
-@dataclass(frozen=True, slots=True)
-class SearchReport:
+@dataclass(frozen=True, slots=True, kw_only=True)
+class EngineAnalysis(Analysis):
     """An engine's last word on its move."""
 
-    best: Candidate
-    nodes: int
-    depth: int | None
+    depth: int | None = None
+    """In plies, if it said."""
 
 
 class MessageReader:
@@ -42,7 +41,7 @@ class MessageReader:
     def __init__(self) -> None:
         self._namings: list[_Naming] = []
 
-    def report(self, messages: Iterable[str], board: Board, move: Point) -> SearchReport:
+    def report(self, messages: Iterable[str], board: Board, move: Point) -> EngineAnalysis:
         """Return what the messages before a legal `move` say of it."""
         value, plies, nodes, depth, names = None, 0, 0, None, []
         for message in messages:
@@ -57,7 +56,8 @@ class MessageReader:
                 nodes = int(found[1] or found[3]) * _MULTIPLES[found[4] or ""]
             if found := _LINE.search(text):
                 names = message.split()[-len(found[1].split()) :]
-        return SearchReport(candidate_of(self._line(names, board, move), value, plies), nodes, depth)
+        best = candidate_of(self._line(names, board, move), value, plies)
+        return EngineAnalysis(candidates=(best,), nodes=nodes, depth=depth)
 
     def _line(self, names: list[str], board: Board, move: Point) -> tuple[Point, ...]:
         if not names:

@@ -83,8 +83,7 @@ class EnginePlayer(Player):
         with self._asking(board, limit) as (client, info, patience):
             move = client.move(board, info, patience)
             _check(board, move)
-        report = self._reader.report(client.messages, board, move)
-        yield Analysis(candidates=(report.best,), nodes=report.nodes)
+        yield self._reader.report(client.messages, board, move)
 
     def swap2(self, procedure: Procedure) -> list[Decision]:
         """Return the engine's decisions in Swap2. If it takes white, they are followed by its move."""

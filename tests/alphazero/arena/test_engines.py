@@ -123,6 +123,7 @@ def test_an_engines_messages_give_its_value_and_line(engines, messages, value, p
     with make_player(engines.player(f"report {messages}")) as player:
         analysis = player.choose(Board(9))
     best = analysis.best
+    assert analysis.depth == {"Depth 9": 9, "Depth 2": 2, "depth 9": 9}.get(messages[:7])
     assert (best.value, best.win_in or -(best.loss_in or 0)) == (value and pytest.approx(value, abs=0.01), proof)
     assert (analysis.nodes, [format_point(point, 9) for point in best.pv]) == (nodes, ["a9", *line.split()])
 
