@@ -5,7 +5,7 @@ Values here are black's, in [-1, 1].
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from itertools import islice
@@ -25,6 +25,9 @@ _GLANCE = 16
 """Nodes for a first look at each of many positions. The few that remain get the player's own search."""
 
 _SAMPLES, _RIF_SAMPLES, _FINALISTS, _FOURTHS, _SPARE_FIFTHS = 24, 10, 4, 4, 3
+_DEEP = 16
+"""A swap rests on one position, which gets as many of the player's own searches as an offer spreads over many."""
+
 _EVEN = 0.1
 """Openings as even as this are all good enough, so that games differ."""
 
@@ -61,6 +64,7 @@ class _Judge:
     ) -> None:
         self._player, self._random, self._stop = player, random, stop
         self._position = position
+        self._values: dict[tuple[Position, int | None], float] = {}
         self._deadline = math.inf if seconds is None else monotonic() + 0.9 * seconds
 
     def gives_values(self) -> bool:
@@ -73,7 +77,7 @@ class _Judge:
             case "swap":
                 return self._swap(procedure)
             case "pick":
-                return [self._pick(procedure)]
+                return [self._picked(position, procedure.offers, self._deep(position, 1 / 2)).moves[-1]]
             case "offer":
                 return self._offer(procedure)
             case "declare":
@@ -84,25 +88,19 @@ class _Judge:
 
     def _swap(self, procedure: Procedure) -> list[Decision]:
         step, position = procedure.step, procedure.position
+        deep = self._deep(position, 1)
         if step.more and procedure.name == "taraguchi10":
             # One fifth move must be even, as white may swap after it. Ten are better if the worst of them is.
-            fifths = self._fifths(position, 10)
-            if self._value(position.after(fifths[-1][1])) > 0:
-                return ["more", *(point for _, point in fifths)]
-            return ["swap" if self._value(position) < 0 else "keep"]
-        value = self._prospect(procedure, None)
+            offers = [point for _, point in self._fifths(position, 10)]
+            if self._value(self._picked(position, offers, None), deep) > 0:
+                return ["more", *offers]
+            return ["swap" if self._value(position, deep) < 0 else "keep"]
+        value = self._value(self._expected(procedure, None), deep)
         if step.more and abs(value) < _EVEN / 2 and self._in_time():
             lead, stones = self._even_stones(procedure.after("more"))
             if lead < abs(value):  # With nothing to choose between the sides, let the opponent be the one to err.
                 return ["more", *stones]
         return ["swap" if (value > 0) == (step.by == "white") else "keep"]
-
-    def _pick(self, procedure: Procedure) -> Point:
-        if len(procedure.offers) == 1:
-            return procedure.offers[0]
-        after = procedure.position.after
-        likely = sorted(procedure.offers, key=lambda offer: self._value(after(offer), _GLANCE))[:_FINALISTS]
-        return min(self._while_in_time(likely), key=lambda offer: self._value(after(offer)))
 
     def _offer(self, procedure: Procedure) -> list[Decision]:
         count = sum(step.kind == "offer" for step in procedure.steps)
@@ -110,9 +108,9 @@ class _Judge:
 
     def _fourth(self, procedure: Procedure) -> list[Decision]:
         position = procedure.position
-        strong = self._likely_moves(position, procedure.points())
         if procedure.name == "rif":
-            return [min(self._while_in_time(strong[:_FOURTHS]), key=lambda p: self._fifths(position.after(p), 2)[-1])]
+            return [self._best_defence(procedure, None).moves[3]]
+        strong = self._likely_moves(position, procedure.points())
         tried = self._while_in_time(self._random.sample(strong[: 3 * _FOURTHS], _FOURTHS))
         if procedure.name == "soosyrv8":
             counts = {point: _most_even_count(self._fifths(position.after(point), MOST_DECLARED)) for point in tried}
@@ -130,10 +128,10 @@ class _Judge:
         """Return the stones up to the next chance to swap, and the lead that they leave to the better side."""
         samples = _RIF_SAMPLES if procedure.name == "rif" else _SAMPLES
         tried = list(dict.fromkeys(self._scatter(procedure) for _ in range(samples)))
-        leads = {each: abs(self._prospect(each, _GLANCE)) for each in self._while_in_time(tried, spare=0.4)}
+        leads = {each: self._lead(each, _GLANCE) for each in self._while_in_time(tried, spare=0.4)}
         finalists = sorted(leads, key=lambda each: max(leads[each], _EVEN))[:_FINALISTS]
         if len(finalists) > 1:
-            leads = {each: abs(self._prospect(each, None)) for each in self._while_in_time(finalists)}
+            leads = {each: self._lead(each, None) for each in self._while_in_time(finalists)}
         best = min(leads, key=leads.__getitem__)
         return leads[best], list(best.decisions[len(procedure.decisions) :])
 
@@ -145,19 +143,32 @@ class _Judge:
             procedure = procedure.after(self._random.choice(points))
         return procedure
 
-    def _prospect(self, procedure: Procedure, nodes: int | None) -> float:
-        """Return the value at a chance to swap. Where fifths are to be offered, black gets only the worst of them."""
+    def _lead(self, procedure: Procedure, nodes: int | None) -> float:
+        """Return how far the better side is ahead at a chance to swap."""
+        return abs(self._value(self._expected(procedure, nodes), nodes))
+
+    def _expected(self, procedure: Procedure, nodes: int | None) -> Position:
+        """Return the position that a chance to swap is about. Of the fifths that black offers, it gets the worst."""
         position = procedure.position
         if procedure.name == "rif":
-            fourths = self._likely_moves(position, procedure.after("keep").points())[: 1 if nodes else 2]
-            return min(self._worst_fifth(position.after(fourth), 2, nodes) for fourth in fourths)
+            return self._best_defence(procedure.after("keep"), nodes)
         if count := sum(step.kind == "offer" for step in procedure.steps):
-            return self._worst_fifth(position, count, nodes)
-        return self._value(position, nodes)
+            return self._picked(position, [point for _, point in self._fifths(position, count)], nodes)
+        return position
 
-    def _worst_fifth(self, position: Position, count: int, nodes: int | None) -> float:
-        value, point = self._fifths(position, count)[-1]
-        return value if nodes else self._value(position.after(point))
+    def _best_defence(self, procedure: Procedure, nodes: int | None) -> Position:
+        """Return the five stones after white's best fourth move in RIF, and its pick of black's two best fifths."""
+        fourths = self._likely_moves(procedure.position, procedure.points())[: 2 if nodes else _FOURTHS]
+        values = {}
+        for position in map(procedure.position.after, self._while_in_time(fourths)):
+            picked = self._picked(position, [point for _, point in self._fifths(position, 2)], nodes)
+            values[picked] = self._value(picked, nodes)
+        return min(values, key=values.__getitem__)
+
+    def _picked(self, position: Position, offers: Sequence[Point], nodes: int | None) -> Position:
+        """Return the position after the offer that is worst for black."""
+        likely = sorted(map(position.after, offers), key=lambda each: self._value(each, _GLANCE))[:_FINALISTS]
+        return min(self._while_in_time(likely), key=lambda each: self._value(each, nodes))
 
     def _fifths(self, position: Position, count: int, free: list[Point] | None = None) -> list[tuple[float, Point]]:
         """Return black's best `count` moves that differ under symmetry, with their values; the best first."""
@@ -176,8 +187,16 @@ class _Judge:
         return list(islice(_distinct(position, ranked), 4 * _FOURTHS))
 
     def _value(self, position: Position, nodes: int | None = None) -> float:
-        value = self._search(position, nodes).best.value or 0.0
-        return value if position.turn == "black" else -value
+        if (position, nodes) not in self._values:
+            value = self._search(position, nodes).best.value or 0.0
+            self._values[position, nodes] = value if position.turn == "black" else -value
+        return self._values[position, nodes]
+
+    def _deep(self, position: Position, share: float) -> int | None:
+        """Return the nodes for a search that a choice rests on. With a time limit, that is what bounds it."""
+        if self._deadline < math.inf:
+            return None
+        return max(_GLANCE, round(share * _DEEP * self._search(position, None).nodes))
 
     def _search(self, position: Position, nodes: int | None) -> Analysis:
         """Search to `nodes`, or else to the player's own bounds; either way in a part of the time that is left."""

@@ -124,3 +124,20 @@ def test_nonsense_in_an_opening_forfeits_that_game(engines, tmp_path, monkeypatc
 def test_an_engine_cannot_be_asked_for_renjus_procedures(engines):
     with pytest.raises(GomokuError, match="none for Soosyrv-8"):
         play_match([engines.player("plain"), "random"], rule="renju", opening_rule="soosyrv8")
+
+
+@pytest.mark.parametrize("name", PROCEDURES)
+def test_each_turn_of_decisions_fits_its_time(name, monkeypatch):
+    now = [0.0]
+
+    class Slow(Judge):
+        def think(self, board, limit=None):
+            now[0] += limit.time
+            yield from super().think(board)
+
+    monkeypatch.setattr("alphazero.players.decisions.monotonic", lambda: now[0])
+    procedure = Procedure.begin(name, RENJU)
+    while not procedure.finished:
+        start = now[0]
+        procedure = reduce(Procedure.after, decide(Slow(lambda _: 0.01), procedure, Random(1), 1.0), procedure)
+        assert 0 < now[0] - start < 1
