@@ -24,11 +24,12 @@ _MOVE = re.compile(r";[BW]\[(..)\]")
 _OF_ONE_GAME = {"C", "DT", "EV", "GN", "ON", "RO"}
 
 
-def read_results(path: Path) -> list[GameRecord]:
+def read_results(path: Path, encoding: str | None = None) -> list[GameRecord]:
     """Return a file's games. Only their fields are kept, since a tree takes far more memory."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RecordWarning)  # An illegal last move is how many games are lost.
-        records = _skim(path) or list(map(_bare, read_games(path)))
+        skimmed = None if encoding else _skim(path)
+        records = skimmed or list(map(_bare, read_games(path, encoding=encoding)))
     # Gomocup's files do not show a loss on time or by a crash, but their names give the winner.
     if len(records) == 1 and records[0].result is None and (named := _GOMOCUP_NAME.search(path.name)):
         records[0].result = _GOMOCUP_RESULTS[named[1]]

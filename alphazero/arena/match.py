@@ -40,6 +40,7 @@ def play_match(
     rule: str = "freestyle",
     connect: int | None = None,
     openings: str | Path | Sequence[Sequence[Point | str]] | None = None,
+    encoding: str | None = None,
     opening_rule: str | None = None,
     clock: str | Sequence[str] | None = None,
     margin: float | None = None,
@@ -81,7 +82,7 @@ def play_match(
     if opening_rule is not None:
         Procedure.begin(opening_rule, empty)
         require(openings is None, "under an opening rule the players make the openings; give the rule or the openings")
-    given = None if openings is None else _read_book(openings, board)
+    given = None if openings is None else _read_book(openings, board, encoding)
     _try_out(roster, board, opening_rule)
     if any(spec.kind == OBJECT for spec in roster.values()):
         require(concurrency in (None, 1), f"a Player object plays in one thread; got concurrency={concurrency}")
@@ -187,9 +188,11 @@ def _try_out(roster: Mapping[str, PlayerSpec], board: Board, opening_rule: str |
             raise GomokuError(f"{name}: {error}" if name != spec.text else str(error)) from None
 
 
-def _read_book(source: str | Path | Sequence[Sequence[Point | str]], board: Board) -> list[Opening]:
+def _read_book(
+    source: str | Path | Sequence[Sequence[Point | str]], board: Board, encoding: str | None
+) -> list[Opening]:
     if isinstance(source, str | Path):
-        source = read_openings(source, board.size, board.rule, board.connect)
+        source = read_openings(source, board.size, board.rule, board.connect, encoding=encoding)
     book: dict[object, Opening] = {}
     for number, opening in enumerate(source, 1):
         position = board.copy()

@@ -26,13 +26,13 @@ _SHARED_STONES = 3
 """Two games of a file are a pair if they begin with this many of the same stones, and the players change colours."""
 
 
-def rate_games(paths: Sequence[str | Path], anchor: str | None = None) -> MatchResult:
+def rate_games(paths: Sequence[str | Path], anchor: str | None = None, *, encoding: str | None = None) -> MatchResult:
     """Rate the games of match folders, game files and folders of either; the strongest player comes first.
 
     `anchor` is `NAME` or `NAME=ELO`. By default the first source's last player is 0, as in `match`.
     """
     require(bool(paths), "there is nothing to rate; name match folders or game files")
-    pool = _Pool()
+    pool = _Pool(encoding)
     for path in map(Path, [paths] if isinstance(paths, str | Path) else paths):
         if not sum(map(pool.add, _sources(path))):
             raise GomokuError(f"{path} holds no game with a result and two players' names")
@@ -59,7 +59,8 @@ def rate_games(paths: Sequence[str | Path], anchor: str | None = None) -> MatchR
 class _Pool:
     """Games from many sources, numbered anew so that only those of a pair share a round."""
 
-    def __init__(self) -> None:
+    def __init__(self, encoding: str | None) -> None:
+        self._encoding = encoding
         self.games: list[PlayedGame] = []
         self.left_out: Counter[str] = Counter()
         self.changed: dict[str, None] = {}
@@ -102,7 +103,7 @@ class _Pool:
         return games
 
     def _read_file(self, path: Path) -> list[PlayedGame]:
-        records = read_results(path)
+        records = read_results(path, self._encoding)
         games = [_played(each) for each in records if each.result and "" != each.black != each.white != ""]
         self.left_out["without a result or two players' names"] += len(records) - len(games)
         return games

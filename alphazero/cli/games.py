@@ -17,7 +17,7 @@ from gomoku.rules import parse_size
 if TYPE_CHECKING:
     from gomoku import GameRecord
 
-GAME_HELP = "A file (SGF, PSQ, REC or move strings), a folder of them, moves such as h8i9j10, or - for standard input."
+GAME_HELP = "A file of games, a folder of them, moves such as h8i9j10, or - for standard input."
 SizeOption = Annotated[
     str | None, Option(metavar="N", help="The side of the board, where a game states none.", show_default="15")
 ]
@@ -28,13 +28,21 @@ ConnectOption = Annotated[int | None, Option(help="Stones in a row to win: 3, 4 
 TopDownOption = Annotated[
     bool, Option("--top-down", help="Read row 1 of move strings as the top row, as c-gomoku-cli and Rapfi write it.")
 ]
+EncodingOption = Annotated[
+    str | None, Option(metavar="NAME", help="The files' encoding, such as gbk.", show_default="declared or detected")
+]
 
-_FOLDER_SUFFIXES = (".sgf", ".psq", ".rec")
-_PATH = re.compile(r"[\\/]|\.[A-Za-z]{2,}$")
+_FOLDER_SUFFIXES = (".sgf", ".psq", ".rec", ".lib", ".rif", ".sav", ".pos")
+_PATH = re.compile(r"\\|(?<!\b1)/|/(?!2\b)|\.[A-Za-z]{2,}$")  # The slashes of a draw, 1/2-1/2, part no folders.
 
 
 def load_games(
-    arguments: Sequence[str], size: str | None, rule: str | None, connect: int | None, top_down: bool
+    arguments: Sequence[str],
+    size: str | None,
+    rule: str | None,
+    connect: int | None,
+    top_down: bool,
+    encoding: str | None = None,
 ) -> list[tuple[str, "GameRecord"]]:
     """Return every game that the arguments stand for, each after the name of its file, if it has one."""
     from gomoku.records import GameRecord, parse_games, read_games
@@ -45,6 +53,7 @@ def load_games(
         "size": None if size is None else parse_size(size),
         "connect": connect,
         "top_down": top_down,
+        "encoding": encoding,
     }
     games: list[tuple[str, GameRecord]] = []
     with printed_warnings():
@@ -88,5 +97,5 @@ def _files(path: Path) -> list[Path]:
     # Names that begin with a dot include the `._game.sgf` that macOS leaves beside each file.
     files = [file for file in path.iterdir() if file.suffix.lower() in _FOLDER_SUFFIXES and file.name[0] != "."]
     if not files:
-        raise GomokuError(f"{path} holds no .sgf, .psq or .rec file")
+        raise GomokuError(f"{path} holds no file of games ({' '.join(_FOLDER_SUFFIXES)})")
     return sorted(files)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from gomoku.errors import GomokuError, IllegalMoveError
 from gomoku.records.record import GameRecord, RecordWarning, keep_tree
+from gomoku.records.text import is_encoding
 from gomoku.records.tree import Node, follow
 from gomoku.rules import Point, Rule, check_game, format_point
 
@@ -27,9 +28,12 @@ class Source:
     size: int | None = None
     connect: int | None = None
     top_down: bool = False
+    encoding: str | None = None
 
     def __post_init__(self) -> None:
         check_game(15 if self.size is None else self.size, self.rule or "freestyle", self.connect)
+        if self.encoding is not None and not is_encoding(self.encoding):
+            raise GomokuError(f"unknown encoding {self.encoding!r}; some are utf-8, gbk, big5, shift_jis and cp1251")
 
     def draft(self, line: int, size: int | None = None, rule: Rule | None = None, connect: int = 0) -> "Draft":
         """Begin the game that starts on `line`, with what the text states of it."""
@@ -53,7 +57,9 @@ class Source:
             raise self.error(line, f"more than {limit:,} {what}, which is the limit")
 
     def _locate(self, line: int, message: object) -> str:
-        return f"{self.name}, line {line}: {message}" if self.name else f"line {line}: {message}"
+        """Line 0 stands for the whole file."""
+        place = ", ".join(filter(None, [self.name, f"line {line}" if line else ""]))
+        return f"{place}: {message}" if place else str(message)
 
 
 @dataclass(slots=True)
@@ -68,10 +74,31 @@ class Draft:
     root: Node | None = None
     """The whole tree, where the file holds more than the fields of `game`."""
 
-    def add(self, move: Point, line: int) -> None:
-        """Append a move, legal or not."""
-        self.game.moves.append(move)
-        self.lines.append(line)
+    turns: list[Point | None] = field(default_factory=list)
+    """What `add` was given: the moves, and None for each pass."""
+
+    notes: dict[str, list[str]] = field(default_factory=dict)
+    """Properties for the root."""
+
+    def add(self, move: Point | None, line: int) -> None:
+        """Append a move, legal or not, or a pass."""
+        self.turns.append(move)
+        if move:
+            self.game.moves.append(move)
+            self.lines.append(line)
+
+    def finish(self, source: Source) -> None:
+        """Put into a tree what the fields of `game` cannot hold: passes and notes."""
+        if not self.notes and None not in self.turns:
+            return
+        root = Node()
+        root.properties = self.notes
+        if None in self.turns:
+            root.add_line(self.turns, "black")
+            self.take_tree(root, source)
+        else:  # The moves' nodes are made when the tree is asked for, which spares a large database's memory.
+            moves, self.game.tree = self.game.moves, root
+            self.game.moves = moves
 
     def take_tree(self, root: Node, source: Source, lines: dict[int, int] | None = None) -> None:
         """Take the moves from a tree's main line. `lines` has the line of each of its nodes, by the node's `id`."""

@@ -9,15 +9,15 @@ from pathlib import Path
 
 from gomoku.errors import GomokuError, unknown
 from gomoku.files import write_atomically
-from gomoku.records import moves, psq, sgf
+from gomoku.records import moves, playok, psq, renjunet, renlib, sgf, yixin
 from gomoku.records.draft import MAX_BYTES, Draft, Source, replay
 from gomoku.records.record import GameRecord, RecordWarning
 from gomoku.records.sgf_tree import GAME_START
-from gomoku.records.text import clean, decode
+from gomoku.records.text import clean, declared_encoding, decode
 from gomoku.rules import Point, Rule, check_game
 
 WRITERS = {"sgf": sgf.write, "psq": psq.write, "moves": moves.write}
-SUFFIXES = {".sgf": "sgf", ".psq": "psq", ".txt": "moves", ".pos": "moves", ".moves": "moves"}
+SUFFIXES = {".sgf": "sgf", ".psq": "psq", ".txt": "moves", ".pos": "moves", ".moves": "moves", ".lib": "lib"}
 
 
 def read_games(
@@ -27,14 +27,16 @@ def read_games(
     *,
     connect: int | None = None,
     top_down: bool = False,
+    encoding: str | None = None,
 ) -> list[GameRecord]:
-    """Return the games of an SGF, PSQ or REC file, or of a file of move strings; there is at least one.
+    """Return the games of a file in any of the formats; there is at least one.
 
     `rule`, `size` and `connect` apply where the file does not state them. With `top_down`, row 1 of a move string is
-    the top row. A game is read up to its first illegal move, with a `RecordWarning`.
+    the top row. `encoding` overrides the one that is declared or detected. A game is read up to its first illegal
+    move, with a `RecordWarning`.
     """
-    source = Source(str(path), rule, size, connect, top_down)
-    return [replay(draft, source) for draft in _drafts(_read_text(Path(path)), source)]
+    source = Source(str(path), rule, size, connect, top_down, encoding)
+    return [replay(draft, source) for draft in _drafts(_read_bytes(Path(path)), source)]
 
 
 def parse_games(
@@ -44,22 +46,28 @@ def parse_games(
     *,
     connect: int | None = None,
     top_down: bool = False,
+    encoding: str | None = None,
 ) -> list[GameRecord]:
     """Return the games of a text, as `read_games` does those of a file."""
-    source = Source("", rule, size, connect, top_down)
+    source = Source("", rule, size, connect, top_down, encoding)
     _check_length(len(text), "the text")
-    text = clean(text) if isinstance(text, str) else decode(text, sgf.declared_encoding(text))
     return [replay(draft, source) for draft in _drafts(text, source)]
 
 
 def read_openings(
-    path: str | os.PathLike[str], size: int, rule: Rule, connect: int | None = None, *, top_down: bool = False
+    path: str | os.PathLike[str],
+    size: int,
+    rule: Rule,
+    connect: int | None = None,
+    *,
+    top_down: bool = False,
+    encoding: str | None = None,
 ) -> list[list[Point]]:
     """Return the openings of a file: move strings, offsets, or any format of games. Each is legal and unfinished."""
     connect = check_game(size, rule, connect)
-    source = Source(str(path), rule, size, connect, top_down)
+    source = Source(str(path), rule, size, connect, top_down, encoding)
     openings = []
-    for draft in _drafts(_read_text(Path(path)), source, openings=True):
+    for draft in _drafts(_read_bytes(Path(path)), source, openings=True):
         game = draft.game
         if game.size != size:
             raise source.error(draft.line, f"the opening is for {game.size}x{game.size}, not {size}x{size}")
@@ -71,9 +79,13 @@ def read_openings(
 
 
 def write_games(path: str | os.PathLike[str], games: Iterable[GameRecord]) -> None:
-    """Replace a file with `games`, whole or not at all. Its suffix gives the format: .sgf, .psq, or .txt for moves."""
-    data = format_games(games, format_of(Path(path))).encode("utf-8", "replace")
-    write_atomically(Path(path), data)
+    """Replace a file with `games`, whole or not at all. Its suffix gives the format: .sgf, .psq, .lib or .txt."""
+    write_atomically(Path(path), encode_games(games, format_of(Path(path))))
+
+
+def encode_games(games: Iterable[GameRecord], format: str) -> bytes:
+    """Return the bytes of a file in a format of `format_games`, or `lib`."""
+    return renlib.write_library(games) if format == "lib" else format_games(games, format).encode("utf-8", "replace")
 
 
 def format_games(games: Iterable[GameRecord], format: str) -> str:
@@ -86,16 +98,16 @@ def format_games(games: Iterable[GameRecord], format: str) -> str:
 def format_of(path: Path) -> str:
     """Return the format that is written to a file with this name."""
     if path.suffix.lower() not in SUFFIXES:
-        raise GomokuError(f"{path}: the name must end in .sgf, .psq, or .txt for move strings")
+        raise GomokuError(f"{path}: the name must end in .sgf, .psq, .lib, or .txt for move strings")
     return SUFFIXES[path.suffix.lower()]
 
 
-def _read_text(path: Path) -> str:
+def _read_bytes(path: Path) -> bytes:
     with path.open("rb") as file:
         _check_length(os.fstat(file.fileno()).st_size, str(path))
         data = file.read(MAX_BYTES + 1)  # A pipe has no size to ask for.
     _check_length(len(data), str(path))
-    return decode(data, sgf.declared_encoding(data))
+    return data
 
 
 def _check_length(length: int, name: str) -> None:
@@ -103,26 +115,46 @@ def _check_length(length: int, name: str) -> None:
         raise GomokuError(f"{name} is larger than {MAX_BYTES >> 20} MB, which is the limit; split it")
 
 
-def _drafts(text: str, source: Source, *, openings: bool = False) -> list[Draft]:
+def _drafts(data: str | bytes, source: Source, *, openings: bool = False) -> list[Draft]:
     """Choose the reader by content, since files get renamed; the suffix only picks the better complaint."""
-    name, suffix = source.name or "the text", Path(source.name).suffix.lower()
-    if "\0" in text[:1024]:
-        raise GomokuError(f"{name} is not text; the formats are SGF, PSQ, REC and move strings")
-    if psq.is_psq(text):
-        drafts = psq.read_psq(text, source)
-    elif psq.is_rec(text):
-        drafts = psq.read_rec(text, source)
-    elif GAME_START.search(text) or suffix == ".sgf":
-        drafts = sgf.read(text, source)
-    elif suffix == ".psq":
-        drafts = psq.read_psq(text, source)
-    elif suffix == ".rec":
-        drafts = psq.read_rec(text, source)
+    suffix = Path(source.name).suffix.lower()
+    if isinstance(data, str):
+        drafts = _text_drafts(clean(data), source, suffix, openings)
+    elif data.startswith(renlib.MAGIC):
+        drafts = renlib.read_library(data, source)
+    elif suffix == ".lib":
+        raise source.error(0, "the file does not begin as a RenLib library does")
+    elif renlib.is_pos(data, suffix):
+        drafts = renlib.read_pos(data, source)
+    elif suffix == ".pos" and data[:1] and data[0] < 32 and data[0] not in b"\0\t\n\r":
+        raise source.error(0, f"the file is damaged: it counts {data[0]} moves, but holds {len(data) - 1}")
     else:
-        drafts = moves.read(text, source, openings=openings)
+        drafts = _text_drafts(decode(data, declared_encoding(data), encoding=source.encoding), source, suffix, openings)
     if not drafts:
-        raise GomokuError(f"{name} holds no {'opening' if openings else 'game'}")
+        raise GomokuError(f"{source.name or 'the text'} holds no {'opening' if openings else 'game'}")
+    for draft in drafts:
+        draft.finish(source)
     return drafts
+
+
+def _text_drafts(text: str, source: Source, suffix: str, openings: bool) -> list[Draft]:
+    if "\0" in text[:1024]:
+        raise GomokuError(f"{source.name or 'the input'} is not text, nor a RenLib library or a .pos file")
+    if psq.is_psq(text):
+        return psq.read_psq(text, source)
+    if psq.is_rec(text):
+        return psq.read_rec(text, source)
+    if renjunet.START.match(text):
+        return renjunet.read(text, source)
+    tag, game = playok.START.search(text, 0, 4096), GAME_START.search(text)
+    if tag and not (game and game.start() < tag.start()):
+        return playok.read(text, source)
+    if game:
+        return sgf.read(text, source)
+    if yixin.START.match(text):
+        return yixin.read(text, source)
+    readers = {".sgf": sgf.read, ".psq": psq.read_psq, ".rec": psq.read_rec, ".rif": renjunet.read, ".sav": yixin.read}
+    return readers[suffix](text, source) if suffix in readers else moves.read(text, source, openings=openings)
 
 
 def _moves_only(game: GameRecord) -> GameRecord:

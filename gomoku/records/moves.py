@@ -8,14 +8,18 @@ from dataclasses import dataclass
 from gomoku.errors import GomokuError
 from gomoku.records.draft import MAX_GAMES, MAX_MOVES, Draft, Source, quote
 from gomoku.records.record import GameRecord
-from gomoku.rules import Point, format_point
+from gomoku.rules import Outcome, Point, format_point
+
+RESULTS: dict[str, Outcome | None] = {"1-0": "black", "0-1": "white", "1/2-1/2": "draw", "0.5-0.5": "draw", "*": None}
 
 _SEPARATORS = r"""[\s,;:.)(\[\]"'|/>、。\-\u2013]"""
-_TOKEN = re.compile(rf"([a-z])([0-9]{{1,2}})(?![0-9])|([0-9]{{1,6}})(?![0-9])|{_SEPARATORS}++|(\S{{1,30}})")
+_TOKEN = re.compile(rf"(pass)|([a-z])([0-9]{{1,2}})(?![0-9])|([0-9]{{1,6}})(?![0-9])|{_SEPARATORS}++|(\S{{1,30}})")
+_RESULT = re.compile(r"(?<![a-z0-9])(1 ?[-:] ?0|0 ?[-:] ?1|1/2 ?[-:] ?1/2|0\.5 ?[-:] ?0\.5|\*)[.)\]\"']?$")
 _SPACED = re.compile(rf"[0-9]{_SEPARATORS}")
 _OFFSETS = re.compile(r"""[\s"']*+(?:[-+]?[0-9]{1,6}(?:[\s,;"']++|$))++""")
 _INTEGER = re.compile(r"[-+]?[0-9]{1,6}")
 _LINE = re.compile(r"\S.*")
+_TYPOGRAPHY = str.maketrans("\u2212\u2013\u2044", "--/")
 _NO_MOVES = "-"
 _MAX_LINE = 10 * MAX_MOVES
 
@@ -27,11 +31,19 @@ def format_moves(moves: Iterable[Point], size: int) -> str:
 
 def parse_moves(text: str, size: int) -> list[Point]:
     """Return the points of a move string, which must lie on the board. Whether they are legal is not checked."""
-    moves = _scan(_plain(text), size, top_down=False).moves
-    for number, move in enumerate(moves, 1):
+    moves = []
+    for number, move in enumerate(scan_moves(text, size), 1):
+        if move is None:
+            raise GomokuError(f"move {number} is a pass, which is no point")
         if not all(0 <= coordinate < size for coordinate in move):
             raise GomokuError(f"move {number}, {format_point(move, size)}, is off the {size}x{size} board")
+        moves.append(move)
     return moves
+
+
+def scan_moves(text: str, size: int) -> list[Point | None]:
+    """Return the points of a move string, on the board or not, and None for each pass."""
+    return _scan(_plain(text), size, top_down=False).moves
 
 
 def write(game: GameRecord) -> str:
@@ -66,24 +78,33 @@ def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
 
 @dataclass(frozen=True, slots=True)
 class _Row:
-    moves: list[Point]
+    moves: list[Point | None]
     number: int | None
     """The move number that the line begins with."""
+
+    result: str = ""
+    """The key of `RESULTS` that it ends with."""
 
 
 def _plain(text: str) -> str:
     # NFKC turns the full-width letters and commas of Chinese and Japanese keyboards into ASCII.
-    return unicodedata.normalize("NFKC", text.partition("#")[0]).replace("\u2212", "-").lower().strip()
+    return unicodedata.normalize("NFKC", text.partition("#")[0]).translate(_TYPOGRAPHY).lower().strip()
 
 
 def _scan(text: str, size: int, top_down: bool) -> _Row:
-    moves: list[Point] = []
+    moves: list[Point | None] = []
     first = pending = None
+    result = ""
+    if ending := _RESULT.search(text, max(0, len(text) - 12)):
+        text, result = text[: ending.start()].rstrip(), ending[1].replace(" ", "").replace(":", "-")
     for token in _TOKEN.finditer(text):
-        letter, row, number, rubbish = token.groups()
+        passed, letter, row, number, rubbish = token.groups()
         if rubbish or (number and pending):
             raise GomokuError(f"{quote(rubbish or text[token.start() :])} is not a move; write moves like h8 i9 j10")
-        if letter:
+        if passed:
+            moves.append(None)
+            pending = None
+        elif letter:
             moves.append((ord(letter) - ord("a"), int(row) - 1 if top_down else size - int(row)))
             pending = None
         elif number:
@@ -91,7 +112,7 @@ def _scan(text: str, size: int, top_down: bool) -> _Row:
             first = first if moves else int(number)
     if pending and not text.endswith("."):
         raise GomokuError(f"{quote(pending)} is not a move; write moves like h8 i9 j10")
-    return _Row(moves, first)
+    return _Row(moves, first, result)
 
 
 def _read_strings(rows: list[tuple[int, str]], source: Source, openings: bool) -> list[Draft]:
@@ -102,28 +123,32 @@ def _read_strings(rows: list[tuple[int, str]], source: Source, openings: bool) -
         except GomokuError as error:
             raise source.error(line, error) from None
         source.check_count(line, len(scanned[-1].moves), MAX_MOVES, "moves in one game")
-        if not scanned[-1].moves and content != _NO_MOVES:
+        if not scanned[-1].moves and content != _NO_MOVES and not (scanned[-1].result and len(scanned) > 1):
             raise source.error(line, f"{quote(content)} holds no move; write moves like h8 i9 j10")
     drafts: list[Draft] = []
-    played: set[Point] = set()
-    column = all(len(row.moves) == 1 for row in scanned) and len({row.moves[0] for row in scanned}) == len(scanned)
+    played: list[Point | None] = []
+    moving = [row.moves for row in scanned if row.moves or not row.result]
+    column = all(len(moves) == 1 for moves in moving) and len({moves[0] for moves in moving}) == len(moving)
     for (line, content), row in zip(rows, scanned, strict=True):
-        goes_on = bool(drafts) and not openings and (column or _continues(row, content, played))
+        only_result = bool(row.result) and not row.moves
+        goes_on = bool(drafts) and (only_result or (not openings and (column or _continues(row, content, played))))
         if not goes_on:
             drafts.append(source.draft(line))
             played.clear()
-        played.update(row.moves)
+        played += row.moves
+        source.check_count(line, len(played), MAX_MOVES, "moves in one game")
+        drafts[-1].game.result = RESULTS.get(row.result) or drafts[-1].game.result
         for move in row.moves:
             drafts[-1].add(move, line)
     return drafts
 
 
-def _continues(row: _Row, content: str, played: set[Point]) -> bool:
+def _continues(row: _Row, content: str, played: list[Point | None]) -> bool:
     """Whether a line goes on with the game above, as on a score sheet that numbers single moves or pairs."""
-    if not played or row.number not in (len(played) + 1, len(played) / 2 + 1):
+    if not played or not row.moves or row.number not in (len(played) + 1, len(played) / 2 + 1):
         return False
     # In a numbered list of games the moves run together, or come again.
-    return len(row.moves) == 1 or (len(_SPACED.findall(content)) > 1 and row.moves[0] not in played)
+    return len(row.moves) == 1 or (len(_SPACED.findall(content)) > 1 and row.moves[0] not in filter(None, played))
 
 
 def _read_offsets(line: int, content: str, source: Source) -> Draft:

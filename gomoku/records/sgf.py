@@ -6,7 +6,7 @@ from gomoku.errors import GomokuError
 from gomoku.records.draft import CARO, MAX_MOVES, Draft, Source, one_line, quote
 from gomoku.records.record import GameRecord
 from gomoku.records.sgf_tree import MOVES, read_trees, write_tree
-from gomoku.records.tree import LETTERS, POINTS, SETUP, Node
+from gomoku.records.tree import LETTERS, POINTS, SETUP, Node, rectangle
 from gomoku.rules import Outcome, Rule, check_game
 
 # KN, the stones in a row to win, is our own. TE is where c-gomoku-cli gives the reason for the result.
@@ -25,14 +25,6 @@ _REASONS = {"R": "resignation", "T": "time", "F": "forfeit"}
 _REASON_LINE = re.compile(r"^Reason: (.*)\n?", re.MULTILINE)
 _TESUJI = ("", "1", "2")
 _SIZE = re.compile(r"([0-9]{1,6})(?:\s*[:x]\s*([0-9]{1,6}))?")
-_ENCODING = re.compile(rb"CA\s*\[([-\w]{1,20})\]")
-
-
-def declared_encoding(data: bytes) -> str | None:
-    """Return the encoding that the bytes of an SGF file name, if any."""
-    match = _ENCODING.search(data, 0, 4096)
-    name = match[1].decode().lower() if match else None
-    return "gb18030" if name in ("gb2312", "gbk") else name
 
 
 def read(text: str, source: Source) -> list[Draft]:
@@ -62,7 +54,7 @@ def write(game: GameRecord) -> str:
 
 
 def _rule_text(stated: str, game: GameRecord) -> str:
-    rule = _rule(stated.lower())
+    rule = rule_named(stated)
     if rule == game.rule:
         return stated
     return f"{game.rule.title()} ({stated})" if stated and rule is None else game.rule.title()
@@ -104,12 +96,11 @@ def _check_setup(root: Node, lines: dict[int, int], size: int, source: Source) -
     for node in root.main_line():
         for name in SETUP.keys() & node.properties.keys():
             line = lines[id(node)]
-            source.check_count(line, len(node.properties[name]), MAX_MOVES, "moves and stones in one game")
             for value in filter(str.strip, node.properties[name]):
                 if any(max(POINTS.get(corner, (size,))) >= size for corner in value.strip().lower().split(":", 1)):
                     raise source.error(line, f"the set-up stone {quote(value)} is off the {size}x{size} board")
-            stones += len(node.points(name))
-            source.check_count(line, stones, MAX_MOVES, "moves and stones in one game")
+                stones += len(rectangle(value))
+                source.check_count(line, stones, MAX_MOVES, "moves and stones in one game")
             if moved:
                 source.warn(line, "stones are set up in mid-game, so the moves before count as set-up stones")
                 moved = False
@@ -124,7 +115,7 @@ def _stated_game(header: dict[str, str]) -> tuple[int | None, Rule | None, int]:
     connect = header.get("KN", "")
     if connect not in ("", "3", "4", "5"):
         raise GomokuError(f"KN, the stones in a row to win, is {quote(connect)}, not 3, 4 or 5")
-    return _size(header.get("SZ", "")), _rule(header.get("RU", "").lower()), int(connect or 0)
+    return _size(header.get("SZ", "")), rule_named(header.get("RU", "")), int(connect or 0)
 
 
 def _read_details(header: dict[str, str], game: GameRecord) -> None:
@@ -152,7 +143,9 @@ def _size(text: str) -> int | None:
     return int(size[1])
 
 
-def _rule(text: str) -> Rule | None:
+def rule_named(text: str) -> Rule | None:
+    """Return the rule that a file's word for it means, if any."""
+    text = text.lower()
     if _CARO.search(text):
         raise GomokuError(CARO)
     return next((rule for rule, words in _RULES.items() if words.search(text)), None)

@@ -17,7 +17,7 @@ _NAME = re.compile(r"[A-Z0-9]+")
 _NOT_IN_NAME = re.compile(r"[^A-Z0-9]")
 _MOVE = re.compile(r";\s*+[BW]\s*+\[[a-z]{2}\]")
 # In the wrong encoding a letter can take a closing bracket with it, and its value then ends with the next property.
-_SWALLOWED = re.compile(r"(?:[;\]]\s*+[BW]|A[BW]|SZ|RU)\s*+\[[-\w:]{0,20}$")
+_SWALLOWED = re.compile(r"(?:[;\]\x80-\U0010ffff]\s*+[BW]|A[BW]|SZ|RU|\(\s*+;\s*+[A-Z]{2})\s*+\[[-\w:]{0,20}$")
 _NODES_A_LINE = 12
 
 
@@ -79,7 +79,7 @@ def read_trees(text: str, source: Source) -> Iterator[tuple[Node, dict[int, int]
                     node.move, node.colour = POINTS.get(letters), MOVES[name]
                     continue
                 if not value.isascii() and _SWALLOWED.search(value[-40:]):
-                    fault = f"{name} runs on into {quote(value[-12:])}; name the file's encoding with --encoding"
+                    fault = f"{name} runs on into {quote(value[-12:])}; name its encoding, as in convert --encoding gbk"
                     raise source.error(line_at(token.start()), fault)
                 node.properties.setdefault(name, []).append(_ESCAPE.sub(r"\1", value) if "\\" in value else value)
         else:

@@ -4,48 +4,49 @@ import codecs
 import re
 from contextlib import suppress
 
-# UTF-32 comes first, since its little-endian mark begins with that of UTF-16.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
-}
-_SAMPLE = 1 << 16
-_HIGH_PAIR = re.compile(rb"[\x81-\xfe].", re.DOTALL)
+from gomoku.errors import GomokuError
+
+_SGF_DECLARATION = re.compile(rb"(?>.*?\(\s*+;).*?(?<![A-Z])CA\s*+\[([-\w]{1,20})\]", re.DOTALL)
+_XML_DECLARATION = re.compile(rb"""\s*+<\?xml[^>]*?encoding=["']([-\w]{1,20})["']""")
 
 
-def decode(data: bytes, declared: str | None = None) -> str:
+def decode(data: bytes, declared: str | None = None, *, encoding: str | None = None) -> str:
     """Return the text of a file, with LF line ends and no byte-order mark.
 
-    Reads UTF-8, UTF-16, UTF-32, GBK and Windows-1252. `declared` is the encoding that the file claims. Such claims
-    are often false, so it counts only if the bytes fit it and are not UTF-8.
+    `declared` is the encoding that the file claims; `encoding` is the user's, and overrides all else.
     """
-    return clean(_decode(data, declared))
+    return clean(data.decode(encoding or encoding_of(data, declared), "replace"))
+
+
+def encoding_of(data: bytes, declared: str | None = None) -> str:
+    """Return the declared encoding, by default UTF-8, if the bytes are text in it; else what chardet says."""
+    with suppress(UnicodeDecodeError):
+        if "\0" not in data.decode(declared or "utf-8")[:2]:
+            return declared or "utf-8"
+    try:
+        import chardet  # Only here, so that a machine that reads nothing but UTF-8 can do without.
+    except ImportError:
+        raise GomokuError("the text is not UTF-8; save it so, or install chardet to detect its encoding") from None
+    return chardet.detect(data, max_bytes=len(data), prefer_superset=True)["encoding"] or "utf-8"
+
+
+def declared_encoding(data: bytes) -> str | None:
+    """Return the encoding that SGF's `CA` or XML's header names, if Python has it. A byte-order mark comes first."""
+    match = _XML_DECLARATION.match(data, 0, 4096) or _SGF_DECLARATION.match(data, 0, 4096)
+    name = match[1].decode() if match and not data.startswith(codecs.BOM_UTF8) else ""
+    # The name was just read as ASCII, which rules out such claims as UTF-16.
+    return name if is_encoding(name) and b"CA".decode(name, "replace") == "CA" else None
+
+
+def is_encoding(name: str) -> bool:
+    """Whether Python has a codec of this name, and one that files are saved in."""
+    try:
+        b"\xff".decode(name, "replace")
+    except (LookupError, ValueError):
+        return False
+    return "escape" not in name.lower() and "punycode" not in name.lower()
 
 
 def clean(text: str) -> str:
     """Return `text` with LF line ends, and without byte-order marks or the end mark of DOS."""
     return text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a\0")
-
-
-def _decode(data: bytes, declared: str | None) -> str:
-    for mark, encoding in _MARKS.items():
-        if data.startswith(mark):
-            return data.decode(encoding, "replace")
-    sample = data[:_SAMPLE].rstrip(b"\0")
-    if sample.count(0) > len(sample) // 4:
-        return data.decode("utf-16-be" if sample[::2].count(0) > sample[1::2].count(0) else "utf-16-le", "replace")
-    for encoding in filter(None, ["utf-8", declared, "gb18030" if _looks_chinese(data) else None]):
-        with suppress(LookupError, ValueError):
-            return data.decode(encoding)
-    return data.decode("cp1252", "replace")
-
-
-def _looks_chinese(data: bytes) -> bool:
-    # An accented letter and the byte after it are valid GBK too, which would swallow the bracket of `PB[José]`.
-    # But accents mostly stand alone, and never before a backslash; and letters begin at 0xC0.
-    pairs = [match[0] for match, _ in zip(_HIGH_PAIR.finditer(data), range(_SAMPLE), strict=False)]
-    chinese = sum(second >= 0x80 or second == ord("\\") or first <= 0x90 for first, second in pairs)
-    return 2 * chinese >= len(pairs)

@@ -51,13 +51,7 @@ class Node:
 
     def points(self, name: str) -> list[Point]:
         """Return the points that a property lists, with rectangles such as `aa:cc` filled in."""
-        points: list[Point] = []
-        for value in self.properties.get(name, ()):
-            corners = [POINTS.get(corner) for corner in value.strip().lower().split(":", 1)]
-            if corners[0] and corners[-1]:
-                (left, right), (top, bottom) = map(sorted, zip(corners[0], corners[-1], strict=True))
-                points += [(x, y) for y in range(top, bottom + 1) for x in range(left, right + 1)]
-        return points
+        return list(dict.fromkeys(point for value in self.properties.get(name, ()) for point in rectangle(value)))
 
     def child(self, move: Point | None, colour: Colour) -> Node:
         """Return the child with this move, which is added as the last variation if there is none."""
@@ -159,6 +153,15 @@ def follow(root: Node) -> MainLine:
         before = node
     line.first = (line.nodes[0].colour if line.nodes else turn) or usual_turn(line.setup)
     return line
+
+
+def rectangle(value: str) -> list[Point]:
+    """Return the points of `aa` or `aa:cc`; none if it is neither."""
+    corners = [POINTS.get(corner) for corner in value.strip().lower().split(":", 1)]
+    if not (corners[0] and corners[-1]):
+        return []
+    (left, right), (top, bottom) = map(sorted, zip(corners[0], corners[-1], strict=True))
+    return [(x, y) for y in range(top, bottom + 1) for x in range(left, right + 1)]
 
 
 def set_up(node: Node, stones: dict[Point, Colour]) -> None:

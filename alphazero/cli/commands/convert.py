@@ -10,6 +10,7 @@ from typer import Argument, Option
 from alphazero.cli.games import (
     GAME_HELP,
     ConnectOption,
+    EncodingOption,
     RuleOption,
     SizeOption,
     TopDownOption,
@@ -22,7 +23,7 @@ from gomoku.errors import GomokuError, unknown
 if TYPE_CHECKING:
     from gomoku import GameRecord
 
-_SUFFIXES = {"sgf": ".sgf", "psq": ".psq", "moves": ".txt"}
+_SUFFIXES = {"sgf": ".sgf", "psq": ".psq", "moves": ".txt", "lib": ".lib"}
 
 
 def command(
@@ -33,20 +34,21 @@ def command(
             "--out",
             "-o",
             metavar="PATH",
-            help="A file (.sgf, .psq, or .txt for move strings), or a folder/ for one file a game.",
+            help="A file (.sgf, .psq, .lib, or .txt for move strings), or a folder/ for one file a game.",
             show_default="standard output",
         ),
     ] = None,
-    to: Annotated[str | None, Option(help="sgf, psq or moves.", show_default="by the suffix, else sgf")] = None,
+    to: Annotated[str | None, Option(help="sgf, psq, lib or moves.", show_default="by the suffix, else sgf")] = None,
     force: Annotated[bool, Option("--force", help="Replace files that exist.")] = False,
     size: SizeOption = None,
     rule: RuleOption = None,
     connect: ConnectOption = None,
     top_down: TopDownOption = False,
+    encoding: EncodingOption = None,
 ) -> None:
-    """Convert games between SGF, PSQ and move strings."""
-    from gomoku.records import format_games, write_games
-    from gomoku.records.files import format_of
+    """Convert games to SGF, PSQ, a RenLib library or move strings."""
+    from gomoku.records import write_games
+    from gomoku.records.files import encode_games, format_of
 
     to = to and to.lower()
     if to is not None and to not in _SUFFIXES:
@@ -57,11 +59,11 @@ def command(
             raise GomokuError(f"--to {to} needs a file whose name ends in {_SUFFIXES[to or '']}, got {out}")
         to = format_of(Path(out))
     to = to or "sgf"
-    records = [game for _, game in load_games(games, size, rule, connect, top_down)]
+    records = [game for _, game in load_games(games, size, rule, connect, top_down, encoding)]
     with printed_warnings():
-        text = format_games(records, to)  # Whatever cannot be converted is refused before any file is written.
+        data = encode_games(records, to)  # Whatever cannot be converted is refused before any file is written.
         if out is None:
-            sys.stdout.buffer.write(text.encode("utf-8", "replace"))
+            sys.stdout.buffer.write(data)
             sys.stdout.buffer.flush()
             return
         files = _numbered(Path(out), records, _SUFFIXES[to]) if folder else {Path(out): records}

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
+from alphazero.cli.games import EncodingOption
 from alphazero.system.signals import caught_signals
 from gomoku.errors import GomokuError
 from gomoku.rules import parse_size
@@ -31,6 +32,7 @@ def command(
     rule: Annotated[str, Option(help="freestyle, standard or renju.")] = "freestyle",
     connect: Annotated[int | None, Option(help="Stones in a row to win: 3, 4 or 5.", show_default="5")] = None,
     openings: Annotated[Path | None, Option(help="A file of openings.", show_default="generated")] = None,
+    encoding: EncodingOption = None,
     opening_rule: Annotated[
         str | None, Option(metavar="RULE", help="The players make the openings: swap2, rif, soosyrv8 or taraguchi10.")
     ] = None,
@@ -78,6 +80,7 @@ def command(
             rule=rule,
             connect=connect,
             openings=openings,
+            encoding=encoding,
             opening_rule=opening_rule,
             clock=clock,
             margin=margin,

@@ -77,3 +77,11 @@ def test_any_name_survives_output_that_windows_has_redirected(tmp_path, monkeypa
     monkeypatch.setattr("sys.stdout", out := io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True))
     assert main(["match", "random:name=五子棋", "random", "--size", "7", "--openings", str(tmp_path / "book")]) == 0
     assert "五子棋".encode() in out.buffer.getvalue()
+
+
+@pytest.mark.parametrize("line", ["rate", "match random random --games 2 --openings"])
+def test_the_named_encoding_is_used(tmp_path, capsys, line):
+    (path := tmp_path / "game.sgf").write_bytes("(;PB[Anna]PW[Bob]RE[B+R]C[José];B[hh])".encode("cp1252"))
+    assert main([*line.split(), str(path), "--encoding", "gbk"]) == 1
+    assert "runs on into" in capsys.readouterr().err
+    assert main([*line.split(), str(path), "--encoding", "cp1252"]) == 0

@@ -127,5 +127,5 @@ def test_a_referees_file_is_skimmed_to_the_same_games(tmp_path, monkeypatch, las
         sgf("A", "B", "B+1", reason="Black win by opponent crash") + last, "utf-8"
     )
     calls = []
-    monkeypatch.setattr(game_files, "read_games", lambda path: calls.append(path) or read_games(path))
+    monkeypatch.setattr(game_files, "read_games", lambda path, **_: calls.append(path) or read_games(path))
     assert (game_files.read_results(file), len(calls)) == (read_games(file), trees)

@@ -1,6 +1,9 @@
 import random
+import tracemalloc
 import warnings
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -9,7 +12,9 @@ from hypothesis import strategies as st
 from gomoku import Board, GameRecord, GomokuError, read_games, write_games
 from gomoku.records import RecordWarning, format_games, parse_games
 from gomoku.records.draft import MAX_BYTES, MAX_GAMES, MAX_MOVES, MAX_NESTING, one_line
+from gomoku.records.files import encode_games
 
+FILES = Path(__file__).parents[2] / "fixtures/records"
 NASTY = ["8,8,0", "-1", "1,Renju", "a]b\\", ");B[aa]", "Piskvorky 9x9", "gomoku-zero {", "#1", "五子棋", "CA[gbk]", ""]
 NAMES = st.sampled_from(NASTY) | st.text(max_size=12).map(lambda text: one_line(text.replace("\ufeff", "")))
 GAME = GameRecord(15, "renju", [(7, 7), (8, 6), (0, 14)], black="五子棋", white="B")
@@ -51,7 +56,7 @@ def test_move_strings_read_back_the_same(game, copies):
 
 
 @pytest.mark.parametrize("suffix", [".sgf", ".PSQ", ".txt"])
-@pytest.mark.parametrize(("encoding", "end"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("gbk", "\r")])
+@pytest.mark.parametrize(("encoding", "end"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-8", "\r")])
 def test_files_read_the_same_however_they_are_saved_and_named(tmp_path, suffix, encoding, end):
     write_games(clean := tmp_path / f"game{suffix}", [GAME, GAME])
     (saved := tmp_path / "saved.dat").write_bytes(clean.read_text("utf-8").replace("\n", end).upper().encode(encoding))
@@ -100,18 +105,55 @@ def test_a_huge_file_is_refused(tmp_path):
         read_games(path)
 
 
-@pytest.mark.parametrize("format", ["sgf", "psq", "moves"])
+def sample(format):
+    if "." in format:
+        return (FILES / format).read_bytes()
+    if format == "pos":
+        return bytes([4, 112, 113, 0xF0, 98])
+    return encode_games(read_games(FILES / "study.sgf")[:1] if format == "lib" else [replace(GAME, reason="x")], format)
+
+
+@pytest.mark.parametrize(
+    "format", ["sgf", "psq", "moves", "lib", "pos", "study.sgf", "playok_swap2.txt", "renjunet.rif", "yixin.sav"]
+)
 def test_damaged_files_give_games_or_our_error(format):
-    rng, clean, outcomes = random.Random(1), format_games([replace(GAME, reason="x")], format).encode(), set()
+    rng, clean, outcomes = random.Random(1), sample(format), set()
     for _ in range(400):
-        start = rng.randrange(len(clean))
-        junk = bytes(rng.choices(b"()[];,\\\n-09azBW:\xff\0 ", k=rng.randrange(4)))
-        try:
-            with warnings.catch_warnings(action="ignore", category=RecordWarning):
-                read = parse_games(clean[:start] + junk + clean[start + rng.choice([0, 1, 5, 999]) :])
-        except GomokuError:
-            outcomes.add("refused")
-        else:
+        start, count = rng.randrange(len(clean)), rng.randrange(4)
+        junk = rng.choice([bytes(rng.choices(b'()[];,\\\n-09azBW:<>"\xff\0 ', k=count)), rng.randbytes(count)])
+        data = clean[:start] + junk + clean[start + rng.choice([0, 1, count, 5, 999]) :]
+        with warnings.catch_warnings(action="ignore", category=RecordWarning):
+            try:
+                read = parse_games(data, encoding="utf-8" if rng.random() < 0.95 else None)
+            except GomokuError as error:
+                outcomes.add(f"refused in {len(str(error).splitlines())} line")
+                continue
             outcomes.add("read")
             assert all(game.board().moves == game.moves for game in read)
-    assert outcomes == {"read", "refused"}
+            assert [game.moves for game in parse_games(format_games(read, "sgf"))] == [game.moves for game in read]
+    assert outcomes == {"read", "refused in 1 line"}
+
+
+@pytest.mark.parametrize(
+    ("start", "unit"),
+    [
+        (b"(;", b";"),
+        (b"(;C[", b"\\]"),
+        (b"(;AB", b"[aa:oo]"),
+        (b"(;B[aa](;W[bb])(;AB", b"[aa:oo]"),
+        (b"<?xml version='1.0'?>", b"<a>"),
+        (b'[Black "a"]\n', b'[a "'),
+        (b"15\n15\n5\n", b"1 "),
+        (b"\xffRenLib\xff\x03\x04" + b"\xff" * 10, b"\x78\x80"),
+    ],
+)
+def test_memory_is_in_proportion_to_the_file(start, unit):
+    data = start + unit * (50_000 // len(unit))
+    parse_games("h8")  # Loading the rules is not what is measured.
+    tracemalloc.start()
+    try:
+        with warnings.catch_warnings(action="ignore", category=RecordWarning), suppress(GomokuError):
+            parse_games(data)
+        assert tracemalloc.get_traced_memory()[1] < 200 * len(data)
+    finally:
+        tracemalloc.stop()

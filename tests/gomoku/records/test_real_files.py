@@ -1,9 +1,12 @@
 """Files that other programs wrote, against tables that were made without our code."""
 
 import csv
+import re
 import warnings
 
-from gomoku.records import RecordWarning, read_games, read_openings
+from gomoku import format_point
+from gomoku.records import RecordWarning, format_games, parse_games, read_games, read_openings
+from gomoku.records.files import encode_games
 
 
 def rows(path):
@@ -27,6 +30,25 @@ def test_games(reference_data):
         assert found == [row[key] for key in ("size", "moves", "first", "last", "winner", "rule")], row["file"]
         assert len(games) == 1 + ("two games" in row["note"]), row["file"]
         assert len(caught) == ("not counted" in row["note"]), row["file"]
+
+
+def test_studies(reference_data):
+    for row in rows(reference_data / "study/SOURCES.tsv"):
+        with warnings.catch_warnings(action="ignore", category=RecordWarning):
+            [game] = read_games(reference_data / "study" / row["file"])
+            formats = ["sgf", "lib"] if row["file"].endswith(".lib") else ["sgf"]
+            copies = [parse_games(encode_games([game], format))[0] for format in formats]
+            copies.append(parse_games(encode_games(parse_games(format_games([game], "sgf")), formats[-1]))[0])
+        nodes, expected = list(game.tree.walk()), row["expected"]
+        assert re.search(rf"\b{sum(node.colour is not None for node in nodes)} move", expected), row["file"]
+        if stated := re.search(r"(\d+) comments; (\d+) labels", expected):
+            counts = [sum(len(node.properties.get(name, ())) for node in nodes) for name in ("C", "LB")]
+            assert counts == [int(stated[1]), int(stated[2])], row["file"]
+        if stated := re.search(r"(?:first line|way): (.*)", expected):
+            line = [format_point(node.move, 15) if node.move else "pass" for node in game.tree.main_line()]
+            assert line[1:] == stated[1].split(), row["file"]
+        for copy in copies:
+            assert (copy.tree.children, copy.tree.comment) == (game.tree.children, game.tree.comment), row["file"]
 
 
 def test_openings(reference_data):

@@ -32,3 +32,15 @@ def test_a_file_is_replaced_only_by_force(tmp_path, capsys):
     assert path.read_text() == "old"
     assert convert("h8", "-o", path, "--force") == 0
     assert path.read_text() == "h8\n"
+
+
+def test_a_library_and_a_named_encoding(tmp_path, capsys):
+    (path := tmp_path / "game.sgf").write_bytes("(;B[hh]C[表](;W[ii])(;W[hi]))".encode("shift_jis"))
+    assert convert(path, "--encoding", "shift_jis", "-o", tmp_path / "game.lib") == 0
+    assert convert(tmp_path / "game.lib") == 0
+    assert capsys.readouterr().out.endswith(";B[hh]C[表]\n(;W[ii])\n(;W[hi]))\n")
+
+
+def test_a_drawn_score_sheet_is_not_taken_for_a_path(capsys):
+    assert convert("1. h8 h9 2. i9 1/2-1/2") == 0
+    assert "RE[0]" in capsys.readouterr().out
