@@ -1,0 +1,1 @@
+"""Proofs of wins by threats: a proof-number search whose moves a network orders."""

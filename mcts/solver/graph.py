@@ -1,0 +1,116 @@
+"""How a proof-number search lies in memory.
+
+The attacker moves at even depths. Stones are never removed, so a position has one depth however it is reached, and so
+one number of plies left. The limit only falls: what has failed stays failed, and a win that has become too long is
+searched again.
+"""
+
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gomoku.grid import CELLS
+from gomoku.jit import record
+from gomoku.rules import MAX_SIZE
+from gomoku.vcf import SOLVER
+from mcts.tree import NONE, reindex
+
+AREA = MAX_SIZE**2
+_DEPTHS = AREA + 4
+
+
+class Node(Protocol):
+    """Mirrors `NODE`."""
+
+    hash: int
+    proof: float  # The work that a proof is expected to take.
+    disproof: float  # Likewise; 0 once there is no win within the limit.
+    first: int  # Its edges are edges[first : first + count].
+    line: int  # Its win by fours, or the threat against the defender, is lines[line : line + plies].
+    count: int  # NONE until it is expanded.
+    plies: int
+    won: int  # Plies to the five in the shortest proof so far, or 0.
+
+
+class Edge(Protocol):
+    """Mirrors `EDGE`."""
+
+    child: int
+    weight: float  # The attacker's move counts as this many times harder to prove than it looks.
+    disproof: float  # Stands in for the child's, until there is one.
+    cell: int
+
+
+class Head(Protocol):
+    """Mirrors `HEAD`: the settings and counters, and the path to where the search stands."""
+
+    limit: int  # The most plies to the five.
+    fours_only: int
+    effort: int  # Fours that may be tried to find one threat.
+    gave_up: int  # That was too few at least once, so a failure proves nothing.
+    function: int  # Of a native evaluator, or 0.
+    context: int
+    nodes: int
+    edges: int
+    lines: int
+    depth: int
+    descending: int
+    path: NDArray[np.int32]  # [depth]: nodes
+    played: NDArray[np.int16]  # [depth]: cells
+    bounds: NDArray[np.float64]  # [depth, 2]: the proof and disproof numbers at which the search turns back
+
+
+NODE = record(hash="i8", proof="f8", disproof="f8", first="i4", line="i4", count="i2", plies="i2", won="i2")
+EDGE = record(child="i4", weight="f4", disproof="f4", cell="i2")
+HEAD = record(
+    **{name: np.int64 for name, kind in Head.__annotations__.items() if kind is int},
+    path=(np.int32, _DEPTHS),
+    played=(np.int16, _DEPTHS),
+    bounds=(np.float64, (_DEPTHS, 2)),
+)
+
+
+class Graph(NamedTuple):
+    """The positions that have been seen. The root is node 0."""
+
+    head: NDArray[Any]  # [1]
+    solver: NDArray[Any]  # [1]
+    nodes: NDArray[Any]
+    edges: NDArray[Any]
+    lines: NDArray[np.int16]
+    table: NDArray[np.int32]  # Open addressing, from a hash to a node.
+    cells: NDArray[np.int16]  # Scratch, as are the rest.
+    zone: NDArray[np.uint8]
+    logits: NDArray[np.float32]
+
+
+_EDGES, _LINES = 32, 8
+"""Room for each node."""
+
+BYTES_A_NODE = NODE.itemsize + _EDGES * EDGE.itemsize + 2 * _LINES + 8
+
+
+def new_graph(nodes: int = 2048) -> Graph:
+    """Allocate room for a number of nodes, a power of two."""
+    return Graph(
+        np.zeros(1, HEAD),
+        np.zeros(1, SOLVER),
+        np.zeros(nodes, NODE),
+        np.zeros(_EDGES * nodes, EDGE),
+        np.zeros(_LINES * nodes + AREA * _DEPTHS, np.int16),
+        np.full(2 * nodes, NONE, np.int32),
+        np.zeros(AREA, np.int16),
+        np.zeros(CELLS, np.uint8),
+        np.zeros(AREA, np.float32),
+    )
+
+
+def doubled(graph: Graph) -> Graph:
+    """Return the same graph with twice the room."""
+    larger = new_graph(2 * len(graph.nodes))._replace(head=graph.head)
+    for name in ("nodes", "edges", "lines"):
+        used = graph.head[name][0]
+        getattr(larger, name)[:used].view(np.uint8)[:] = getattr(graph, name)[:used].view(np.uint8)
+    reindex(larger.table, larger.nodes, graph.head["nodes"][0])
+    return larger
