@@ -14,11 +14,14 @@ if TYPE_CHECKING:
     from alphazero.players.base import Candidate as Candidate
     from alphazero.players.base import Limit as Limit
     from alphazero.players.base import Player as Player
+    from alphazero.players.evaluator import EvaluatorPlayer as EvaluatorPlayer
+    from alphazero.players.solver import solve as solve
     from alphazero.players.spec import make_player as make_player
 
 _HOMES = {
     "Analysis": "players.base",
     "Candidate": "players.base",
+    "EvaluatorPlayer": "players.evaluator",
     "Limit": "players.base",
     "MatchResult": "arena.standings",
     "Pair": "arena.rating",
@@ -28,6 +31,7 @@ _HOMES = {
     "make_player": "players.spec",
     "play_match": "arena.match",
     "play_pairs": "arena.play",
+    "solve": "players.solver",
 }
 __all__ = list(_HOMES)
 

@@ -24,7 +24,7 @@ class Search:
 
     Each game gives up to `leaves` leaves a batch, kept apart by virtual loss; `select` and `step` can ask for fewer.
     The trees begin with room for `nodes`, a power of two, and grow as needed up to `memory` bytes in all;
-    a search that has no more room ends early.
+    a search that has no more room ends early, and `out_of_memory` says so.
     """
 
     def __init__(
@@ -42,7 +42,7 @@ class Search:
         self.config, self.size, self.games = config, size, games
         self._memory = memory
         area, slots = size * size, games * leaves
-        self._capacity = self._least = Capacity(nodes, edges=4 * nodes + 12 * area, moves=48 * nodes + 4 * area)
+        self._capacity = Capacity(nodes, edges=4 * nodes + 12 * area, moves=48 * nodes + 4 * area)
         self.forest = new_forest(games, area, self._capacity)
         self.forest.settings[0] = _settings(config)
         self.planes = np.zeros((lanes, slots, PLANES[features], size, size), np.uint8)
@@ -62,6 +62,8 @@ class Search:
         self._grid_bytes = self.forest.grids.view(np.uint8).reshape(games, -1)
         self._rules: list[tuple[str, int] | None] = [None] * games
         self._waiting = [0] * lanes
+        self.out_of_memory = np.zeros(games, np.bool_)
+        """For each game, whether its search ended early for lack of room."""
 
     def start(
         self,
@@ -78,7 +80,7 @@ class Search:
         self._grid_bytes[game] = memory_of(board.grid)
         rule = board.rule, board.connect
         crowded = keep_subtree(self.forest, game, self._rules[game] == rule)
-        self._rules[game] = rule
+        self._rules[game], self.out_of_memory[game] = rule, False
         if crowded and not self.grow():
             keep_subtree(self.forest, game, False)
         if rng is not None:
@@ -147,14 +149,6 @@ class Search:
         self._status[:] = IDLE
         self._waiting = [0] * len(self._waiting)
 
-    def shrink(self) -> None:
-        """Forget, and give back what the trees have grown by. A halt to grow can change the course of a search."""
-        self.forget()
-        if self._capacity != self._least:
-            for name in Capacity._fields:
-                self._heads[name][:] = 0
-            self._capacity, self.forest = self._least, grown(self.forest, self._least)
-
     def grow(self) -> bool:
         """Double what is over half used, so that full searches can go on. Return False if `memory` forbids it."""
         old = self._capacity
@@ -171,6 +165,7 @@ class Search:
     def _select(self, lane: int, most: int, function: int, context: int) -> int:
         full = self._heads["full"]
         if 1 in full.tolist() and not self.grow():
+            self.out_of_memory |= full == 1
             self._status[full == 1], full[:] = DONE, False
         count = simulate.select(self.forest, self.batches[lane], 0, self.games, 0, most, function, context)
         if count == simulate.DIVERGED:

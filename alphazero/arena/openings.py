@@ -166,4 +166,4 @@ def _leads(judge: Player, boards: Sequence[Board]) -> list[float]:
 
 
 def _gives_values(judge: Player, board: Board) -> bool:
-    return judge.choose(board, Limit(nodes=_TRIAL_NODES, analyse=True)).best.value is not None
+    return judge.choose(board, Limit(nodes=_TRIAL_NODES, analyse=True, solver=False)).best.value is not None

@@ -30,6 +30,9 @@ class Limit:
     """Drop the player's own bounds, and search even a forced move. With no other bound, the search
     goes on until the generator is closed, the position is solved or memory is full."""
 
+    solver: bool = True
+    """In analysis, `net` gives about half its effort to the threat solver. False spares that, and its compiling."""
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Candidate:
@@ -58,6 +61,9 @@ class Analysis:
     nodes: int = 0
     policy: dict[Point, float] = field(default_factory=dict)
     """A network's probability for each move, before any search."""
+
+    out_of_memory: bool = False
+    """The tree filled its memory, and so the search ended before its bounds were reached."""
 
     @property
     def best(self) -> Candidate:
@@ -90,6 +96,9 @@ class Player(ABC):
     def choose_many(self, boards: Sequence[Board | None]) -> list[Analysis | None]:
         """Choose in several games of one size. Keep a game at one index, and pass None while it waits."""
         return [None if board is None else self.choose(board) for board in boards]
+
+    def forget(self) -> None:  # noqa: B027
+        """Drop what earlier searches found, so that the next answer does not depend on them."""
 
     def close(self) -> None:  # noqa: B027
         """Release processes and memory."""

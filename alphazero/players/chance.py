@@ -47,6 +47,9 @@ class BlunderingPlayer(Player):
         chosen = self.player.choose_many([None if slip else board for board, slip in zip(boards, slips, strict=True)])
         return [slip or analysis for slip, analysis in zip(slips, chosen, strict=True)]
 
+    def forget(self) -> None:
+        self.player.forget()
+
     def close(self) -> None:
         self.player.close()
 

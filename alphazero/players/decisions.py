@@ -200,7 +200,7 @@ class _Judge:
 
     def _search(self, position: Position, nodes: int | None) -> Analysis:
         """Search to `nodes`, or else to the player's own bounds; either way in a part of the time that is left."""
-        limit = Limit(nodes=nodes, analyse=nodes is not None)
+        limit = Limit(nodes=nodes, analyse=nodes is not None, solver=False)
         if self._deadline < math.inf:
             limit = replace(limit, time=max((self._deadline - monotonic()) / 5, 0.001))
         with closing(self._player.think(position.board(), limit)) as analyses:

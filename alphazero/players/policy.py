@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -9,8 +10,9 @@ from alphazero.nn.backend import open_backend, pick_device
 from alphazero.nn.model import Model, load_model, model_path
 from alphazero.players.base import Analysis, Candidate, Limit, Player, check_unfinished
 from gomoku import Board, Point
-from gomoku.features import encode_board
+from gomoku.features import Features, encode_board
 from gomoku.rules import index_of
+from mcts.evaluator import Evaluator
 
 CANDIDATES = 24
 """The most moves in an analysis."""
@@ -21,27 +23,34 @@ class NetworkPlayer(Player):
 
     batches = True
     _exact = False
+    _backend: Evaluator
+    _features: Features
 
     def __init__(self, model: Model | str | Path | None = None, device: str = "auto") -> None:
         self._source = model if isinstance(model, Model) else model_path(model)
         self._device, self._loaded = device, False
+        self._trained_search: dict[str, Any] = {}
 
     def prepare(self, board: Board) -> None:
+        self._load()
+
+    def _load(self) -> None:
         if not self._loaded:
-            self._model = self._source if isinstance(self._source, Model) else load_model(self._source)
-            self._device = pick_device(self._device, self._model.architecture)
-            self._backend = open_backend(self._model, self._device, self._exact)
+            model = self._source if isinstance(self._source, Model) else load_model(self._source)
+            self._device = pick_device(self._device, model.architecture)
+            self._backend = open_backend(model, self._device, self._exact)
+            self._features, self._trained_search = model.architecture.features, model.search
             self._loaded = True
 
     def _fixed_move(self, board: Board) -> Point | None:
         """Return the centre as the first move of a model that searches near the stones. It would pick any of the
         points around, and not the one that people expect."""
-        opens = self._model.search.get("near") and board.size > 5 and not board.moves and not board.setup
+        opens = self._trained_search.get("near") and board.size > 5 and not board.moves and not board.setup
         return (board.size // 2, board.size // 2) if opens else None
 
     def _policies(self, boards: Sequence[Board]) -> list[tuple[dict[Point, float], float]]:
         """Return the network's probabilities of the legal moves, and its value, for each board."""
-        planes = np.stack([encode_board(board, self._model.architecture.features) for board in boards])
+        planes = np.stack([encode_board(board, self._features) for board in boards])
         answers = []
         for board, logits, value in zip(boards, *self._backend(planes), strict=True):
             check_unfinished(board)

@@ -3,11 +3,13 @@
 import math
 import os
 import re
+import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from alphazero.players.search_settings import SETTINGS, parse_setting
 from gomoku.errors import GomokuError, unknown
 
 if TYPE_CHECKING:
@@ -15,7 +17,8 @@ if TYPE_CHECKING:
 
 # Each kind's class, and the keys that its constructor takes. The classes are imported on use: some load Numba.
 _KINDS: dict[str, tuple[str, tuple[str, ...]]] = {
-    "net": ("net.NetPlayer", ("model", "sims", "time", "threads", "memory", "device")),
+    "net": ("net.NetPlayer", ("model", "sims", "time", "threads", "memory", "device", "seed", *SETTINGS)),
+    "level": ("level_player.LevelPlayer", ("n", "seed", "time")),
     "policy": ("policy.PolicyPlayer", ("model", "device")),
     "mcts": ("baselines.RolloutPlayer", ("sims", "time", "seed", "memory")),
     "alphabeta": ("baselines.AlphaBetaPlayer", ("depth", "time", "nodes", "memory")),
@@ -29,6 +32,7 @@ KINDS = tuple(_KINDS)
 _COMMON_KEYS = ("name", "time", "threads", "blunder", "seed")
 _TEXT_KEYS = ("name", "model", "cmd", "device")
 _RANGES: dict[str, tuple[type, float, float]] = {
+    "n": (int, 1, 10),
     "sims": (int, 1, 10**9),
     "nodes": (int, 1, 10**15),
     "depth": (int, 1, 1000),
@@ -74,7 +78,7 @@ def parse_player(text: str) -> PlayerSpec:
         if os.path.exists(text):
             raise GomokuError(f"{text!r} is a path, not a player; write net:model={text} or engine:cmd={text}")
         raise unknown("player", word, KINDS)
-    keys = tuple(dict.fromkeys(_KINDS[kind][1] + _COMMON_KEYS))
+    keys = _keys_of(kind)
     options: dict[str, Any] = {}
     for key, value in _split(settings, keys):
         if key not in keys:
@@ -87,14 +91,22 @@ def parse_player(text: str) -> PlayerSpec:
     return PlayerSpec(kind, options, text)
 
 
-def make_player(spec: PlayerSpec | str, seed: int = 0) -> "Player":
-    """Build a player; close it after use. `seed` drives its random choices, unless it has a `seed=` of its own."""
+def make_player(spec: PlayerSpec | str, seed: int | None = None, **settings: object) -> "Player":
+    """Build a player; close it after use. `seed` drives its random choices, unless it has a `seed=` of its own.
+
+    With neither, a `level` plays differently each time, and the other kinds take 0. `settings` are more of the
+    PLAYER's keys, and override those in its text: `make_player("net", sims=800, c_puct=1.0)`.
+    """
     if isinstance(spec, str):
         spec = parse_player(spec)
+    if settings:
+        spec = _with_settings(spec, settings)
     if spec.kind == "human":
         raise GomokuError("a human can play only in `gomoku-zero play`")
     path, keys = _KINDS[spec.kind]
     module, _, name = path.rpartition(".")
+    if seed is None:
+        seed = secrets.randbits(63) if spec.kind == "level" else 0
     options = {"seed": seed, **spec.options}
     build = getattr(import_module(f"alphazero.players.{module}"), name)
     player: Player = build(**{key: options[key] for key in keys if key in options})
@@ -104,6 +116,19 @@ def make_player(spec: PlayerSpec | str, seed: int = 0) -> "Player":
         player = BlunderingPlayer(player, options["blunder"], options["seed"])
     player.name = spec.name
     return player
+
+
+def _keys_of(kind: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(_KINDS[kind][1] + _COMMON_KEYS))
+
+
+def _with_settings(spec: PlayerSpec, settings: Mapping[str, object]) -> PlayerSpec:
+    options = dict(spec.options)
+    for key, value in settings.items():
+        if key not in _keys_of(spec.kind):
+            raise unknown(f"{spec.kind} option", key, _keys_of(spec.kind))
+        options[key] = _convert(key, str(value))
+    return PlayerSpec(spec.kind, options, f"{spec.kind}:" + ",".join(f"{key}={options[key]}" for key in options))
 
 
 def _split(settings: str, keys: tuple[str, ...]) -> list[tuple[str, str]]:
@@ -142,13 +167,15 @@ def _unquote(value: str) -> str:
     return value
 
 
-def _convert(key: str, value: str) -> str | float:
+def _convert(key: str, value: str) -> Any:
     if not value.strip():
         raise GomokuError(f"{key}= needs a value")
     if key in _TEXT_KEYS:
         if "\0" in value or (key == "name" and not value.isprintable()):
             raise GomokuError(f"{key} holds a control character: {value!r}")
         return os.path.expanduser(value) if key == "model" else value  # A shell leaves `model=~/x` as it is.
+    if key in SETTINGS:
+        return parse_setting(key, value)
     kind, low, high = _RANGES[key]
     try:
         number = int(value) if value.isdecimal() else float(value)

@@ -1,5 +1,6 @@
 import itertools
 import json
+import math
 import subprocess
 import sys
 from pathlib import Path
@@ -7,9 +8,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from alphazero import Limit, make_player
-from alphazero.players import net
+from alphazero import EvaluatorPlayer, Limit, make_player
+from alphazero.players import candidates, net, solver
 from gomoku import Board, GomokuError
+from gomoku.records import parse_games
 from mcts.result import ROW, Result
 
 
@@ -61,7 +63,7 @@ def test_threads_share_one_tree_and_one_budget(model_file):
 def test_the_move_is_the_one_with_the_best_lower_bound(visits, values, proven, chosen):
     rows = np.zeros(3, ROW)
     rows["visits"], rows["value"] = visits, values
-    assert net._ranked(Result(rows, 0, 0.0, 0.0, proven, sum(visits)))[0] == chosen
+    assert candidates._ranked(Result(rows, 0, 0.0, 0.0, proven, sum(visits)))[0] == chosen
 
 
 def test_with_no_time_at_all_it_still_moves(player):
@@ -101,6 +103,156 @@ def test_the_shipped_network_opens_in_the_centre(kind):
 def test_a_mistyped_model_is_an_error(kind):
     with pytest.raises(GomokuError, match="typo: no such model"):
         make_player(f"{kind}:model=typo")
+
+
+def test_every_game_of_a_batch_gets_its_simulations_in_little_memory():
+    with make_player("net:sims=800,memory=8") as player:
+        for _ in range(2):
+            analyses = player.choose_many([opened() if index % 4 == 0 else None for index in range(16)])
+            assert [(each.nodes, each.out_of_memory) for each in filter(None, analyses)] == [(800, False)] * 4
+            player.forget()
+
+
+def test_a_search_that_cannot_fit_says_so():
+    with make_player("net:sims=30000,memory=1") as player, pytest.warns(RuntimeWarning, match="1 MB cannot hold"):
+        [analysis] = player.choose_many([opened()])
+    assert analysis.out_of_memory
+    assert analysis.nodes < 30000
+
+
+@pytest.mark.parametrize("kind", ["net:sims=200", "net:sims=200,blunder=0.000001", "level:n=8"])
+def test_a_player_that_forgets_gives_the_same_answer_again(kind):
+    player, limit = make_player(kind), Limit(nodes=200, analyse=True)
+    first = player.choose(opened(), limit)
+    assert player.choose(opened(), limit) != first
+    player.forget()
+    assert player.choose(opened(), limit) == first
+
+
+@pytest.mark.parametrize("kind", ["net:sims=8", "policy", "level:n=1", "level:n=7", "random"])
+def test_a_finished_board_in_a_batch_is_refused(kind):
+    with pytest.raises(GomokuError, match="the game is over"):
+        make_player(kind).choose_many([opened(), parse_games("h8a1i8a3j8a5k8a7l8")[0].board()])
+
+
+def test_analysis_goes_on_from_the_first_proof_to_a_shorter_one():
+    board = parse_games("J10K11I9H9H8I8J7I7H6K7I6G6J6J5H5G4", rule="renju")[0].board()
+    best = make_player("net").choose(board, Limit(nodes=800, analyse=True)).best
+    assert len(best.pv) == best.win_in <= 13
+
+
+@pytest.mark.parametrize(
+    ("moves", "limit", "compiles"),
+    [
+        pytest.param("h8i9", Limit(nodes=8, analyse=True), True, id="a count of simulations"),
+        pytest.param("h8i9", Limit(nodes=8, analyse=True, solver=False), False, id="without the solver"),
+        pytest.param("h8i9", Limit(nodes=8), False, id="play"),
+        pytest.param("h8i9", Limit(nodes=8, time=120, analyse=True), False, id="no win"),
+        pytest.param("h8a1i8a3j8a5", Limit(time=5, analyse=True), False, id="a win, and little time"),
+        pytest.param("h8a1i8a3j8a5", Limit(time=120, analyse=True), True, id="a win, and time to spare"),
+    ],
+)
+def test_when_an_analysis_waits_for_the_solver_to_compile(player, monkeypatch, moves, limit, compiles):
+    events = []
+    monkeypatch.setattr(solver, "solver_is_compiled", lambda: False)
+    monkeypatch.setattr(solver, "compile_solver", lambda: events.append("compile"))
+    for _ in player.think(parse_games(moves)[0].board(), limit):
+        events.append("report")
+    assert (events[0], events.count("compile")) == ("report", compiles)
+
+
+@pytest.mark.parametrize("limit", [None, Limit(nodes=8, analyse=True)])
+def test_with_its_only_block_forbidden_it_plays_beside_it(player, limit):
+    best = player.choose(parse_games("h8g6f6g5f7g4h7g3g2a1", rule="renju")[0].board(), limit).best
+    assert (best.loss_in, math.dist(best.move, (6, 8))) == (2, 1)
+
+
+def test_keywords_override_the_text():
+    player = make_player("net:sims=9,near=1", sims=20, proofs=False)
+    assert (player.choose(opened()).nodes, player.name) == (20, "net:sims=20,near=1,proofs=False")
+
+
+def test_search_settings_are_used_and_override_the_models():
+    def visits(settings):
+        return [each.visits for each in make_player(f"net:sims=100,{settings}").choose(opened()).candidates]
+
+    assert max(visits("c_puct=20")) < max(visits("c_puct=0.1"))
+    assert len(visits("root=gumbel,considered=3")) == 3
+    assert visits("noise_weight=0.5,seed=1") == visits("noise_weight=0.5,seed=1") != visits("noise_weight=0.5,seed=2")
+    board = Board.from_stones(["e8", "f8", "g8", "h9", "h10"], ["d8", "a1", "o1", "a15", "o15"])
+    assert [net.NetPlayer(sims=1, vcf_nodes=n, forced_moves=False).choose(board).best.win_in for n in (50, 0)] == [
+        5,
+        None,
+    ]
+
+
+def test_a_temperature_varies_the_early_moves_only():
+    def moves(settings):
+        player = make_player(f"net:sims=30,c_puct=5,temperature=2,{settings}")
+        return {(player.forget(), player.choose(opened()).best.move) for _ in range(12)}
+
+    assert len(moves("temperature_moves=4")) > len(moves("temperature_moves=3")) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "fault"),
+    [
+        ("c_puct", 0, "c_puct must be from"),
+        ("c_puct", "high", "c_puct must be a number"),
+        ("near", 1.5, "near must be a whole number"),
+        ("proofs", "maybe", "true or false"),
+        ("root", "Gumbel", "did you mean 'gumbel'"),
+        ("cpuct", 1, "did you mean 'c_puct'"),
+    ],
+)
+def test_a_wrong_setting_is_refused_alike_in_text_and_in_python(name, value, fault):
+    with pytest.raises(GomokuError, match=fault):
+        make_player(f"net:{name}={value}")
+    with pytest.raises(GomokuError, match=fault):
+        make_player("net", **{name: value})
+    with pytest.raises(GomokuError, match=fault):
+        EvaluatorPlayer(print, **{name: value})
+
+
+def test_a_gumbel_root_needs_a_number_of_simulations():
+    with pytest.raises(GomokuError, match="needs sims"):
+        make_player("net:root=gumbel,time=1").choose(opened())
+
+
+def test_an_evaluator_of_ones_own_leads_the_search():
+    def likes_g7(planes):
+        logits = np.zeros((len(planes), 225))
+        logits[:, 8 * 15 + 6] = 20
+        return logits, [0.0] * len(planes)
+
+    analysis = EvaluatorPlayer(likes_g7, sims=50, c_puct=2.0).choose(opened())
+    assert (analysis.best.move, analysis.nodes) == ((6, 8), 50)
+
+
+@pytest.mark.parametrize(
+    ("moves", "logit", "value", "fault"), [(224, 0, 0, "shapes"), (225, 0, 7, "-1 to 1"), (225, np.nan, 0, "numbers")]
+)
+def test_an_evaluators_wrong_answer_is_refused_every_time(moves, logit, value, fault):
+    player = EvaluatorPlayer(lambda planes: (np.full((len(planes), moves), logit), np.full(len(planes), value)))
+    for _ in range(2):
+        with pytest.raises(GomokuError, match=fault):
+            player.choose(opened())
+
+
+@pytest.mark.parametrize("batch", [False, True])
+def test_a_player_is_usable_after_an_interruption(batch):
+    calls = itertools.count()
+
+    def evaluate(planes):
+        if next(calls) == 10:
+            raise KeyboardInterrupt
+        return np.zeros((len(planes), 225)), np.zeros(len(planes))
+
+    player = EvaluatorPlayer(evaluate, sims=60)
+    choose = (lambda board: player.choose_many([board])[0]) if batch else player.choose
+    with pytest.raises(KeyboardInterrupt):
+        choose(opened())
+    assert choose(opened()).nodes == 60
 
 
 def test_playing_on_a_cpu_loads_no_torch():
