@@ -1,0 +1,61 @@
+"""The player behind `level:n=1` to `level:n=10`."""
+
+from collections.abc import Generator
+from dataclasses import replace
+from random import Random
+
+from alphazero.players.base import Analysis, Candidate, Limit, Player
+from alphazero.players.levels import DEFAULT_NUMBER, TEN_LEVELS
+from alphazero.players.net import NetPlayer
+from alphazero.players.policy import PolicyPlayer
+from gomoku import Board, Point
+from gomoku.errors import require
+from gomoku.fives import five_points
+from gomoku.rules import other
+
+_OPENING = 4
+"""With fewer stones than this, even a level that is sure of itself varies its move."""
+
+
+class LevelPlayer(Player):
+    """The shipped network at one of ten strengths. With no `seed`, its games differ."""
+
+    def __init__(self, n: int = DEFAULT_NUMBER, seed: int | None = None, time: float | None = None) -> None:
+        require(n in range(1, len(TEN_LEVELS) + 1), f"n must be from 1 to {len(TEN_LEVELS)}, got {n!r}")
+        self._level = level = TEN_LEVELS[int(n) - 1]
+        self.name, self._random = level.name, Random(seed)
+        self._player: Player = PolicyPlayer(device="cpu")
+        if level.sims:
+            seed = self._random.getrandbits(63)
+            self._player = NetPlayer(sims=level.sims, time=time, device="cpu", seed=seed, **level.search)
+
+    def prepare(self, board: Board) -> None:
+        self._player.prepare(board)
+
+    def think(self, board: Board, limit: Limit | None = None) -> Generator[Analysis, None, None]:
+        if self._level.sims or (limit and limit.analyse):
+            yield from self._player.think(board, limit)
+            return
+        analysis = self._player.choose(board)
+        move = self._urgent(board) or self._plausible(board, analysis)
+        others = [each for each in analysis.candidates if each.move != move]
+        yield replace(analysis, candidates=(Candidate(move=move, value=analysis.best.value, pv=(move,)), *others))
+
+    def forget(self) -> None:
+        self._player.forget()
+
+    def close(self) -> None:
+        self._player.close()
+
+    def _urgent(self, board: Board) -> Point | None:
+        """Return a five or the block of one, if the player notices it."""
+        points = [*five_points(board, board.turn), *filter(board.is_legal, five_points(board, other(board.turn)))]
+        return points[0] if points and self._random.random() < self._level.notices else None
+
+    def _plausible(self, board: Board, analysis: Analysis) -> Point:
+        choices, temperature = self._level.choices, self._level.temperature
+        if len(board.moves) + len(board.setup) < _OPENING:
+            choices, temperature = max(choices, 8), max(temperature, 1.5)
+        moves = [candidate.move for candidate in analysis.candidates[:choices]]
+        odds = [max(analysis.policy[move], 1e-30) ** (1 / temperature) for move in moves]
+        return self._random.choices(moves, odds)[0]
