@@ -2,9 +2,13 @@
 
 from gomoku.rules import Point
 
-_COST = 0.2
+COST = 0.2
+"""The win chance that a mistake gives away."""
 
 
 def is_mistake(move: Point, best: Point, lost_chance: float) -> bool:
-    """Whether a move cost 20 points of win chance. If the analyser chose the same, it erred, not the player."""
-    return move != best and lost_chance >= _COST
+    """Whether a move cost 20 points of win chance, against `best`.
+
+    If the analyser chose the same move, look at its other candidates: `review.judge_move` does.
+    """
+    return move != best and lost_chance >= COST

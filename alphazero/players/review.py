@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from alphazero.players.base import Analysis, Candidate, Limit, Player, bounds_of
-from alphazero.players.mistakes import is_mistake
+from alphazero.players.base import Analysis, Candidate, Limit, Player, bounds_of, candidate_of
+from alphazero.players.mistakes import COST, is_mistake
+from alphazero.players.solver import led_by_win
 from alphazero.players.spec import PlayerSpec
 from gomoku import Board, GameRecord, Point
 from gomoku.rules import Colour
@@ -12,8 +13,11 @@ from gomoku.vcf import find_vcf
 
 _VCF_NODES = 20_000
 
+_ALTERNATIVES = 4
+"""The most candidates that are searched in place of one move."""
+
 # Analysis drops a player's own bounds, so those that it plays with by default are given again here.
-_DEFAULTS = {"net": Limit(nodes=400), "mcts": Limit(nodes=1000), "alphabeta": Limit(depth=8)}
+_DEFAULTS = {"net": Limit(nodes=400), "level": Limit(nodes=400), "mcts": Limit(nodes=1000), "alphabeta": Limit(depth=8)}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -37,30 +41,49 @@ class ReviewedMove:
 
 
 def analyse_position(player: Player, board: Board, limit: Limit) -> Analysis:
-    """Return the player's analysis of an unfinished game, led by a win by fours if the player has proven none."""
-    analysis = player.choose(board, limit)
-    if analysis.best.win_in is None and (line := find_vcf(board, _VCF_NODES)):
-        others = {candidate.move: candidate for candidate in analysis.candidates}
-        win = replace(others.pop(line[0], Candidate(move=line[0])), value=1.0, pv=tuple(line), win_in=len(line))
-        return replace(analysis, candidates=(replace(win, loss_in=None), *others.values()))
-    return analysis
+    """Return the player's analysis of an unfinished game, led by a win by fours if the player has none as short.
+
+    The player first forgets, so every position gets the same search whatever was asked before.
+    """
+    player.forget()
+    return led_by_win(player.choose(board, limit), tuple(find_vcf(board, _VCF_NODES) or ()))
 
 
 def review_game(player: Player, game: GameRecord, limit: Limit) -> Iterator[ReviewedMove]:
-    """Yield the verdict on each move in turn, at the cost of one search a position."""
-    board = game.board(0)
-    best = analyse_position(player, board, limit).best if game.moves else None
-    for move in game.moves:
-        assert best is not None  # Only the last move can end the game.
-        colour = board.turn
-        board.push(move)
-        reply = None if board.outcome else analyse_position(player, board, limit).best
-        if reply is None:
-            value: float | None = float(board.outcome == colour)
-        else:
-            value = None if reply.value is None else 0.0 - reply.value
-        yield ReviewedMove(move=move, colour=colour, value=value, best=best)
-        best = reply
+    """Yield the verdict on each move in turn. It takes a search for each position, and a few more for each mistake.
+
+    The game is judged from its end, so that a loss which is seen late is traced to the move that caused it.
+    """
+    board, verdicts = game.board(), []
+    value = _value_after(player, board, limit)[0] if game.moves else None
+    for move in reversed(game.moves):
+        board.pop()
+        verdict = judge_move(player, board, move, value, limit)
+        verdicts.append(verdict)
+        worth = verdict.best.value
+        # The game may show more than the search saw. Smaller differences are noise, which must not add up.
+        if worth is not None and value is not None and value - worth >= 2 * COST:
+            worth = value
+        value = None if worth is None else 0.0 - worth
+    yield from reversed(verdicts)
+
+
+def judge_move(player: Player, board: Board, move: Point, value: float | None, limit: Limit) -> ReviewedMove:
+    """Judge a move on `board`, given its `value` for the mover by a search of the position after it.
+
+    Where it looks like a mistake, the other candidates get that same search, until one holds up as the better move.
+    If none does, the position was no better than the move.
+    """
+    analysis = analyse_position(player, board, limit)
+    best = analysis.best
+    if value is not None and best.value is not None and best.value - value >= 2 * COST:
+        best = Candidate(move=move, value=value, pv=(move,))
+        for candidate in _alternatives(analysis, move):
+            rival = candidate if candidate.win_in else _searched_after(player, board, candidate.move, limit)
+            best = max(best, rival, key=lambda each: -1.0 if each.value is None else each.value)
+            if best.value is not None and best.value - value >= 2 * COST:
+                break
+    return ReviewedMove(move=move, colour=board.turn, value=value, best=best)
 
 
 def analysis_limit(spec: PlayerSpec, outer: Limit | None = None) -> Limit:
@@ -70,7 +93,7 @@ def analysis_limit(spec: PlayerSpec, outer: Limit | None = None) -> Limit:
         Limit(time=own.get("time"), nodes=own.get("nodes", own.get("sims")), depth=own.get("depth")), outer
     )
     # A tree search has no depth, so that alone would not end it.
-    if limit == Limit() or (spec.kind in ("net", "mcts") and not (limit.time or limit.nodes)):
+    if limit == Limit() or (spec.kind in ("net", "level", "mcts") and not (limit.time or limit.nodes)):
         limit = _DEFAULTS.get(spec.kind, Limit(time=1.0))
     return replace(limit, analyse=True)
 
@@ -87,3 +110,31 @@ def describe_value(candidate: Candidate) -> str:
 def win_chance(value: float | None) -> str:
     """Return a value as a percentage."""
     return "-" if value is None else f"{(1 + value) / 2:.0%}"
+
+
+def _alternatives(analysis: Analysis, move: Point) -> list[Candidate]:
+    """A search that was sure of `move` has tried few others, so the network's next choices follow them."""
+    known = {each.move: each for each in analysis.candidates}
+    for point in sorted(analysis.policy, key=analysis.policy.__getitem__, reverse=True):
+        known.setdefault(point, Candidate(move=point))
+    return [each for each in known.values() if each.move != move and not each.loss_in][:_ALTERNATIVES]
+
+
+def _searched_after(player: Player, board: Board, move: Point, limit: Limit) -> Candidate:
+    after = board.copy()
+    after.push(move)
+    value, reply = _value_after(player, after, limit)
+    if reply is None:
+        return candidate_of((move,), value, int(value == 1))
+    plies = (reply.loss_in or 0) - (reply.win_in or 0)
+    if plies:
+        plies += 1 if plies > 0 else -1
+    return candidate_of((move, *(reply.pv or (reply.move,))), value, plies)
+
+
+def _value_after(player: Player, board: Board, limit: Limit) -> tuple[float | None, Candidate | None]:
+    """Return a position's value for the side that has just moved, and the best reply."""
+    if board.outcome:
+        return float(board.outcome != "draw"), None
+    reply = analyse_position(player, board, limit).best
+    return None if reply.value is None else 0.0 - reply.value, reply

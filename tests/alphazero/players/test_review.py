@@ -1,7 +1,9 @@
+from dataclasses import replace
+
 import pytest
 
-from alphazero.players.base import Limit
-from alphazero.players.review import analyse_position, analysis_limit, review_game
+from alphazero.players.base import Analysis, Candidate, Limit, Player
+from alphazero.players.review import analyse_position, analysis_limit, judge_move, review_game
 from alphazero.players.spec import make_player, parse_player
 from gomoku.records import parse_games
 
@@ -12,6 +14,49 @@ def test_exact_values_find_exactly_the_losing_move():
     assert [item.value for item in review] == [0, -1, 1, -1, 1, -1, 1]
     assert [item.mistake for item in review] == [False, True, False, False, False, False, False]
     assert review[1].best.move in [(0, 0), (0, 2), (2, 0), (2, 2)]
+
+
+class Scripted(Player):
+    """Gives each position, by its moves, the listed candidates; to any other, a value of 0."""
+
+    def __init__(self, script):
+        self.script = {tuple(parse_games(moves)[0].moves): answers for moves, answers in script.items()}
+
+    def think(self, board, limit=None):
+        answers = self.script.get(tuple(board.moves), {"o15": 0.0})
+        moves = {parse_games(move)[0].moves[0]: value for move, value in answers.items()}
+        yield Analysis(candidates=tuple(Candidate(move=move, value=value) for move, value in moves.items()))
+
+
+def mistakes(script):
+    review = review_game(Scripted(script), parse_games("h8a1c3e5")[0], Limit())
+    return {ply: item.best.move for ply, item in enumerate(review, 1) if item.mistake}
+
+
+def test_a_move_that_turns_the_game_is_marked_though_the_analyser_chose_it():
+    script = {"h8a1c3": {"e5": 0.4, "a15": 0.3, "b15": 0.2}, "h8a1c3e5": {"o15": 1.0}, "h8a1c3a15": {"o15": 1.0}}
+    assert mistakes(script) == {4: (1, 0)}
+
+
+def test_where_the_search_tried_no_other_move_the_networks_next_choice_is_tried():
+    class WithPolicy(Scripted):
+        def think(self, board, limit=None):
+            yield replace(next(super().think(board)), policy={(4, 10): 0.9, (0, 0): 0.02, (1, 0): 0.08})
+
+    player, board = WithPolicy({"h8a1c3": {"e5": 0.4}}), parse_games("h8a1c3")[0].board()
+    verdict = judge_move(player, board, (4, 10), -1.0, Limit())
+    assert (verdict.mistake, verdict.best.move) == (True, (1, 0))
+
+
+def test_a_loss_that_is_seen_late_is_traced_to_its_cause():
+    script = {"h8": {"a1": 0.0, "b15": 0.0}, "h8a1": {"c3": 0.0}, "h8a1c3": {"e5": 0.0}, "h8a1c3e5": {"o15": 1.0}}
+    assert mistakes(script) == {2: (1, 0)}
+
+
+def test_a_better_move_must_hold_up_under_the_same_search():
+    script = {"h8a1c3": {"a15": 0.0}, "h8a1c3e5": {"o15": 0.5}}
+    assert 4 in mistakes(script)
+    assert 4 not in mistakes(script | {"h8a1c3a15": {"o15": 0.5}})
 
 
 def test_a_win_by_fours_is_shown_whoever_analyses():
