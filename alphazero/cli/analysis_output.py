@@ -1,4 +1,4 @@
-"""What `analyse` prints, as text and as JSON."""
+"""What `analyse` and `solve` print, as text and as JSON."""
 
 import json
 import sys
@@ -6,9 +6,11 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from alphazero.players.base import Analysis, Candidate
+from alphazero.players.engine.messages import EngineAnalysis
 from alphazero.players.review import ReviewedMove, describe_value, win_chance
 from alphazero.system.text import counted, printable
 from gomoku import Board, GameRecord, Point, format_point
+from mcts.solver.search import Solution
 
 _PV_LENGTH = 15
 
@@ -34,6 +36,9 @@ def json_line(source: str, game: GameRecord, analysis: Analysis | None, top: int
         "loss_in": best.loss_in if best else None,
         "pv": _pv(best) if best else [],
         "candidates": [_candidate_fields(candidate) for candidate in analysis.candidates[:top]] if analysis else [],
+        "nodes": int(analysis.nodes) if analysis else 0,
+        "depth": analysis.depth if isinstance(analysis, EngineAnalysis) else None,
+        "out_of_memory": bool(analysis and analysis.out_of_memory),
     }
     if review is not None:
         fields["review"] = [
@@ -53,7 +58,44 @@ def json_line(source: str, game: GameRecord, analysis: Analysis | None, top: int
 def text_lines(
     source: str, game: GameRecord, analysis: Analysis | None, top: int, review: _Review | None
 ) -> Iterator[str]:
-    """Yield one game's report; the lines of a review come as its searches end."""
+    """Yield one game's report."""
+    yield from _game_lines(source, game)
+    if analysis:
+        yield from _position_lines(game.board(), analysis, top)
+    if review is not None:
+        yield from _review_lines(review, game.size)
+
+
+def solution_json(source: str, solution: Solution) -> str:
+    """Return the solver's line for one position."""
+    names = ("result", "best", "win_in", "shortest", "pv", "nodes", "out_of_memory")
+    fields = {name: getattr(solution, name) for name in names}
+    return json.dumps({"file": source or None, **fields, "seconds": round(solution.seconds, 3)})
+
+
+def solution_lines(source: str, game: GameRecord, solution: Solution, fours: bool) -> Iterator[str]:
+    """Yield the solver's report on one position."""
+    yield from _game_lines(source, game)
+    if not game.board().outcome:
+        yield solution_verdict(game.board(), solution, fours)
+    if solution.pv:
+        yield f"Main line: {_names(solution.pv, game.size)}"
+
+
+def solution_verdict(board: Board, solution: Solution, fours: bool) -> str:
+    """Return what the solver found, in a sentence or two."""
+    side, kind = board.turn.title(), "fours" if fours else "threes and fours"
+    spent = f"{solution.seconds:.1f} s" + (", when memory was full" if solution.out_of_memory else "")
+    if solution.best and solution.win_in:
+        length = f"{solution.win_in} {'ply' if solution.win_in == 1 else 'plies'}"
+        rest = f"No win by {kind} is shorter." if solution.shortest else f"No shorter win was found in {spent}."
+        return f"{side} wins with {format_point(solution.best, board.size)}, in {length}. {rest}"
+    if solution.result == "none":
+        return f"{side} has no win by {kind}."
+    return f"No win by {kind} was found for {board.turn} in {spent}. There may be one."
+
+
+def _game_lines(source: str, game: GameRecord) -> Iterator[str]:
     board = game.board()
     names = f"{game.black or '?'} (X) against {game.white or '?'} (O)" if game.black or game.white else ""
     row = f", {game.connect} in a row" if game.connect != 5 else ""
@@ -72,10 +114,6 @@ def text_lines(
         yield "Forbidden to black (*): " + ", ".join(
             f"{format_point(point, game.size)} ({board.foul(point)})" for point in forbidden
         )
-    if analysis:
-        yield from _position_lines(board, analysis, top)
-    if review is not None:
-        yield from _review_lines(review, game.size)
 
 
 def _position_lines(board: Board, analysis: Analysis, top: int) -> Iterator[str]:
@@ -85,6 +123,10 @@ def _position_lines(board: Board, analysis: Analysis, top: int) -> Iterator[str]
     else:
         verdict = "" if best.value is None else f", win chance {win_chance(best.value)}"
     yield f"{board.turn.title()} to move: best is {format_point(best.move, board.size)}{verdict}."
+    if isinstance(analysis, EngineAnalysis) and analysis.depth:
+        yield f"The engine reached depth {analysis.depth} in {counted(analysis.nodes, 'node')}."
+    if analysis.out_of_memory:
+        yield f"Memory was full after {counted(analysis.nodes, 'simulation')}; raise the player's memory=."
     yield f"\n{'move':<4}  {'win chance':>10}  {'visits':>7}  main line"
     for candidate in analysis.candidates[:top]:
         line = _names(_pv(candidate)[: candidate.win_in or _PV_LENGTH], board.size)

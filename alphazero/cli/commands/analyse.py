@@ -1,12 +1,11 @@
 """`gomoku-zero analyse`."""
 
-from dataclasses import replace
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from alphazero.cli.games import GAME_HELP, ConnectOption, RuleOption, SizeOption, TopDownOption, load_games
-from gomoku.errors import GomokuError
 
 
 def command(
@@ -21,32 +20,38 @@ def command(
     ] = None,
     ply: Annotated[int | None, Option(min=0, help="Stop after this many moves.", show_default="all")] = None,
     top: Annotated[int, Option(min=1, help="How many of the best moves to list.")] = 5,
+    out: Annotated[
+        Path | None, Option(metavar="FILE.sgf", help="Write the games with values, mistakes and better lines.")
+    ] = None,
+    force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
     top_down: TopDownOption = False,
     json: Annotated[bool, Option("--json", help="Print a line of JSON for each game.")] = False,
 ) -> None:
     """Give the best moves, win chance, proven wins and forbidden points; for a whole game, the mistakes."""
     from alphazero.cli import analysis_output as output
+    from alphazero.cli.analysis_files import SgfOutput, load_solver, up_to
+    from alphazero.players.annotate import reviewed
     from alphazero.players.review import analyse_position, analysis_limit, review_game
     from alphazero.players.spec import make_player, parse_player
 
     spec = parse_player(player)
-    records = load_games(games, size, rule, connect, top_down)
-    if ply is not None and ply > (longest := max(len(game.moves) for _, game in records)):
-        raise GomokuError(f"--ply is {ply}, but no game has more than {longest} moves")
-    limit = analysis_limit(spec)
-    with make_player(spec) as analyst:
+    whole = load_games(games, size, rule, connect, top_down)
+    records, limit = up_to(whole, ply), analysis_limit(spec)
+    with SgfOutput(out, force) as written:
+        if spec.kind in ("net", "level"):
+            load_solver()
         for number, (source, game) in enumerate(records):
-            if ply is not None and ply < len(game.moves):
-                game = replace(game, moves=game.moves[:ply], result=None, reason="")
-            board = game.board()
-            analyst.prepare(board)
-            analysis = None if board.outcome else analyse_position(analyst, board, limit)
-            wanted = bool(game.result and not json) if review is None else review
-            moves = review_game(analyst, game, limit) if wanted else None
+            # A new player for each game: an outside engine's tables and a random stream cannot be told to forget.
+            with make_player(spec) as analyst:
+                board = game.board()
+                analyst.prepare(board)
+                analysis = None if board.outcome else analyse_position(analyst, board, limit)
+                wanted = bool(out or (game.result and not json)) if review is None else review
+                moves = list(review_game(analyst, game, limit)) if wanted else None
             if json:
                 print(output.json_line(source, game, analysis, top, moves), flush=True)
-                continue
-            if number:
-                print()
-            for line in output.text_lines(source, game, analysis, top, moves):
-                print(line, flush=True)
+            else:
+                lines = output.text_lines(source, game, analysis, top, moves)
+                print(*([""] if number else []), *lines, sep="\n", flush=True)
+            if out:
+                written.append(reviewed(whole[number][1], moves or (), analysis, len(game.moves)))

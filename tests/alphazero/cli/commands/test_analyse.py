@@ -1,8 +1,12 @@
 import json
+import shlex
+import sys
+from pathlib import Path
 
 import pytest
 
 from alphazero.cli.main import main
+from gomoku import read_games
 
 WON = "h8a1i8a3j8a5k8a7l8"
 
@@ -54,6 +58,41 @@ def test_review_in_json_up_to_a_ply(analyse):
     line = json.loads(analyse(WON, "--ply", "6", "--review", "--json").out)
     assert [item["move"] for item in line["review"]] == line["moves"]
     assert (len(line["moves"]), line["result"], line["review"][-1]["value"]) == (6, None, -1)
+
+
+@pytest.mark.parametrize("player", ["net:sims=200", "mcts:sims=50"])
+def test_one_input_does_not_help_the_next(analyse, player):
+    first, second = analyse("h8i9j8i8", "h8i9j8i8", "--json", player=player).out.splitlines()
+    assert first == second
+
+
+def test_out_adds_values_mistakes_and_better_lines_to_what_the_game_holds(analyse, tmp_path):
+    game, path = "(;SZ[3];B[bb]C[mine];W[ba](;B[ac];W[ca];B[aa];W[ab];B[cc])(;B[aa]C[a try]))", tmp_path / "a.sgf"
+    analyse(game, "--out", path, player="perfect")
+    [written] = read_games(path)
+    assert len(written.moves) == 7
+    assert written.node(1).comment == "mine\nBlack's win chance: 50%."
+    played, better = written.node(1).children
+    assert (played.properties["BM"], played.properties["V"]) == (["1"], ["1.000"])
+    assert better.move in [(0, 0), (0, 2), (2, 0), (2, 2)]
+    assert played.children[1].comment == "a try"
+    assert sum("BM" in node.properties for node in written.tree.walk()) == 1
+
+    before = path.read_bytes()
+    assert "add --force" in analyse(WON, "--out", path, status=1).err
+    assert path.read_bytes() == before
+    analyse(path, "--out", path, "--force", "--ply", "3", player="perfect")
+    assert len(read_games(path)[0].moves) == 7
+
+
+def test_an_outside_engine_gives_its_value_depth_and_line(analyse, tmp_path):
+    pytest.importorskip("fcntl")
+    mock = Path(__file__).parents[2] / "arena" / "mock_engine.py"
+    words = [sys.executable, mock, tmp_path, "report Depth 9-14 | Eval 200 | Time 12ms | A1 B2;Speed 1K | Node 12K"]
+    player = f"engine:cmd={shlex.join(map(str, words))}"
+    line = json.loads(analyse("h8", "--json", player=player).out)
+    assert (line["value"], line["depth"], line["nodes"], line["pv"]) == (0.4621, 9, 12000, [[0, 0], [1, 1]])
+    assert "win chance 73%.\nThe engine reached depth 9 in 12,000 nodes." in analyse("h8", player=player).out
 
 
 def test_names_stay_text(analyse):

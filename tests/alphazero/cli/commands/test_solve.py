@@ -1,0 +1,87 @@
+import json
+
+import pytest
+
+from alphazero.cli.main import main
+from alphazero.players import solver
+from alphazero.players.annotate import add_proof
+from gomoku import GameRecord, read_games
+from gomoku.records import parse_games
+
+TWO_THREES = "d4a1e4a9f5i1f6i9"
+
+
+@pytest.fixture
+def solve(capsys):
+    def run(*arguments, status=0):
+        assert main(["solve", *map(str, arguments), "--size", "9"]) == status
+        return capsys.readouterr()
+
+    return run
+
+
+def test_json_is_a_line_a_position(solve):
+    win, empty, over = map(json.loads, solve(TWO_THREES, "", "a1b1a2b2a3b3a4b4a5", "--json").out.splitlines())
+    assert win.items() >= {"result": "win", "best": [5, 5], "win_in": 5, "shortest": True}.items()
+    assert (len(win["pv"]), win["pv"][0], win["seconds"] >= 0) == (5, [5, 5], True)
+    for line in (empty, over):
+        assert line.items() >= {"result": "none", "best": None, "win_in": None, "shortest": False, "pv": []}.items()
+
+
+def test_text_tells_none_from_not_found(solve):
+    assert "Black wins with f4, in 5 plies. No win by threes and fours is shorter." in solve(TWO_THREES).out
+    assert "Black has no win by fours." in solve(TWO_THREES, "--fours").out
+    assert "There may be one." in solve(TWO_THREES, "--ply", "4", "--time", "1e-9").out
+
+
+def test_out_holds_every_defence_and_each_line_ends_in_a_five(solve, tmp_path):
+    solve(TWO_THREES, "--out", path := tmp_path / "new" / "proof.sgf")
+    [game] = read_games(path)
+    assert (len(game.moves), game.board().outcome) == (13, "black")
+    [first] = game.node(8).children
+    proof = solver.solve(game.board(8)).proof
+    assert {node.move for node in first.children} == {*proof.defences, None}
+    assert {node.colour for node in first.walk() if not node.children} == {"black"}
+
+
+def test_out_keeps_what_the_problem_says(solve, tmp_path):
+    solve("(;SZ[9]GN[No. 1]C[Black to play]AB[df][ef][fe][fd]AW[aa][ai][ia][ii]PL[B])", "--out", tmp_path / "a.sgf")
+    [game] = read_games(tmp_path / "a.sgf")
+    assert game.tree.comment.startswith("Black to play\nBlack wins with f4")
+    assert (game.tree.properties["GN"], game.board().outcome) == (["No. 1"], "black")
+
+
+def test_a_file_is_not_replaced_unasked_nor_by_an_interrupted_run(solve, tmp_path, monkeypatch):
+    (path := tmp_path / "proof.sgf").write_text("mine")
+    assert "add --force" in solve(TWO_THREES, "--out", path, status=1).err
+    real = solver.solve
+
+    def interrupted(board, *arguments, **options):
+        if not board.moves:
+            raise KeyboardInterrupt
+        return real(board, *arguments, **options)
+
+    monkeypatch.setattr(solver, "solve", interrupted)
+    solve(TWO_THREES, "", "--out", path, "--force", status=130)
+    assert path.read_text() == "mine"
+    solve(TWO_THREES, "", "--out", tmp_path / "new.sgf", status=130)
+    assert len(read_games(tmp_path / "new.sgf")) == 1
+    solve(TWO_THREES, "--out", path, "--force")
+    assert len(read_games(path)) == 1
+
+
+def test_a_proof_that_is_cut_says_so():
+    board = parse_games(TWO_THREES, size=9)[0].board()
+    node = GameRecord.from_board(board).node(8)
+    assert not add_proof(node, board, solver.solve(board).proof, most=1)
+    assert any("cut here" in each.comment for each in node.walk())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "fault"),
+    [(["--time", "0"], "positive"), (["--time", "nan"], "positive"), (["--out", "a.psq"], "ends in .sgf")],
+)
+def test_refusals(solve, arguments, fault):
+    printed = solve(TWO_THREES, *arguments, status=1)
+    assert fault in printed.err
+    assert (printed.out, printed.err.count("\n")) == ("", 1)
