@@ -39,6 +39,8 @@ def read_arrays(path: Path, kind: str, version: int) -> tuple[dict[str, Any], Ar
             header = json.loads((file.metadata() or {})[_KEY])
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         intact = header.pop("checksum") == _checksum(header, arrays)
+    except FileNotFoundError:  # A live run has just deleted it.
+        raise DamagedFileError(f"{path}: no such {kind} file") from None
     except (SafetensorError, KeyError, ValueError, TypeError, AttributeError, RecursionError):
         raise DamagedFileError(f"{path} is damaged, or is not a Gomoku Zero {kind} file") from None
     if not intact:
@@ -48,6 +50,20 @@ def read_arrays(path: Path, kind: str, version: int) -> tuple[dict[str, Any], Ar
     if header["version"] > version:
         raise GomokuError(f"{path} is in {kind} format {header['version']}; upgrade gomoku-zero to read it")
     return header, arrays
+
+
+def is_ours(path: Path) -> bool:
+    """Whether `write_arrays` wrote a file. One that is damaged past telling is not."""
+    try:
+        with safe_open(path, "np") as file:
+            return _KEY in (file.metadata() or {})
+    except (SafetensorError, OSError):
+        return False
+
+
+def all_finite(arrays: Arrays) -> bool:
+    """Whether no array holds an infinity or a NaN."""
+    return all(np.isfinite(array).all() for array in arrays.values())
 
 
 def with_prefix(prefix: str, arrays: Arrays) -> Arrays:
