@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from gomoku.errors import require_range
+from gomoku.settings import check_types
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -62,6 +63,7 @@ class SearchConfig:
     """Share one node between move orders that reach the same position."""
 
     def __post_init__(self) -> None:
+        check_types(self)
         require_range(self, 0.001, 100, "c_puct", "policy_temperature", "value_scale", "noise_alpha")
         require_range(self, 0, 10, "c_puct_growth", "fpu_reduction", "temperature")
         require_range(self, 0, 1, "noise_weight")

@@ -5,26 +5,31 @@ import tomllib
 from collections.abc import Iterable
 from dataclasses import asdict, fields
 from pathlib import Path
-from types import UnionType
-from typing import Any, Literal, Union, get_args, get_origin
+from typing import Any
 
 from alphazero.config.sections import Config
 from gomoku.errors import GomokuError, require, unknown
 from gomoku.records.text import decode
+from gomoku.settings import checked
+
+Setting = str | tuple[str, Any]
+"""`section.key=value`, or the key and the value."""
 
 VERSION = 1
+_OPTIONS = "network.options"
 _MAX_BYTES = 1 << 20
 _SECTIONS: dict[str, Any] = {section.name: section.type for section in fields(Config)}
 _TYPES = {f"{name}.{each.name}": each.type for name, section in _SECTIONS.items() for each in fields(section)}
 
 
-def load_config(source: str | Path | None, settings: Iterable[str] = ()) -> Config:
-    """Read a preset or a TOML file, or with None take the defaults; then apply each `section.key=value`."""
+def load_config(source: str | Path | None, settings: Iterable[Setting] = ()) -> Config:
+    """Read a preset or a TOML file, or with None take the defaults; then apply each setting."""
     values = {} if source is None else _read(config_path(source))
     for setting in settings:
-        key, equals, text = (part.strip() for part in setting.partition("="))
-        require(bool(equals), f"--set takes section.key=value, got {setting!r}")
-        values[key] = _checked(key, _parse_value(text, _TYPES.get(key)))
+        key, value = _parse_setting(setting) if isinstance(setting, str) else setting
+        if key.startswith(f"{_OPTIONS}."):
+            key, value = _OPTIONS, {**values.get(_OPTIONS, {}), key.removeprefix(f"{_OPTIONS}."): value}
+        values[key] = _checked(key, value)
     sections = {}
     for name, section in _SECTIONS.items():
         own = {key.partition(".")[2]: value for key, value in values.items() if key.startswith(f"{name}.")}
@@ -68,7 +73,12 @@ def format_config(config: Config) -> str:
 
 
 def format_value(value: object) -> str:
-    """Write one value as TOML, of which JSON's scalars and lists are a subset but for the DEL character."""
+    """Write one value as TOML, of which JSON's scalars and lists are a subset but for the DEL character.
+
+    A TOML writer would be one more package that a GPU cluster's stock image lacks.
+    """
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{format_value(key)} = {format_value(item)}" for key, item in value.items()) + "}"
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
@@ -90,6 +100,12 @@ def _read(path: Path) -> dict[str, Any]:
     return values
 
 
+def _parse_setting(setting: str) -> tuple[str, Any]:
+    key, equals, text = (part.strip() for part in setting.partition("="))
+    require(bool(equals), f"--set takes section.key=value, got {setting!r}")
+    return key, _parse_value(text, _TYPES.get(key))
+
+
 def _parse_value(text: str, kind: Any) -> Any:
     """Read TOML, but spare the user the quotes that a shell eats."""
     try:
@@ -109,25 +125,7 @@ def _parse_value(text: str, kind: Any) -> Any:
 def _checked(key: str, value: Any) -> Any:
     if key not in _TYPES:
         raise _unknown_setting(key)
-    kind = _TYPES[key]
-    if get_origin(kind) in (Union, UnionType):  # One, or a list of them.
-        kind = get_args(kind)[isinstance(value, list)]
-    if get_origin(kind) is tuple:
-        require(isinstance(value, list), f"{key} must be a list, got {value!r}")
-        return tuple(_scalar(key, item, get_args(kind)[0]) for item in value)
-    return _scalar(key, value, kind)
-
-
-def _scalar(key: str, value: Any, kind: Any) -> Any:
-    if get_origin(kind) is Literal:
-        if value not in get_args(kind):
-            raise unknown(key, value, get_args(kind))
-        return value
-    if type(value) in (int, float) and abs(value) < 1e300 and (kind is float or (kind is int and value == int(value))):
-        return kind(value)
-    wanted = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}[kind]
-    require(kind in (bool, str) and type(value) is kind, f"{key} must be {wanted}, got {value!r}")
-    return value
+    return checked(key, value, _TYPES[key])
 
 
 def _unknown_setting(key: str) -> GomokuError:

@@ -7,6 +7,7 @@ from alphazero.nn.model import Architecture
 from alphazero.players.spec import parse_player
 from gomoku.errors import require, require_range
 from gomoku.rules import Rule, Variant, check_game
+from gomoku.settings import check_types
 from mcts.config import SearchConfig
 
 _MANY = 10**12
@@ -26,6 +27,7 @@ class GameConfig:
     """The row that wins in freestyle: 3, 4 or 5. 0 means five, or the side of a smaller board."""
 
     def __post_init__(self) -> None:
+        check_types(self)
         require(bool(self.variants), "size and rule must not be empty lists")
 
     def __str__(self) -> str:
@@ -44,7 +46,7 @@ class RunConfig:
     """How long the run goes on, and on what. It stops at the first budget that is reached; 0 means no limit."""
 
     minutes: float = 0.0
-    """Wall-clock minutes of one call, the last rating included and compiling left out."""
+    """Wall-clock minutes of one call, compiling left out. A rating that does not fit in them is dropped."""
 
     games: int = 0
     """Games in all calls together. The round in which they are reached is finished."""
@@ -56,8 +58,8 @@ class RunConfig:
     """Seeds the weights, self-play and sampling."""
 
     device: str = "auto"
-    """`cpu`, `cuda`, `cuda:N`, or `auto`: a GPU, if there is one, for a `conv` network or for a `selfplay.parallel`
-    of at least 128."""
+    """`cpu`, `cuda`, `cuda:N`, or `auto`: a GPU, if there is one, for any network but `lines`, or for a
+    `selfplay.parallel` of at least 128."""
 
     threads: int = 0
     """Search threads, which on a CPU also learn. 0 means every core, or at most 10 for a GPU."""
@@ -75,6 +77,7 @@ class RunConfig:
     """The run fails if no game arrives for this long."""
 
     def __post_init__(self) -> None:
+        check_types(self)
         require_range(self, 0, _MANY, "minutes", "games", "steps", "save_seconds", "report_seconds", "patience_minutes")
         require_range(self, 0, 2**63 - 1, "seed")
         require_range(self, 0, 1024, "threads")
@@ -139,6 +142,7 @@ class SelfPlayConfig:
     """The share of games against `opponent`, if there is one. Only the network's own moves are learned from."""
 
     def __post_init__(self) -> None:
+        check_types(self)
         require_range(self, 1, 1_000_000, "simulations", "fast_simulations", "round_moves")
         require_range(self, 1, 16_384, "parallel")
         require_range(self, 1, 256, "opening_stones", "opening_tries")
@@ -164,6 +168,7 @@ class ReplayConfig:
     """Positions to wait for before the first step; also the smallest window."""
 
     def __post_init__(self) -> None:
+        check_types(self)
         require_range(self, 1, 10**9, "window")
         require_range(self, 0.01, 1, "window_share")
         require_range(self, 1, self.window, "start")
@@ -219,6 +224,7 @@ class LearnerConfig:
     """Of the value's cross-entropy against the policy's."""
 
     def __post_init__(self) -> None:
+        check_types(self)
         require_range(self, 2, 65_536, "batch")
         require_range(self, 0.01, 1000, "reuse", "value_weight")
         require_range(self, 1e-9, 10, "rate", "kl_target")
@@ -241,6 +247,7 @@ class GatingConfig:
     """Learning steps between challenges."""
 
     def __post_init__(self) -> None:
+        check_types(self)
         require_range(self, 0, 100_000, "games")
         require_range(self, 0, 1, "threshold")
         require_range(self, 1, _MANY, "interval")
@@ -260,6 +267,7 @@ class TeacherConfig:
     """Steps on those games before self-play begins. Set `run.steps` to the same to learn from them alone."""
 
     def __post_init__(self) -> None:
+        check_types(self)
         require_range(self, 0, _MANY, "steps")
 
 
@@ -280,6 +288,7 @@ class RatingConfig:
     """Simulations a move in those games."""
 
     def __post_init__(self) -> None:
+        check_types(self)
         require_range(self, 0, 0.9, "share")
         require_range(self, 2, 100_000, "games")
         require_range(self, 1, 1_000_000, "simulations")
@@ -305,6 +314,7 @@ class ClusterConfig:
     """A rank that is silent, or makes no progress, ends the job within this time."""
 
     def __post_init__(self) -> None:
+        check_types(self)
         require_range(self, 1, 4096, "learners")
         require_range(self, 0.01, 1000, "backlog_rounds")
         require_range(self, 0, 86_400, "weights_seconds")
