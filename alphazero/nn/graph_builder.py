@@ -1,16 +1,11 @@
 """Writing an ONNX graph directly: milliseconds, where torch's exporter takes seconds."""
 
-import importlib.util
-from functools import cache
-from pathlib import Path
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
+from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from alphazero.nn.kinds import KINDS
 from alphazero.nn.model import Model
-from gomoku.errors import GomokuError
 from gomoku.features import PLANES
 
 _OPSET, _IR_VERSION = 17, 8
@@ -19,41 +14,32 @@ _OPSET, _IR_VERSION = 17, 8
 def build_graph(model: Model) -> bytes:
     """Return a model as an ONNX graph."""
     graph = GraphBuilder(PLANES[model.architecture.features])
-    return graph.finish(*KINDS[model.architecture.kind].add_graph(graph, model))
+    add_graph = KINDS[model.architecture.kind].add_graph
+    assert add_graph is not None
+    return graph.finish(*add_graph(graph, model))
 
 
 class GraphBuilder:
     """A graph from `planes`, uint8 `[B, C, N, N]`, to `logits` `[B, N * N]` and `value` `[B]`. Tensors are names."""
 
     def __init__(self, planes: int) -> None:
-        self._types = _schema().TensorProto
-        self._proto = _schema().ModelProto(ir_version=_IR_VERSION, opset_import=[{"version": _OPSET}])
-        graph = self._graph = self._proto.graph
-        graph.name = "gomoku-zero"
-        for port, kind, sizes in (
-            (graph.input.add(name="planes"), self._types.UINT8, ["batch", planes, "size", "size"]),
-            (graph.output.add(name="logits"), self._types.FLOAT, ["batch", "points"]),
-            (graph.output.add(name="value"), self._types.FLOAT, ["batch"]),
-        ):
-            port.type.tensor_type.elem_type = kind
-            for size in sizes:
-                port.type.tensor_type.shape.dim.add(**{"dim_value" if type(size) is int else "dim_param": size})
-        self.planes = self.apply("Cast", "planes", to=self._types.FLOAT)
+        self._input = helper.make_tensor_value_info("planes", TensorProto.UINT8, ["batch", planes, "size", "size"])
+        self._nodes: list[NodeProto] = []
+        self._constants = [numpy_helper.from_array(np.array([-1], np.int64), "flat")]
+        self.planes = self.apply("Cast", "planes", to=TensorProto.FLOAT)
 
     def apply(self, operator: str, *inputs: str, output: str = "", **attributes: int | list[int]) -> str:
         """Add a node."""
-        output = output or f"t{len(self._graph.node)}"
-        node = self._graph.node.add(op_type=operator, input=inputs, output=[output])
-        for name, value in attributes.items():
-            node.attribute.add(
-                name=name, **{"type": "INT", "i": value} if type(value) is int else {"type": "INTS", "ints": value}
-            )
+        output = output or f"t{len(self._nodes)}"
+        node = helper.make_node(operator, inputs, [output])
+        node.attribute.extend(helper.make_attribute(name, value) for name, value in attributes.items())
+        self._nodes.append(node)
         return output
 
     def constant(self, values: ArrayLike) -> str:
         """Add floats."""
-        array, name = np.asarray(values, "<f4"), f"c{len(self._graph.initializer)}"
-        self._graph.initializer.add(name=name, data_type=self._types.FLOAT, dims=array.shape, raw_data=array.tobytes())
+        name = f"c{len(self._constants)}"
+        self._constants.append(numpy_helper.from_array(np.asarray(values, np.float32), name))
         return name
 
     def convolve(self, source: str, weight: ArrayLike, bias: ArrayLike | None = None, groups: int = 1) -> str:
@@ -67,20 +53,11 @@ class GraphBuilder:
     def finish(self, logits: str, scores: str) -> bytes:
         """Return the graph, given logits `[B, 1, N, N]` and scores `[B, 1, 1, 1]` whose tanh is the value."""
         self.apply("Flatten", logits, output="logits")
-        self._graph.initializer.add(name="flat", data_type=self._types.INT64, dims=[1], int64_data=[-1])
         self.apply("Reshape", self.apply("Tanh", scores), "flat", output="value")
-        return bytes(self._proto.SerializeToString())
-
-
-@cache
-def _schema() -> Any:
-    """Load ONNX's protobuf classes alone: `import onnx` holds the GIL for over a second, which stalls the window."""
-    package = importlib.util.find_spec("onnx")
-    if package is None or package.origin is None:
-        raise GomokuError("evaluating on a CPU needs the onnx package: pip install onnx")
-    spec = importlib.util.spec_from_file_location("onnx_ml_pb2", Path(package.origin).with_name("onnx_ml_pb2.py"))
-    assert spec is not None
-    assert spec.loader is not None
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+        outputs = [
+            helper.make_tensor_value_info("logits", TensorProto.FLOAT, ["batch", "points"]),
+            helper.make_tensor_value_info("value", TensorProto.FLOAT, ["batch"]),
+        ]
+        graph = helper.make_graph(self._nodes, "gomoku-zero", [self._input], outputs, self._constants)
+        model = helper.make_model(graph, ir_version=_IR_VERSION, opset_imports=[helper.make_opsetid("", _OPSET)])
+        return bytes(model.SerializeToString())

@@ -1,13 +1,17 @@
 """The convolutional network in ONNX operators, and its arithmetic."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from numpy.typing import NDArray
 
-from alphazero.nn.graph_builder import GraphBuilder
 from alphazero.nn.model import Model
 
+if TYPE_CHECKING:  # Counting the arithmetic must work on a GPU machine that lacks onnx.
+    from alphazero.nn.graph_builder import GraphBuilder
 
-def add_convolutional_network(graph: GraphBuilder, model: Model) -> tuple[str, str]:
+
+def add_convolutional_network(graph: "GraphBuilder", model: Model) -> tuple[str, str]:
     """Add what `ConvolutionalNetwork` does, and return the logits and the scores."""
     shape, weights, apply = model.architecture, model.folded().weights, graph.apply
 

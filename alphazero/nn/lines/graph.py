@@ -1,15 +1,19 @@
 """The line network in ONNX operators, for other programs. A window lies at its middle point, a plane for each way."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
-from alphazero.nn.graph_builder import GraphBuilder
 from alphazero.nn.lines import layout
 from alphazero.nn.lines.layout import DIRECTIONS, KINDS, NEAR, WINDOW, Floats, Weights
 from alphazero.nn.model import Model
 from gomoku.features import BOARD, OPPONENT, OWN, PLANES
 
+if TYPE_CHECKING:  # Counting the arithmetic must work on a GPU machine that lacks onnx.
+    from alphazero.nn.graph_builder import GraphBuilder
 
-def add_line_network(graph: GraphBuilder, model: Model) -> tuple[str, str]:
+
+def add_line_network(graph: "GraphBuilder", model: Model) -> tuple[str, str]:
     """Add what `LineNetwork.dense` does, and return the logits and the scores."""
     apply, convolve, shape = graph.apply, graph.convolve, model.architecture
     weights, width, planes = Weights(**model.weights), shape.channels, PLANES[shape.features]
@@ -50,7 +54,7 @@ def _lines() -> Floats:
     return lines
 
 
-def _points(graph: GraphBuilder, planes: int) -> str:
+def _points(graph: "GraphBuilder", planes: int) -> str:
     """Return 1 on the points."""
     apply, one, pick = graph.apply, graph.constant(1), np.eye(planes)
     occupied, board = (graph.convolve(graph.planes, [row]) for row in (pick[OWN] + pick[OPPONENT], pick[BOARD]))
@@ -64,7 +68,7 @@ def _points(graph: GraphBuilder, planes: int) -> str:
     return apply("Mul", near, apply("Sub", one, occupied))
 
 
-def _windows(graph: GraphBuilder, planes: int) -> str:
+def _windows(graph: "GraphBuilder", planes: int) -> str:
     """Return `[B, kind * direction, N, N]`, with 1 where there is such a window."""
     digits, base = np.zeros(planes), WINDOW + 1
     digits[[OWN, OPPONENT, BOARD]] = 1, base, base**2
@@ -73,5 +77,5 @@ def _windows(graph: GraphBuilder, planes: int) -> str:
     return _within_one(graph, graph.convolve(graph.planes, weight, -wanted))
 
 
-def _within_one(graph: GraphBuilder, source: str) -> str:
+def _within_one(graph: "GraphBuilder", source: str) -> str:
     return graph.apply("Relu", graph.apply("Sub", graph.constant(1), graph.apply("Abs", source)))
