@@ -31,4 +31,4 @@ for section in fields(Config):
         note = " ".join(notes[key.name].split())
         if get_origin(key.type) is Literal:
             note += " One of " + ", ".join(f"`{choice}`" for choice in get_args(key.type)) + "."
-        print(f"| `{key.name}` | `{format_value(key.default)}` | {note} |")
+        print(f"| `{key.name}` | `{format_value(getattr(section.type(), key.name))}` | {note} |")

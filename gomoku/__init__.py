@@ -8,6 +8,7 @@ from gomoku.rules import Point, format_point, parse_point
 
 if TYPE_CHECKING:
     from gomoku.board import Board
+    from gomoku.encoding import encode
     from gomoku.records import GameRecord, read_games, write_games
 
 __all__ = [
@@ -16,6 +17,7 @@ __all__ = [
     "GomokuError",
     "IllegalMoveError",
     "Point",
+    "encode",
     "format_point",
     "parse_point",
     "read_games",
@@ -27,4 +29,5 @@ def __getattr__(name: str) -> Any:
     # These load Numba, which the engine's handshake and the window's first frame cannot wait for.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module("gomoku.board" if name == "Board" else "gomoku.records"), name)
+    home = {"Board": "board", "encode": "encoding"}.get(name, "records")
+    return getattr(import_module(f"gomoku.{home}"), name)

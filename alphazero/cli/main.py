@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from alphazero.cli import commands
+from alphazero.nn.plugins import load_plugins
 from alphazero.system.text import configure_streams, release
 from gomoku.errors import GomokuError, describe_error
 
@@ -47,9 +48,12 @@ def _show_version(asked: bool) -> None:
 
 
 def _program(
+    context: typer.Context,
     _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
 ) -> None:
     """Train, play and rate gomoku and renju players."""
+    if context.invoked_subcommand != "train":  # A rank guards against signals first, and then loads them itself.
+        load_plugins()
 
 
 def _fail(message: str, status: int = 1) -> int:

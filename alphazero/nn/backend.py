@@ -8,6 +8,7 @@ import subprocess
 import warnings
 from typing import Protocol
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -80,10 +81,18 @@ def open_backend(model: Model, device: str = "auto", exact: bool = False) -> Bac
 
     Unless it must be `exact`, a backend works in 16 bits where that is faster.
     """
-    device = pick_device(device, model.architecture)
+    device, kind = pick_device(device, model.architecture), KINDS[model.architecture.kind]
+    if device == "cpu" and kind.compile_kernels and numba.config.DISABLE_JIT:  # Its kernels have no Python form.
+        from alphazero.nn.onnx_backend import OnnxBackend
+
+        return OnnxBackend(model)
     if device == "cpu":
-        backend: Backend = KINDS[model.architecture.kind].cpu_backend(model, exact)
+        backend: Backend = kind.cpu_backend(model, exact)
         return backend
+    if kind.registered:
+        from alphazero.nn.registered import ModuleBackend
+
+        return ModuleBackend(model, exact, device)
     from alphazero.nn.torch_backend import TorchBackend
 
     return TorchBackend(model, device, exact)

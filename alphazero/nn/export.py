@@ -8,11 +8,12 @@ import onnx
 import onnxruntime
 
 from alphazero.nn.graph_builder import build_graph
+from alphazero.nn.kinds import KINDS
 from alphazero.nn.model import FEATURES_VERSION, Model
-from alphazero.nn.torch_backend import TorchBackend
+from alphazero.nn.registered import ModuleBackend, traced_graph
 from gomoku.errors import require
 from gomoku.features import encode_board
-from gomoku.files import write_atomically
+from gomoku.files import require_replaceable, write_atomically
 from gomoku.openings import random_opening
 from gomoku.rules import RULES, Variant
 
@@ -21,15 +22,21 @@ _TOLERANCE = 1e-3
 
 def export_onnx(model: Model, path: Path) -> float:
     """Write the file only if it answers as PyTorch does with the model; return the largest difference."""
-    graph = onnx.load_from_string(build_graph(model))
+    require_replaceable(path, b'{"format": "onnx"')
+    if KINDS[model.architecture.kind].add_graph:
+        variants = [[Variant(size, rule, 5) for rule in RULES] for size in (8, 15)]
+        graph = onnx.load_from_string(build_graph(model))
+    else:
+        variants = [[Variant(**model.trained["variants"][0])]]
+        graph = onnx.load_from_string(traced_graph(model, variants[0][0].size))
     about = {"features": model.architecture.features, "features_version": FEATURES_VERSION, "trained": model.trained}
     onnx.helper.set_model_props(graph, {"gomoku-zero": json.dumps({"format": "onnx", "version": 1, **about})})
     onnx.checker.check_model(graph, full_check=True)
     data = graph.SerializeToString()
     session = onnxruntime.InferenceSession(data, providers=["CPUExecutionProvider"])
-    reference, rng, differences = TorchBackend(model, "cpu"), np.random.default_rng(0), []
-    for size in (8, 15):
-        boards = [random_opening(Variant(size, rule, 5), 30, rng) for rule in RULES * 4]
+    reference, rng, differences = ModuleBackend(model), np.random.default_rng(0), []
+    for same_size in variants:
+        boards = [random_opening(variant, min(30, variant.size**2 // 2), rng) for variant in same_size * 4]
         planes = np.stack([encode_board(board, model.architecture.features) for board in boards])
         for exported, expected in zip(session.run(None, {"planes": planes}), reference(planes), strict=True):
             differences.append(np.max(np.abs(exported - expected) / (1 + np.abs(expected))))

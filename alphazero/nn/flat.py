@@ -36,5 +36,6 @@ class FlatTensors:
 
 
 def float_buffers(network: nn.Module) -> list[Tensor]:
-    """Return the numbers that are not learned, such as BatchNorm's statistics."""
-    return [buffer for buffer in network.buffers() if buffer.is_floating_point()]
+    """Return the numbers that are stored but not learned, such as BatchNorm's statistics."""
+    stored = network.state_dict().keys()
+    return [buffer for name, buffer in network.named_buffers() if name in stored and buffer.is_floating_point()]

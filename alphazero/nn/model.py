@@ -1,14 +1,24 @@
 """A model: a network's shape and weights, with what it was trained on. Reading one needs no torch."""
 
-from dataclasses import asdict, dataclass, field, replace
+import re
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from alphazero.nn.kinds import KINDS
-from alphazero.system.storage import Arrays, read_arrays, write_arrays
+from alphazero.system.storage import Arrays, all_finite, read_arrays, write_arrays
 from gomoku.errors import GomokuError, require, require_range
+from gomoku.settings import check_types
+from mcts.config import SearchConfig
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from gomoku import Board
+    from mcts.evaluator import Evaluation
 
 VERSION = 1
 FEATURES_VERSION = 1
@@ -27,9 +37,9 @@ SEARCH_AIDS = ("forced_moves", "vcf_nodes", "near", "proofs", "transpositions")
 class Architecture:
     """The shape of the network."""
 
-    kind: Literal["conv", "lines"] = "lines"
+    kind: str = "lines"
     """`lines` looks only at the points near the stones, and along the rows where a five can still be made; it is made
-    for a CPU. `conv` has 3x3 convolutions, and suits a GPU."""
+    for a CPU. `conv` has 3x3 convolutions, and suits a GPU. Any other name is [your own](research.md)."""
 
     blocks: int = 4
     """Residual blocks of two layers."""
@@ -46,8 +56,19 @@ class Architecture:
     features: Literal["raw", "threats"] = "threats"
     """The input: stones and rule only, or also what each side would make on each empty point."""
 
+    options: dict[str, Any] = field(default_factory=dict, hash=False)
+    """For a network of your own, in place of the four keys after `kind`: the arguments of its class. Set one as
+    `network.options.NAME`."""
+
+    def __str__(self) -> str:
+        if KINDS[self.kind].registered:
+            return ", ".join([self.kind, *(f"{name} = {value}" for name, value in self.options.items())])
+        return f"{self.kind}, {self.blocks} blocks of {self.channels}"
+
     def __post_init__(self) -> None:
+        check_types(self)
         kind = KINDS[self.kind]
+        require(kind.registered or not self.options, f"{self.kind} takes no options; they are for your own network")
         require_range(self, kind.least_blocks, 80, "blocks")
         require_range(self, 4, 1024, "channels")
         require(
@@ -59,25 +80,65 @@ class Architecture:
 
 @dataclass(frozen=True, slots=True)
 class Model:
-    """Weights are named as in its PyTorch network."""
+    """A network's shape and weights, with what it was trained on. Weights are named as in its torch module."""
 
     architecture: Architecture
-    weights: Arrays
+    weights: Arrays = field(repr=False)
     search: dict[str, Any] = field(default_factory=dict)
     trained: dict[str, Any] = field(default_factory=dict)
+    _backends: dict[str, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
-    def save(self, path: Path) -> None:
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self.architecture, self.weights, self.search, self.trained)  # A backend cannot be copied.
+
+    def evaluate(self, boards: "Iterable[Board]", device: str = "auto") -> "Evaluation":
+        """Return float32 logits `[B, H * W]` and values `[B]` for boards of one size, with no search.
+
+        Point `(x, y)` has the logit `y * W + x`; occupied and forbidden points have one too. A value lies in [-1, 1],
+        and is seen by the side to move.
+        """
+        from alphazero.nn.backend import open_backend
+        from gomoku.encoding import encode
+
+        planes = encode(boards, self.architecture.features)
+        if device not in self._backends:
+            self._backends[device] = open_backend(self, device, exact=True)
+        answers: Evaluation = self._backends[device](planes)
+        return answers
+
+    def module(self) -> "nn.Module":
+        """Return a new torch module with these weights, on the CPU and in evaluation mode.
+
+        It takes float planes `[B, C, H, W]`, as from `gomoku.encode`. It returns logits `[B, H * W]` and scores `[B]`,
+        whose tanh is the value for the side to move. A registered network comes as its own class.
+        """
+        from alphazero.nn.module import network_of
+
+        return network_of(self).unwrapped()
+
+    def with_weights(self, module: "nn.Module") -> "Model":
+        """Return this model with the weights of one of its modules, which may have learned since."""
+        weights = {name: tensor.cpu().numpy().copy() for name, tensor in module.state_dict().items()}
+        fits = all(name in weights and weights[name].shape == array.shape for name, array in self.weights.items())
+        require(fits and len(weights) == len(self.weights), "the module's weights do not fit this model")
+        return replace(self, weights={name: weights[name].astype(old.dtype) for name, old in self.weights.items()})
+
+    def save(self, path: str | Path) -> None:
         """Write the model as one safetensors file."""
+        require(all_finite(self.weights), f"{path} was not written: the model's weights are not finite")
+        architecture = {name: value for name, value in asdict(self.architecture).items() if value != {}}
         header = {
             "features_version": FEATURES_VERSION,
-            "architecture": asdict(self.architecture),
+            "architecture": architecture,
             "search": self.search,
             "trained": self.trained,
         }
-        write_arrays(path, "model", VERSION, header, self.weights)
+        write_arrays(Path(path), "model", VERSION, header, self.weights)
 
     def folded(self) -> "Model":
         """Return the same function with batch normalisation folded into the convolutions."""
+        if not KINDS[self.architecture.kind].folds_norm:
+            return self
         weights = {name: array for name, array in self.weights.items() if ".norm." not in name}
         for layer in (name.removesuffix(".norm.bias") for name in self.weights if name.endswith(".norm.bias")):
             gain, shift, mean, variance = (
@@ -90,13 +151,31 @@ class Model:
 
 
 def load_model(source: str | Path | None = None) -> Model:
-    """Read a model file, the newest model of a run folder, or by default the shipped network."""
+    """Read a model file, the newest model of a run folder, or by default and for `net` the shipped network.
+
+    See the model's `evaluate` and `module`. Reading imports and unpickles nothing that the file names.
+    """
     path = model_path(source)
     header, weights = read_arrays(path, "model", VERSION)
-    if header["features_version"] > FEATURES_VERSION:
-        raise GomokuError(f"{path} needs input planes of version {header['features_version']}; upgrade gomoku-zero")
-    architecture = Architecture(**{"kind": "conv", **header["architecture"]})
-    return Model(architecture, weights, header["search"], header["trained"])
+    try:
+        return _checked_model(header, weights)
+    except GomokuError as error:
+        raise GomokuError(f"{path}: {error}") from None
+
+
+def _checked_model(header: dict[str, Any], weights: Arrays) -> Model:
+    for name, kind in (("features_version", int), ("architecture", dict), ("search", dict), ("trained", dict)):
+        require(isinstance(header.get(name), kind), f"its header has no {name}")
+    version = header["features_version"]
+    require(version <= FEATURES_VERSION, f"it needs input planes of version {version}; upgrade gomoku-zero")
+    for name, section in (("architecture", Architecture), ("search", SearchConfig)):
+        later = ", ".join(sorted(header[name].keys() - {each.name for each in fields(section)}))
+        require(not later, f"its {name} has {later}, which this release lacks; upgrade gomoku-zero")
+    require(all_finite(weights), "its weights are not finite, since its training diverged; take an earlier model")
+    SearchConfig(**header["search"])
+    return Model(
+        Architecture(**{"kind": "conv", **header["architecture"]}), weights, header["search"], header["trained"]
+    )
 
 
 def model_path(source: str | Path | None) -> Path:
@@ -113,4 +192,4 @@ def model_path(source: str | Path | None) -> Path:
 
 def checkpoints(run_folder: Path) -> list[Path]:
     """Return the models that a run has kept, oldest first."""
-    return sorted((run_folder / "models").glob("step-*.safetensors"))
+    return sorted(path for path in run_folder.glob("models/*") if re.fullmatch(r"step-[0-9]+\.safetensors", path.name))

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from alphazero.nn.kinds import KINDS
-from alphazero.nn.model import Architecture
+from alphazero.nn.model import Architecture, Model
 from alphazero.system.storage import Arrays
 
 
@@ -36,6 +36,20 @@ class Network(nn.Module):
         """
         return None
 
+    def outputs_and_terms(
+        self, planes: Tensor, moves: Tensor, policy: Tensor, values: Tensor
+    ) -> tuple[Outputs, dict[str, Tensor]]:
+        """Return the outputs, and any terms that the network adds to the loss."""
+        return self(planes), {}
+
+    def rehearse(self, size: int) -> None:
+        """Raise now what would go wrong in learning or playing on a size of board."""
+
+    def unwrapped(self) -> nn.Module:
+        """Return the module for a user, whose planes may be floats."""
+        self.register_forward_pre_hook(_as_bytes)
+        return self
+
     def arrays(self) -> Arrays:
         """Return a copy of the weights."""
         return {name: tensor.cpu().numpy().copy() for name, tensor in self.state_dict().items()}
@@ -49,6 +63,18 @@ def new_network(architecture: Architecture) -> Network:
     """Return a network with random weights."""
     network: Network = KINDS[architecture.kind].build(architecture)
     return network
+
+
+def network_of(model: Model) -> Network:
+    """Return a model's network, in evaluation mode."""
+    with torch.random.fork_rng([]):
+        network = new_network(model.architecture)
+    network.load_arrays(model.weights)
+    return network.eval()
+
+
+def _as_bytes(_: nn.Module, inputs: tuple[Tensor, ...]) -> Tensor:
+    return inputs[0].to(torch.uint8).contiguous()
 
 
 def use_cores(architecture: Architecture, cores: int) -> None:

@@ -4,6 +4,7 @@ import math
 from functools import cache
 from typing import Any
 
+import numba
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -40,7 +41,7 @@ class LineNetwork(Network):
         self.register_buffer("scales", scales, persistent=False)
 
     def forward(self, planes: Tensor) -> Outputs:
-        if planes.device.type != "cpu":
+        if planes.device.type != "cpu" or numba.config.DISABLE_JIT:
             return self.banded(planes)
         weights = (getattr(self, name) for name in Weights._fields)
         return Outputs(*_ByKernels.apply(planes, self.threads, self.form, *weights))  # type: ignore[no-untyped-call]
@@ -49,7 +50,7 @@ class LineNetwork(Network):
         self, planes: Tensor, moves: Tensor, policy: Tensor, values: Tensor, value_weight: float
     ) -> Tensor | None:
         """On a CPU, take each position forward, through the losses and back in one kernel."""
-        if planes.device.type != "cpu":
+        if planes.device.type != "cpu" or numba.config.DISABLE_JIT:
             return None
         parameters = [getattr(self, name) for name in Weights._fields]
         weights = Weights(*(parameter.detach().numpy() for parameter in parameters))
