@@ -1,4 +1,4 @@
-"""Train, play and rate gomoku and renju players. The names here are the public API; see docs/tournaments.md."""
+"""Train, play and rate gomoku and renju players. The names here are the public API; docs/research.md lists them."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from alphazero.arena.rating import Pair as Pair
     from alphazero.arena.rating import fit_ratings as fit_ratings
     from alphazero.arena.standings import MatchResult as MatchResult
+    from alphazero.nn.model import load_model as load_model
+    from alphazero.nn.registered import register_network as register_network
     from alphazero.players.base import Analysis as Analysis
     from alphazero.players.base import Candidate as Candidate
     from alphazero.players.base import Limit as Limit
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
     from alphazero.players.evaluator import EvaluatorPlayer as EvaluatorPlayer
     from alphazero.players.solver import solve as solve
     from alphazero.players.spec import make_player as make_player
+    from alphazero.training.api import train as train
+    from alphazero.training.dataset import ReplayDataset as ReplayDataset
 
 _HOMES = {
     "Analysis": "players.base",
@@ -26,12 +30,16 @@ _HOMES = {
     "MatchResult": "arena.standings",
     "Pair": "arena.rating",
     "Player": "players.base",
+    "ReplayDataset": "training.dataset",
     "fit_ratings": "arena.rating",
     "generate_openings": "arena.openings",
+    "load_model": "nn.model",
     "make_player": "players.spec",
     "play_match": "arena.match",
     "play_pairs": "arena.play",
+    "register_network": "nn.registered",
     "solve": "players.solver",
+    "train": "training.api",
 }
 __all__ = list(_HOMES)
 

@@ -2,15 +2,17 @@
 
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
+
+import torch
 
 from alphazero.config.sections import Config
 from alphazero.nn.model import Model
 from alphazero.nn.module import use_cores
 from alphazero.selfplay.starts import Starts
 from alphazero.system.hardware import cores
-from alphazero.system.text import counted
+from alphazero.system.text import counted, release
 from alphazero.training.device import Device
 from alphazero.training.display import Display
 from alphazero.training.loop import Trainer
@@ -18,7 +20,9 @@ from alphazero.training.monitor import Monitor
 from alphazero.training.peers import Peers
 from alphazero.training.placement import place_rank
 from alphazero.training.rating import check_players
-from alphazero.training.run.folder import RunFolder
+from alphazero.training.run.events import EventLog
+from alphazero.training.run.folder import Checkpoint, RunFolder
+from alphazero.training.run.history import changes_since, describe_changes, stored_settings
 from alphazero.training.run.metrics import MetricsLog
 from alphazero.training.state import RunState
 from alphazero.training.teacher import teacher_episodes
@@ -34,32 +38,42 @@ def train(
     display: Display | None = None,
     stopped: Callable[[], bool] = lambda: False,
     peers: Peers | None = None,
-) -> None:
+) -> bool:
     """Train in the run folder at `path` until a budget is spent or it is `stopped`, alone or with other ranks.
 
-    A new run starts from `parent`; `started` is when the call began.
+    A new run starts from `parent`; `started` is when the call began. Return whether its model has ever learned.
     """
     display = display or Display()
     started = time.monotonic() if started is None else started
     peers = peers or Peers(Device(place_rank(config, 0, cores())), stopped)
     placement = peers.device.placement
-    use_cores(config.network, 1)
     folder = RunFolder(path)
     with ExitStack() as stack:
+        stack.callback(torch.set_num_threads, torch.get_num_threads())
+        use_cores(config.network, 1)
         folder.lock()
         stack.callback(folder.unlock)
-        changes = folder.check_config(config)
+        checkpoint = folder.load(display.warn)
+        if not checkpoint:
+            folder.require_unused()
+        changes = changes_since(checkpoint, config, path) if checkpoint else {}
         # Whatever a setting names is tried before anything is written.
         Starts(config)
         started += compile_search(display.say, config.network.kind) + _compile_players(config)
-        state = _open_state(config, folder, parent, peers.device, display)
-        for change in changes:
+        state = _open_state(config, folder, checkpoint, parent, peers.device, display)
+        del checkpoint  # It holds five copies of the weights.
+        state.record_call(changes)
+        for change in describe_changes(changes):
             display.say(f"changed: this run had {change}")
-        monitor = Monitor(state, MetricsLog(path, state.totals.reports), display, started)
-        shape = f"{config.network.kind}, {config.network.blocks} blocks of {config.network.channels}"
-        display.say(f"{path}: {config.game}; {shape}; {placement.device}, {counted(placement.threads, 'thread')}")
+        log = MetricsLog(path, state.totals.reports)
+        events = stack.enter_context(closing(EventLog(path, log.kept, stored_settings(config))))
+        monitor = Monitor(state, log, events, display, started)
+        monitor.note({"release": release()} | ({"changes": changes} if changes else {}))
+        hardware = f"{placement.device}, {counted(placement.threads, 'thread')}"
+        display.say(f"{path}: {config.game}; {config.network}; {hardware}")
         peers.start(state, display)
         Trainer(state, folder, monitor, display, peers).run()
+    return bool(state.playing.trained["steps"])
 
 
 def _compile_players(config: Config) -> float:
@@ -68,11 +82,21 @@ def _compile_players(config: Config) -> float:
     return time.monotonic() - started
 
 
-def _open_state(config: Config, folder: RunFolder, parent: Model | None, device: Device, display: Display) -> RunState:
+def _open_state(
+    config: Config,
+    folder: RunFolder,
+    checkpoint: Checkpoint | None,
+    parent: Model | None,
+    device: Device,
+    display: Display,
+) -> RunState:
     state = RunState(config, device.new_learner(config))
-    if checkpoint := folder.load(display.warn):
+    for size in {variant.size for variant in config.game.variants}:
+        state.learner.network.rehearse(size)
+    if checkpoint:
         state.restore(folder, checkpoint, display.warn)
-        display.say(f"resuming at {state.totals.games:,} games and {state.learner.steps:,} steps")
+        unused = "; --init applies only to a new run" if parent else ""
+        display.say(f"resuming at {state.totals.games:,} games and {state.learner.steps:,} steps" + unused)
     else:
         state.begin(parent, teacher_episodes(config.teacher, config.game.variants[0], display.warn))
     folder.write_config(config)

@@ -13,7 +13,8 @@ from torch.nn import functional
 
 from alphazero.config.sections import Config
 from alphazero.nn.flat import FlatTensors, float_buffers
-from alphazero.nn.module import new_network
+from alphazero.nn.kinds import KINDS
+from alphazero.nn.module import Outputs, new_network
 from alphazero.nn.streams import Stream
 from alphazero.system.storage import Arrays, under_prefix, with_prefix
 from alphazero.training.optimisers import LossScale, Optimiser, adapted_multiplier, flat_weights, learning_rate
@@ -24,6 +25,8 @@ from gomoku.features import OPPONENT, OWN
 _NUMBERS = ("steps", "inherited_steps", "multiplier")
 _PROBE = 64
 _GRADIENT_LIMIT = 5.0
+_WEIGHT_LIMIT = 1e4
+"""Larger weights have diverged. Saved while still finite, they would overflow at any rate after a resume."""
 
 
 class _Inputs(NamedTuple):
@@ -45,6 +48,7 @@ class Learner:
     def __init__(self, config: Config, device: str) -> None:
         self._config, self.device = config.learner, torch.device(device)
         self._stream = Stream(self.device, urgent=True)  # Other learners may be waiting for this one.
+        self._seed, self._registered = config.run.seed, KINDS[config.network.kind].registered
         self.steps = self.inherited_steps = 0
         self.multiplier = 1.0
         self.add_up: Callable[[Tensor], object] | None = None
@@ -58,16 +62,18 @@ class Learner:
             with torch.random.fork_rng([]):
                 torch.default_generator.manual_seed(config.run.seed)
                 self.network = new_network(config.network).to(self.device)
-            self.average = copy.deepcopy(self.network).requires_grad_(False)
+            self.average = copy.deepcopy(self.network)
             self._optimiser = Optimiser(self.network, config.learner)
             self._gradients = self._optimiser.weights.views(self._optimiser.gradients)
             self._averaged = [(flat_weights(self.average)[0].data, self._optimiser.weights.data)]
+            self.average.requires_grad_(False)
             if float_buffers(self.network):
                 mean, newest = (FlatTensors([[b] for b in float_buffers(n)]) for n in (self.average, self.network))
                 self._averaged.append((mean.data, newest.data))
             self._scale = LossScale(self.device, enabled=precision == torch.float16)
             self._rate, self._newest_share, self._taken = (torch.zeros((), device=self.device) for _ in range(3))
-            self._losses = torch.zeros(2, device=self.device)
+            self._losses, self._norms = torch.zeros(2, device=self.device), torch.zeros((), device=self.device)
+        self._terms: dict[str, Tensor] = {}
         self._passes: dict[tuple[int, ...], tuple[_Inputs, Callable[[], None]]] = {}
         self._staging: dict[tuple[int, ...], Batch] = {}
         self._apply = self._stream.captured(self._apply_gradients)
@@ -85,6 +91,8 @@ class Learner:
         with self._stream.working(busy=False):
             self._losses.zero_()
             self._taken.zero_()
+            self._norms.zero_()
+        self._terms.clear()
         for batch in batches:
             if probe and self.steps == first:
                 planes, targets = torch.tensor(batch.planes[:_PROBE]), torch.tensor(batch.values[:_PROBE])
@@ -97,16 +105,25 @@ class Learner:
             "learning_rate": learning_rate(self._config, self.steps - 1, self.inherited_steps, self.multiplier),
             "rate_multiplier": self.multiplier,
             "skipped_share": 1 - float(self._taken) / (self.steps - first),
+            "gradient_norm": float(self._norms) / max(1.0, float(self._taken)),
         }
+        metrics |= {f"{name}_loss": float(total) / (self.steps - first) for name, total in self._terms.items()}
         if probe:
             metrics |= _changes(before, self._probe(planes), targets)
-        require(
-            math.isfinite(policy_loss + value_loss + metrics.get("kl", 0)),
-            f"training diverged at step {self.steps}; lower learner.rate, and resume from the last checkpoint",
-        )
+        # BatchNorm's statistics can overflow while the losses, which use those of the batch, stay finite.
+        sound = all(mean.isfinite().all() for mean, _ in self._averaged[1:])
+        sound &= float(self._optimiser.weights.data.abs().max()) < _WEIGHT_LIMIT
+        require(sound and all(map(math.isfinite, metrics.values())), diverged(self.steps))
         if self._config.schedule == "kl":
             self.multiplier = adapted_multiplier(self.multiplier, metrics["kl"], self._config.kl_target)
         return metrics
+
+    @torch.no_grad()
+    def held_out_losses(self, batch: Batch) -> dict[str, float]:
+        """Return the losses on positions that have not been learned from."""
+        inputs = _Inputs._make(map(torch.from_numpy, batch))
+        policy_loss, value_loss = _cross_entropies(self._answers(inputs.planes), inputs).tolist()
+        return {"held_out_policy_loss": policy_loss, "held_out_value_loss": value_loss}
 
     def step(self, batch: Batch) -> None:
         """Take one step, and measure nothing."""
@@ -154,34 +171,39 @@ class Learner:
         arrays = [torch.from_numpy(array) for array in batch]
         if batch.planes.shape not in self._passes:
             inputs = _Inputs._make(torch.empty_like(array, device=self.device) for array in arrays)
-            self._passes[batch.planes.shape] = inputs, self._stream.captured(partial(self._find_gradients, inputs))
+            find = self._find_seeded_gradients if self._registered else self._find_gradients
+            work = partial(find, inputs)
+            self._passes[batch.planes.shape] = inputs, work if self._registered else self._stream.captured(work)
         inputs, find_gradients = self._passes[batch.planes.shape]
         for target, array in zip(inputs, arrays, strict=True):
             target.copy_(array, non_blocking=True)
         find_gradients()
+
+    def _find_seeded_gradients(self, inputs: _Inputs) -> None:
+        """A user's network may draw numbers, as dropout does. On a CPU they depend only on the step."""
+        with torch.random.fork_rng([]):
+            torch.default_generator.manual_seed(int(np.random.default_rng([self._seed, 4, self.steps]).integers(2**62)))
+            self._find_gradients(inputs)
 
     def _find_gradients(self, inputs: _Inputs) -> None:
         weights: list[Any] = self._optimiser.weights.tensors
         if (losses := self.network.fused_gradients(*inputs, self._config.value_weight)) is not None:
             gradients = [weight.grad for weight in weights]
         else:
-            losses = self._losses_of(inputs)
-            loss = self._scale.value * (losses[0] + self._config.value_weight * losses[1])
+            with self._autocast():
+                outputs, terms = self.network.outputs_and_terms(*inputs)
+            losses = _cross_entropies(outputs, inputs)
+            loss = losses[0] + self._config.value_weight * losses[1]
+            for name, term in terms.items():
+                loss = loss + term
+                self._terms[name] = term.detach().float() + self._terms.get(name, 0)
             # In this thread, which is the one that has set cuDNN up and that captures.
             with torch.autograd.set_multithreading_enabled(False):
-                gradients = list(torch.autograd.grad(loss, weights))
+                gradients = list(torch.autograd.grad(self._scale.value * loss, weights, materialize_grads=True))
         torch._foreach_copy_(self._gradients, gradients)
         if self.add_up:
             self._optimiser.gradients.mul_(len(inputs.values) / self._config.batch)
         self._losses.add_(losses.detach())
-
-    def _losses_of(self, inputs: _Inputs) -> Tensor:
-        """Return the mean cross-entropies of the policy and of the value."""
-        with self._autocast():
-            outputs = self.network(inputs.planes)
-        policy_loss = -(_log_policy(outputs.logits, inputs.planes).gather(1, inputs.moves) * inputs.policy).sum(1)
-        value_loss = functional.binary_cross_entropy_with_logits(2 * outputs.scores, (1 + inputs.values) / 2)
-        return torch.stack([policy_loss.mean(), value_loss])
 
     def _apply_gradients(self) -> None:
         gradients = self._optimiser.gradients.div_(self._scale.value)
@@ -192,17 +214,35 @@ class Learner:
         self._optimiser.step(self._rate, taken)
         self._scale.update(taken)
         self._taken.add_(taken)
+        self._norms.add_(norm.nan_to_num(0, 0))
         for mean, newest in self._averaged:
             mean.lerp_(newest, self._newest_share)
 
-    @torch.no_grad()
     def _probe(self, planes: Tensor) -> tuple[Tensor, Tensor]:
         """Return the log policy and the values."""
+        outputs = self._answers(planes)
+        return _log_policy(outputs.logits, planes), outputs.scores.tanh()
+
+    @torch.no_grad()
+    def _answers(self, planes: Tensor) -> Outputs:
+        """Return the outputs in evaluation mode, on the CPU."""
         training = self.network.training
         with self._stream.working():
             outputs = self.network.eval()(planes.to(self.device))
         self.network.train(training)
-        return _log_policy(outputs.logits.cpu(), planes), outputs.scores.cpu().tanh()
+        return Outputs(outputs.logits.cpu(), outputs.scores.cpu())
+
+
+def diverged(step: int) -> str:
+    """Return what to say when a number is no longer finite."""
+    return f"training diverged at step {step}; lower learner.rate, and resume from the last checkpoint"
+
+
+def _cross_entropies(outputs: Outputs, inputs: _Inputs) -> Tensor:
+    """Return the means for the policy and for the value."""
+    policy_loss = -(_log_policy(outputs.logits, inputs.planes).gather(1, inputs.moves) * inputs.policy).sum(1)
+    value_loss = functional.binary_cross_entropy_with_logits(2 * outputs.scores, (1 + inputs.values) / 2)
+    return torch.stack([policy_loss.mean(), value_loss])
 
 
 def explained_variance(values: Tensor, targets: Tensor) -> float:

@@ -21,6 +21,13 @@ from alphazero.training.sampler import Sampler
 from alphazero.training.state import RunState
 
 _FIRST_RATING_SECONDS = 20.0
+_UNKNOWN_RATING_SECONDS = 4.0
+_CLOSING_SHARE = 0.25
+"""The most of a call's minutes that is kept for the closing rating."""
+
+_LATE_SECONDS, _LATE_SHARE = 2.0, 0.02
+"""A call that overruns its minutes by both says so."""
+
 _WAIT_SECONDS = 0.05
 _FIRST_PAUSE, _LAST_PAUSE = 0.25, 0.5
 """The shares of `cluster.backlog_rounds` between which this rank's self-play threads give way to learning."""
@@ -56,6 +63,7 @@ class Trainer:
     def run(self) -> None:
         """Train."""
         state, config, peers = self._state, self._config, self._peers
+        first_step = state.learner.steps
         with ExitStack() as stack:
             stack.callback(self._sampler.close)
             stack.callback(self._background.close)
@@ -77,22 +85,42 @@ class Trainer:
                     self._save()
         self._exchange()
         self._save()
-        if config.rating.share and not peers.stopped() and state.ladder.steps != state.playing.trained["steps"]:
+        if config.rating.share and not peers.stopped() and self._is_unrated():
             self._rate()  # The other ranks play on meanwhile, for the next call to learn from.
+            if self._is_unrated() and not peers.stopped():
+                self._display.say("no time was left to rate the last model")
+        ending = "done"
+        if not peers.stopped() and (reason := state.why_nothing_was_learned(first_step)):
+            ending = "nothing was learned"
+            self._display.warn(f"{ending}: {reason}")
         peers.dismiss()
         self._exchange()
-        self._monitor.tick("stopped" if peers.stopped() else "done", last=True)
+        if (late := -self._monitor.seconds_left) > max(_LATE_SECONDS, _LATE_SHARE * 60 * config.run.minutes):
+            self._display.warn(
+                f"this call ran {late:.0f} s past its time: starting, an update or a save took that long"
+            )
+        self._monitor.tick("stopped" if peers.stopped() else ending, last=True)
         self._save()
 
     def _should_stop(self) -> bool:
-        return self._peers.stopped() or self._monitor.seconds_left <= self._state.ladder.last_seconds
+        return self._peers.stopped() or self._monitor.seconds_left <= self._closing_seconds()
+
+    def _closing_seconds(self) -> float:
+        """Return the time to keep for the closing rating: none, if the last one shows that it would not fit."""
+        last, most = self._state.ladder.last_seconds, _CLOSING_SHARE * 60 * self._config.run.minutes
+        if not self._config.rating.share or last > most or not self._is_unrated():
+            return 0.0
+        return min(most, 2 * last + 0.5 if last else _UNKNOWN_RATING_SECONDS)
+
+    def _is_unrated(self) -> bool:
+        return self._state.playing.trained["steps"] not in (0, self._state.ladder.steps)
 
     def _pulse(self) -> None:
         self._peers.pulse(self._background.progressed())
 
     def _stop_match(self) -> bool:
         self._pulse()
-        return self._peers.stopped()
+        return self._peers.stopped() or self._monitor.seconds_left <= 0
 
     def _exchange(self, *own: PackedExperience) -> None:
         """Take in all rounds that have ended, and tell self-play how to go on."""
@@ -165,7 +193,7 @@ class Trainer:
     def _rating_is_due(self) -> bool:
         state, share = self._state, self._config.rating.share
         ladder, seconds = state.ladder, state.totals.seconds
-        if not share or state.playing.trained["steps"] in (0, ladder.steps) or seconds < _FIRST_RATING_SECONDS:
+        if not share or not self._is_unrated() or seconds < _FIRST_RATING_SECONDS:
             return False
         # Leave the last stretch before the end to the closing rating.
         ends_soon = self._monitor.seconds_left < ladder.last_seconds / share / 2

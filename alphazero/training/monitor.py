@@ -9,19 +9,24 @@ from statistics import fmean
 import numpy as np
 
 from alphazero.selfplay.episode import Experience
-from alphazero.selfplay.packed import NewestGames, PackedExperience
+from alphazero.selfplay.packed import NewestGames, PackedExperience, PackedGames
 from alphazero.training.display import Display
+from alphazero.training.replay import Replay
+from alphazero.training.run.events import EventLog
 from alphazero.training.run.health import GAMES, Health
 from alphazero.training.run.metrics import MetricsLog, Report
 from alphazero.training.state import RunState
 from gomoku.errors import require
 
+_HELD_OUT_POSITIONS, _HELD_OUT_STEPS = 128, 100
+"""So many new positions are measured once in so many steps, and at least once for each report."""
+
 
 class Monitor:
     """Gathers what happens between two reports. `started` is this call's start on the monotonic clock."""
 
-    def __init__(self, state: RunState, log: MetricsLog, display: Display, started: float) -> None:
-        self._state, self._log, self._display, self._started = state, log, display, started
+    def __init__(self, state: RunState, log: MetricsLog, events: EventLog, display: Display, started: float) -> None:
+        self._state, self._log, self._events, self._display, self._started = state, log, events, display, started
         self.figures: Callable[[], Report] = dict
         """Is asked for more at each report."""
 
@@ -33,6 +38,7 @@ class Monitor:
         self._updates: dict[str, list[float]] = defaultdict(list)
         self._extra: Report = {}
         self._sick: set[str] = set()
+        self._next_held_out = 1
 
     @property
     def seconds_left(self) -> float:
@@ -40,11 +46,23 @@ class Monitor:
         return self._run.minutes * 60 - (time.monotonic() - self._started) if self._run.minutes else math.inf
 
     def see_experience(self, experience: PackedExperience) -> None:
-        """Take in self-play."""
+        """Take in self-play that the learner has yet to see."""
         self._cost.add(Experience([], experience.simulations, experience.evaluations, experience.batches))
         self._games.add(experience.games, len(experience.games), GAMES)
         if len(experience.games):
             self._last_game = time.monotonic()
+        if experience.games.positions and self._state.learner.steps >= self._next_held_out:
+            self._measure_held_out(experience.games)
+
+    def _measure_held_out(self, games: PackedGames) -> None:
+        """New games are held out until the next update, so measuring on them now costs the run no data."""
+        state, fresh = self._state, Replay(self._state.config)
+        fresh.add(games, games.positions)
+        losses = state.learner.held_out_losses(fresh.sample(_HELD_OUT_POSITIONS, np.random.default_rng(0)))
+        self._next_held_out = state.learner.steps + _HELD_OUT_STEPS
+        for name, loss in losses.items():
+            if math.isfinite(loss):
+                self._updates[name].append(loss)
 
     def see_update(self, metrics: dict[str, float]) -> None:
         """Take in an update of the learner."""
@@ -101,6 +119,7 @@ class Monitor:
         if new := [message for kind, message in warnings.items() if kind not in self._sick]:
             report["warnings"] = new
         self._log.write(report)
+        self._events.write(report)
         state.totals.reports = self._log.lines
         self._display.report(report)
         for message in new:
@@ -108,6 +127,7 @@ class Monitor:
         self._sick |= set(warnings)
         self._last_report, self._cost, self._extra = now, Experience(), {}
         self._updates.clear()
+        self._next_held_out = 1
 
     def _counts(self) -> Report:
         totals = self._state.totals

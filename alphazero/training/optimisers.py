@@ -81,10 +81,10 @@ class Optimiser:
 
 
 def flat_weights(network: nn.Module) -> tuple[FlatTensors, list[tuple[int, int]]]:
-    """Move a network's weights into one tensor. It begins with a stack of hidden matrices for each shape returned."""
+    """Move the weights that learn into one tensor. It begins with a stack of hidden matrices of each shape returned."""
     stacks: dict[tuple[int, int], list[Tensor]] = defaultdict(list)
     rest: list[list[Tensor]] = []
-    for weight in network.parameters():
+    for weight in (each for each in network.parameters() if each.requires_grad):
         if weight.ndim < 2 or len(weight) == 1:
             rest.append([weight])
         elif weight.ndim == 3:  # A stack of matrices.

@@ -48,7 +48,7 @@ class Referee:
         self._variant = config.game.variants[0]
 
     def rate(self, model: Model, previous: Model | None, ladder: Ladder) -> tuple[Rating, dict[str, float]] | None:
-        """Rate a model against the anchor of its rung and the model rated before it; None if stopped.
+        """Rate a model against the anchor of its rung and the model rated before it; None if stopped too soon.
 
         Return its rating, which is fitted to the rating games of the whole run, and its score against each anchor met.
         """
@@ -60,12 +60,14 @@ class Referee:
             pairs += self._match(model, previous, openings, config.simulations)
         while not self._stop():
             played = self._match(model, config.anchors[rung], openings, config.simulations)
+            if self._stop():  # Only the quick games have ended, which are no fair sample.
+                break
             pairs += played
             scores[names[rung]] = _score(played)
             if scores[names[rung]] < _PROMOTION or rung == len(names) - 1:
                 break
             rung += 1
-        if self._stop():
+        if not scores:
             return None
         ladder.pairs += pairs
         ladder.rung = rung

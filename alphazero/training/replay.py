@@ -75,7 +75,16 @@ class Replay:
         while len(picks) < count:
             more = rng.integers(len(items), size=4 * count)
             picks = np.concatenate([picks, more[items["size"][more] == size]])[:count]
-        rows, symmetries = items.take(picks[share]), rng.integers(SYMMETRIES, size=count)[share]
+        return self.batch(picks[share], rng.integers(SYMMETRIES, size=count)[share], size)
+
+    def game_of(self, position: int) -> int:
+        """Return a number that a position shares with those of its game, and no others."""
+        return int(self._rows.items["start"][position])
+
+    def batch(self, picks: NDArray[np.int64], symmetries: NDArray[np.int64], size: int | None = None) -> Batch:
+        """Return positions of one size, counted from the oldest, each under its symmetry."""
+        rows = self._rows.items.take(picks)
+        size = size or int(rows["size"][0])
         samples = np.stack([rows["rule"], rows["start"] - self._moves.first, rows["plies"], symmetries], 1)
         used = np.arange(POLICY_MOVES) < rows["entries"][:, None]
         entries = (rows["entry"] - self._policy.first)[:, None] + np.arange(POLICY_MOVES) * used

@@ -10,11 +10,14 @@ from alphazero.nn.kinds import KINDS
 from alphazero.nn.model import SEARCH_AIDS, Model
 from alphazero.selfplay.episode import Episode, pack, unpack
 from alphazero.selfplay.packed import NewestGames, PackedExperience, PackedGames
-from alphazero.system.storage import under_prefix, with_prefix
-from alphazero.training.learner import Learner
+from alphazero.system.storage import all_finite, under_prefix, with_prefix
+from alphazero.system.text import release
+from alphazero.training.learner import Learner, diverged
 from alphazero.training.rating import Ladder
 from alphazero.training.replay import Replay
 from alphazero.training.run.folder import Checkpoint, RunFolder
+from alphazero.training.run.history import Call, Changes, stored_settings
+from gomoku.errors import require
 
 _INHERITED_START = 4
 """Trained weights wait for this many times `replay.start`: a small buffer would overfit them."""
@@ -43,6 +46,7 @@ class RunState:
         self.learner, self.replay = learner, Replay(config)
         self.totals, self.ladder = Totals(), Ladder()
         self.unfinished: list[Episode] = []
+        self.calls: list[Call] = []
         self.rated: Model | None = None
         self.playing = self.newest_model()
         self._unsaved = NewestGames()
@@ -58,6 +62,25 @@ class RunState:
         self.totals.taught_positions = sum(episode.positions for episode in taught)
         self._keep(PackedGames.of(taught))
         self.playing = self.newest_model()
+
+    def record_call(self, changes: Changes) -> None:
+        """Note how this call differs from the one before, if it does."""
+        if changes or not self.calls or self.calls[-1]["release"] != release():
+            seconds, games, steps = self.totals.seconds, self.totals.games, self.learner.steps
+            self.calls.append(Call(release=release(), seconds=seconds, games=games, steps=steps, changes=changes))
+
+    def why_nothing_was_learned(self, first_step: int) -> str:
+        """Return why the model that plays has gained nothing since the learner's `first_step`, or else nothing."""
+        if self.learner.steps > first_step:
+            return "" if self.playing.trained["steps"] else "no new weights have passed gating; train for longer"
+        if self.missing_positions:
+            return (
+                f"learning starts after {self.missing_positions:,} more positions; train for longer, or lower "
+                "replay.start"
+            )
+        if self.is_spent:
+            return "the run's budget is spent; raise run.games or run.steps"
+        return "the time ran out before a step; raise --minutes"
 
     def absorb(self, experience: PackedExperience) -> None:
         """Take in the games of self-play."""
@@ -101,6 +124,11 @@ class RunState:
         teaching = self.totals.taught_positions > 0 and steps < self.config.teacher.steps and self.owed_steps > 0
         return not (teaching or 0 < run.games <= self.totals.games or 0 < run.steps <= steps)
 
+    @property
+    def is_spent(self) -> bool:
+        """Whether the budget of games or of steps leaves nothing to do."""
+        return not self.wants_games and not self.owed_steps
+
     def newest_model(self) -> Model:
         """Return the learner's averaged weights."""
         trained = {
@@ -114,8 +142,10 @@ class RunState:
     def save(self, folder: RunFolder) -> None:
         """Write a checkpoint, and the model that plays."""
         numbers, arrays = self.learner.state()
+        require(all_finite(arrays), diverged(self.learner.steps))
         arrays = with_prefix("learner", arrays) | with_prefix("unfinished", pack(self.unfinished))
-        header = {"learner": numbers, "totals": asdict(self.totals), "standing": asdict(self.ladder)}
+        header: dict[str, object] = {"learner": numbers, "totals": asdict(self.totals), "standing": asdict(self.ladder)}
+        header |= {"settings": stored_settings(self.config), "calls": self.calls, "spent": self.is_spent}
         for name, model in (("playing", self.playing), ("rated", self.rated)):
             if model:
                 header[name] = {"trained": model.trained}
@@ -130,6 +160,7 @@ class RunState:
         self.learner.restore(header["learner"], under_prefix("learner", arrays))
         self.totals, self.ladder = Totals(**header["totals"]), Ladder(**header["standing"])
         self.ladder.pairs = [Pair(*pair) for pair in self.ladder.pairs]
+        self.calls = header.get("calls", [])
         self.unfinished = unpack(under_prefix("unfinished", arrays))
         models = {
             name: Model(self.config.network, under_prefix(name, arrays), self._aids, header[name]["trained"])

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 
+import numba
 import numpy as np
 
 from alphazero.config.sections import Config
@@ -41,7 +42,7 @@ def compile_search(say: Callable[[str], None], kind: str = "lines", learning: bo
     encode_games(9, [("renju", 5)], np.zeros(1, np.int16), np.zeros((1, 4), np.int64), "threats")
     if learning:
         Replay(Config()).add(PackedGames.of([]), 1)
-    if network.compile_kernels:
+    if network.compile_kernels and not numba.config.DISABLE_JIT:
         network.compile_kernels(learning)
     return time.monotonic() - started if cold else 0.0
 

@@ -1,7 +1,9 @@
 """`gomoku-zero train`."""
 
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -82,7 +84,23 @@ def _train(plan: "Plan", started: float, peers: "Peers | None" = None) -> None:
     from alphazero.training.launch import train
 
     # A rank's guard hears its signals.
-    with TerminalDisplay() as display, caught_signals(() if peers else STOP_SIGNALS) as caught:
-        train(*plan, started=started, display=display, stopped=lambda: bool(caught), peers=peers)
-        for line in closing_lines(plan.config, plan.path):
+    with TerminalDisplay() as display, caught_signals(() if peers else STOP_SIGNALS) as caught, _quiet_writer():
+        learned = train(*plan, started=started, display=display, stopped=lambda: bool(caught), peers=peers)
+        for line in closing_lines(plan.config, plan.path) if learned else [f"Saved in {plan.path}."]:
             display.say(line)
+
+
+@contextmanager
+def _quiet_writer() -> Iterator[None]:
+    """On a full disk TensorBoard's thread prints a traceback, although it also hands the error to the trainer."""
+    hook = threading.excepthook
+
+    def unless_tensorboards(failure: threading.ExceptHookArgs) -> None:
+        if not (type(failure.thread).__module__.startswith("tensorboard") and isinstance(failure.exc_value, OSError)):
+            hook(failure)
+
+    threading.excepthook = unless_tensorboards
+    try:
+        yield
+    finally:
+        threading.excepthook = hook

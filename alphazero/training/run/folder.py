@@ -1,5 +1,7 @@
 """A run folder: its config, checkpoints, models and replay data, and the bounds on each."""
 
+import itertools
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,21 +9,30 @@ from typing import Any
 
 import filelock
 
-from alphazero.config.file import flatten, format_config, format_value, load_config
+from alphazero.config.file import format_config
 from alphazero.config.sections import Config
 from alphazero.nn.model import LATEST, Model, checkpoints
 from alphazero.selfplay.episode import Episode
 from alphazero.selfplay.packed import PackedGames
-from alphazero.system.storage import Arrays, DamagedFileError, read_arrays, write_arrays
+from alphazero.system.storage import (
+    Arrays,
+    DamagedFileError,
+    all_finite,
+    is_ours,
+    read_arrays,
+    under_prefix,
+    write_arrays,
+)
 from gomoku.errors import GomokuError, require
-from gomoku.files import PARTIAL, write_atomically
+from gomoku.files import PARTIAL, set_aside, write_atomically
 
 CHECKPOINT_VERSION = 1
 REPLAY_VERSION = 1
 CONFIG = "config.toml"
 
-_FIXED = ("game.", "network.", "teacher.", "run.seed", "learner.optimiser", "rating.anchors", "rating.simulations")
-"""Settings that the stored weights, data or ratings depend on."""
+_PARTS = ("checkpoints", "models", "replay")
+_CONFIG_START = re.compile(rb"version = 1\s+\[game\]\s+size = .*\[cluster\]", re.DOTALL)
+_READ_ATTEMPTS = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +45,10 @@ class Checkpoint:
 
 
 class RunFolder:
-    """A checkpoint is written after all that it refers to, and the one before it is kept whole."""
+    """A checkpoint is written after all that it refers to, and the one before it is kept whole.
+
+    A file is deleted or replaced only if it has both a name and a header of ours.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -46,10 +60,11 @@ class RunFolder:
         """Take the folder for this process, creating it if need be."""
         require(not self.path.is_file(), f"{self.path} is a file, not a run folder")
         self.path.mkdir(parents=True, exist_ok=True)
-        others = [each for each in self.path.iterdir() if each.name not in ("lock", CONFIG + PARTIAL)]
-        ours = (self.path / CONFIG).exists() and (self.path / "checkpoints").is_dir()
+        others = [each for each in self.path.iterdir() if each.name != "lock" and not each.name.endswith(PARTIAL)]
+        empty = all(each.name == "checkpoints" and each.is_dir() and not any(each.iterdir()) for each in others)
+        lock = self.path / "lock"  # Taking it would empty it.
         require(
-            ours or all(each.name == "checkpoints" for each in others),
+            (empty or self._is_run()) and not (lock.exists() and lock.stat().st_size),
             f"{self.path} holds other files and is not a run folder; choose another --run",
         )
         try:
@@ -61,35 +76,32 @@ class RunFolder:
         """Let go of the folder."""
         self._lock.release()
 
-    def check_config(self, config: Config) -> list[str]:
-        """Refuse a config that contradicts what is stored, and describe its other differences."""
-        if not self._checkpoints():
-            return []
-        old, changes = flatten(load_config(self.path / CONFIG)), []
-        for key, value in flatten(config).items():
-            if value == old[key] or key == "run.minutes":
-                continue
-            changes.append(f"{key} = {format_value(old[key])}, not {format_value(value)}")
-            require(
-                not key.startswith(_FIXED),
-                f"{self.path} was trained with {changes[-1]}; for a new run choose another --run, with --init to "
-                "keep the weights",
-            )
-        return changes
+    def require_unused(self) -> None:
+        """Refuse to start afresh in a folder that holds the work of a run whose checkpoints are gone."""
+        models = [path for path in (*checkpoints(self.path), self.path / LATEST) if path.exists()]
+        advice = f"gomoku-zero train {self.path / CONFIG} --run NEW" + (f" --init {models[-1]}" if models else "")
+        # One replay file alone is what a kill during the first save leaves.
+        require(
+            not models and len(self._numbered("replay", "games")) < 2,
+            f"{self.path} has been trained in, but has no checkpoint; nothing was changed. Go on with: {advice}",
+        )
 
     def write_config(self, config: Config) -> None:
         """Store every setting, so that later defaults do not change the run."""
-        (self.path / "checkpoints").mkdir(exist_ok=True)
+        if not self._has_our_config():
+            set_aside(self.path / CONFIG)
         write_atomically(self.path / CONFIG, format_config(config).encode(errors="replace"))
-        for name in ("models", "replay"):
+        for name in _PARTS:
             (self.path / name).mkdir(exist_ok=True)
 
     def load(self, say: Callable[[str], None]) -> Checkpoint | None:
         """Return the newest whole checkpoint, or None for a new run."""
-        found = self._checkpoints()
+        found = list(self._numbered("checkpoints", "state").values())
         for path in reversed(found):
             try:
                 checkpoint = Checkpoint(path, *read_arrays(path, "checkpoint", CHECKPOINT_VERSION))
+                if not all_finite(under_prefix("learner", checkpoint.arrays)):
+                    raise DamagedFileError(f"{path} holds a network that has diverged")
             except DamagedFileError as error:
                 require(path != found[0], f"{error}, and there is no older checkpoint; --init can reuse its models")
                 say(f"{error}; falling back to the checkpoint before it")
@@ -109,7 +121,9 @@ class RunFolder:
 
     def save(self, header: dict[str, Any], arrays: Arrays, games: PackedGames, window: int) -> None:
         """Store a checkpoint with the games that are new since the last, and delete what neither of the two needs."""
-        number = max((int(path.stem.partition("-")[2]) for path in self._checkpoints()), default=0) + 1
+        stored = self._numbered("checkpoints", "state"), self._numbered("replay", "games")
+        newest = max((number for number, path in stored[0].items() if is_ours(path)), default=0)
+        number = next(each for each in itertools.count(newest + 1) if each not in stored[0] and each not in stored[1])
         shards = list(self._shards)
         if len(games):
             shards.append((f"games-{number:08}.safetensors", games.positions))
@@ -121,28 +135,62 @@ class RunFolder:
         write_arrays(path, "checkpoint", CHECKPOINT_VERSION, {**header, "shards": shards}, arrays)
         needed = {path, self._last, *(self.path / "replay" / name for name, _ in shards + self._shards)}
         self._shards, self._last = shards, path
-        for old in (*self._checkpoints(), *self.path.glob("replay/games-*"), *self.path.glob(f"*/*{PARTIAL}")):
-            if old not in needed:
-                old.unlink(missing_ok=True)
+        for old in {*stored[0].values(), *stored[1].values()} - needed:
+            _remove(old)
+        for leftover in [each for name in _PARTS for each in self.path.glob(f"{name}/*{PARTIAL}")]:
+            leftover.unlink(missing_ok=True)
 
     def publish(self, model: Model, keep: int) -> None:
         """Write the run's newest model, and thin out the older ones where they lie closest together."""
         steps = model.trained["steps"]
-        model.save(self.path / "models" / f"step-{steps:09}.safetensors")
+        path = self.path / "models" / f"step-{steps:09}.safetensors"
+        if is_ours(path) or not path.exists():
+            model.save(path)
+        if not is_ours(self.path / LATEST):
+            set_aside(self.path / LATEST)
         model.save(self.path / LATEST)
-        kept = {int(path.stem.partition("-")[2]): path for path in checkpoints(self.path)}
+        kept = {step: path for step, path in self._numbered("models", "step", 9).items() if is_ours(path)}
         for later in [step for step in kept if step > steps]:  # From a future that a fall-back has undone.
-            kept.pop(later).unlink()
+            _remove(kept.pop(later))
         while len(order := sorted(kept)) > keep:
             closest = min(range(1, len(order) - 1), key=lambda index: order[index + 1] - order[index - 1])
-            kept.pop(order[closest]).unlink()
+            _remove(kept.pop(order[closest]))
 
-    def _checkpoints(self) -> list[Path]:
-        return sorted(self.path.glob("checkpoints/state-" + "[0-9]" * 8 + ".safetensors"))
+    def _numbered(self, part: str, stem: str, digits: int = 8) -> dict[int, Path]:
+        paths = sorted(self.path.glob(f"{part}/{stem}-{'[0-9]' * digits}.safetensors"))
+        return {int(path.stem.partition("-")[2]): path for path in paths}
+
+    def _is_run(self) -> bool:
+        return self._has_our_config() or any(map(is_ours, self._numbered("checkpoints", "state").values()))
+
+    def _has_our_config(self) -> bool:
+        config = self.path / CONFIG
+        return config.is_file() and _CONFIG_START.match(config.read_bytes()) is not None
+
+
+def stored_games(path: Path, say: Callable[[str], None]) -> list[PackedGames]:
+    """Return a run's replay data, oldest first, without touching the run, which may be saving meanwhile."""
+    for attempt in range(1, _READ_ATTEMPTS + 1):
+        folder, faults = RunFolder(path), list[str]()
+        try:
+            require(folder.load(faults.append) is not None, f"{path} is not a run folder with a checkpoint")
+            games = list(folder.games(faults.append))
+        except GomokuError:
+            if attempt == _READ_ATTEMPTS:
+                raise
+            continue
+        if not faults:
+            break
+    for fault in faults:
+        say(fault)
+    return games
 
 
 def stored_episodes(path: Path, say: Callable[[str], None]) -> Iterator[Episode]:
-    """Yield the games of a run's replay data, oldest first, without touching the run."""
-    folder = RunFolder(path)
-    require(folder.load(say) is not None, f"{path} is not a run folder with a checkpoint")
-    return (episode for games in folder.games(say) for episode in games.episodes())
+    """Yield the games of `stored_games` one by one."""
+    return (episode for games in stored_games(path, say) for episode in games.episodes())
+
+
+def _remove(path: Path) -> None:
+    if is_ours(path):
+        path.unlink(missing_ok=True)

@@ -84,7 +84,8 @@ def no_trainer():
             job.meet(None, lambda _: worker.Start([[index] for index in range(job.world.size)], None))
             job.running, job.post.room = True, 1
             job.post.publish(Model(job.config.network, {"large": np.zeros(1 << 20)}, trained={"steps": 0}))
-            while not signalled():
+            deadline = time.monotonic() + 600
+            while not signalled() and time.monotonic() < deadline:
                 job.pulse()
                 time.sleep(0.1)
                 if all(status.usage.paused > 2 for status in job.post.statuses.values()):

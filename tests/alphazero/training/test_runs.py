@@ -1,13 +1,16 @@
 """Whole runs, through the command line."""
 
 import errno
+import itertools
 import json
 import os
 import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -16,9 +19,11 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from alphazero.arena.play import play_pairs
 from alphazero.arena.rating import score_interval
 from alphazero.cli.main import main
+from alphazero.config.file import load_config
 from alphazero.nn.model import load_model
 from alphazero.players.spec import make_player
 from alphazero.selfplay.rounds import SelfPlay
+from alphazero.studies import bench
 from alphazero.training.rating import Referee
 from alphazero.training.run.folder import stored_episodes
 from alphazero.training.run.metrics import read_metrics
@@ -53,9 +58,13 @@ def test_smoke_plays_learns_rates_and_saves(tmp_path, capsys):
     assert min(last[name] for name in ("seconds", "games", "positions", "simulations", "steps")) > 0
     assert last["elo_low"] < last["elo"] < last["elo_high"]
     assert last["steps"] == last["positions"] * 4 // 32
-    tags = set(EventAccumulator(str(tmp_path / "tensorboard")).Reload().Tags()["scalars"])
-    assert tags >= {"policy_loss", "value_loss", "entropy", "kl", "learning_rate", "explained_variance_before", "elo"}
-    assert tags >= {"game_length", "black_share", "duplicate_share", "simulations_per_second", "batch_size"}
+    events = EventAccumulator(str(tmp_path / "tensorboard")).Reload()
+    tags = set(events.Tags()["scalars"])
+    assert tags >= {"loss/policy", "loss/value", "loss/held_out_policy", "loss/held_out_value", "rating/elo"}
+    assert tags >= {f"learner/{name}" for name in ("entropy", "kl", "learning_rate", "explained_variance_before")}
+    assert tags >= {"selfplay/game_length", "selfplay/black_share", "selfplay/duplicate_share", "learner/gradient_norm"}
+    assert tags >= {"speed/simulations_per_second", "speed/batch_size"}
+    assert b"learner.rate" in events.PluginTagToContent("hparams")["_hparams_/session_start_info"]
     assert f"net:model={tmp_path}" in capsys.readouterr().out
     assert make_player(f"net:model={tmp_path},sims=8").choose(Board()).best.move
 
@@ -102,13 +111,17 @@ def test_signals_save_a_second_trainer_is_refused_and_kill_loses_only_recent_wor
         command = [sys.executable, "-m", "alphazero", *arguments(tmp_path, *settings)]
         with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.DEVNULL) as process:
             try:
+                deadline = time.monotonic() + 600
                 while not any(report["games"] > games + 50 for report in read_metrics(tmp_path)):
                     assert process.poll() is None
+                    assert time.monotonic() < deadline
                     time.sleep(0.05)
                 assert train(tmp_path) == 1
                 assert "another trainer" in error_of(capsys)
-            finally:
                 process.send_signal(number)
+                process.wait(600)
+            finally:
+                process.kill()
         assert process.returncode == (0 if number == signal.SIGTERM else -number)
         assert load_model(tmp_path).trained["games"] > games + 25
         games = load_model(tmp_path).trained["games"]
@@ -216,7 +229,9 @@ def test_fine_tuning_waits_for_data_and_does_not_ruin_its_parent(tmp_path):
     cheap = "selfplay.round_moves=100", "selfplay.max_moves=50"
     train(tmp_path, *cheap, "run.games=10", more=more, config="freestyle15")
     assert weights(tmp_path) == weights("net")
-    train(tmp_path, *cheap, "run.games=100", more=more, config="freestyle15")
+    train(tmp_path, *cheap, "run.games=0", "run.steps=20", "replay.start=200", more=more, config="freestyle15")
+    assert load_model(tmp_path).trained["steps"] == 20
+    assert weights(tmp_path) != weights("net")
     rng = np.random.default_rng(0)
     openings = [random_opening(Variant(15, "freestyle", 5), 6, rng).moves for _ in range(100)]
     pairs = play_pairs(make_player(f"policy:model={tmp_path}"), make_player("policy"), Board(), openings)
@@ -275,11 +290,29 @@ def test_gating_promotes_at_its_threshold(tmp_path, monkeypatch, score, promoted
     assert (load_model(tmp_path).trained["steps"] > 0) == promoted
 
 
-def test_the_paper_preset_scales_down(tmp_path):
+def test_a_challenge_is_scored_for_the_challenger():
+    strong = load_model("net")
+    blank = replace(strong, weights={name: 0 * array for name, array in strong.weights.items()})
+    config = load_config("smoke", ["game.size=11", "game.connect=5", "gating.games=12", "selfplay.simulations=2"])
+    referee = Referee(config, "cpu", 1, lambda: False)
+    assert referee.challenge(strong, blank) > 0.7
+    assert referee.challenge(blank, strong) < 0.3
+
+
+def test_the_paper_preset_scales_down(tmp_path, monkeypatch):
+    challenge, challenges = Referee.challenge, []
+
+    def watched(referee, challenger, holder):
+        challenges.append((challenger.trained["steps"], challenge(referee, challenger, holder)))
+        return challenges[-1][1]
+
+    monkeypatch.setattr(Referee, "challenge", watched)
     small = "game.size=4", "game.connect=3", "network.blocks=1", "network.channels=8", "selfplay.simulations=8"
     learning = "replay.start=16", "learner.batch=16", "gating.games=4", "gating.interval=20", "run.games=12"
     assert train(tmp_path, *small, *learning, config="paper") == 0
-    assert 0 <= read_metrics(tmp_path)[-1]["gating_score"] <= 1
+    last, playing = read_metrics(tmp_path)[-1], load_model(tmp_path).trained["steps"]
+    assert last["gating_score"] == pytest.approx(challenges[-1][1])
+    assert playing == max((steps for steps, score in challenges if score >= 0.55), default=0)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -323,10 +356,17 @@ def test_tic_tac_toe_is_learned_from_nothing_until_the_bare_policy_cannot_be_bea
     assert (beatable[0], beatable[-1]) == (True, False)
 
 
-def test_bench_prints_its_ratios(capsys):
+def test_bench_divides_the_work_that_was_done_by_its_time(monkeypatch, capsys):
+    """On these clocks every piece of work takes two seconds, and half a second of the processor."""
+    wall, processor = itertools.count(step=2), itertools.count(step=0.5)
+    monkeypatch.setattr(bench, "time", SimpleNamespace(perf_counter=wall.__next__, process_time=processor.__next__))
+    play = SelfPlay.play
+    monkeypatch.setattr(SelfPlay, "play", lambda *given: replace(play(*given), simulations=300, evaluations=64))
     other = f"{sys.executable} -c 'print(10)'"
     assert main(["bench", "smoke", "--seconds", "0.05", "--against", other, "--json", "--set", "run.device=cpu"]) == 0
     figures = json.loads(capsys.readouterr().out)
-    assert figures["selfplay_to_against"] == pytest.approx(figures["selfplay_simulations_per_cpu_second"] / 10)
+    expected = {"selfplay_simulations_per_cpu_second": 600, "selfplay_to_against": 60, "selfplay_positions": 32}
+    expected |= {"backend_positions": 256, "selfplay_to_backend": 1 / 8, "learner_positions": 64}
+    assert {name: figures[name] for name in expected} == pytest.approx(expected)
+    assert figures["matmul_gflops"] == pytest.approx(768**3 / 1e9)
     assert figures["backend_to_matmul"] == pytest.approx(figures["backend_gflops"] / figures["matmul_gflops"])
-    assert figures["selfplay_to_backend"] == pytest.approx(figures["selfplay_positions"] / figures["backend_positions"])
