@@ -1,24 +1,32 @@
-"""Variants of a config, trained for equal CPU time and rated in one tournament."""
+"""Variants of a config, trained on equal budgets from several seeds, and rated against the unchanged one."""
 
 import re
-import shlex
-import subprocess
-import sys
-import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 
 from alphazero.arena.match import play_match
-from alphazero.arena.standings import MatchResult
-from alphazero.config.file import format_config, load_config
+from alphazero.arena.rating import Rating
+from alphazero.arena.standings import Standing
+from alphazero.config.file import load_config
 from alphazero.config.sections import Config
+from alphazero.nn.model import load_model
 from alphazero.studies import figures
-from alphazero.system.hardware import cores
-from alphazero.training.run.metrics import read_metrics
+from alphazero.studies.seeds import over_seeds, verdict
+from alphazero.studies.variant_runs import train_all
+from alphazero.system.text import counted, join_words, split_words
+from alphazero.training.plan import require_heeded
 from gomoku.errors import GomokuError, require
-from gomoku.files import write_atomically
+from gomoku.files import require_replaceable, write_atomically
 
 BASE = "base"
+
+_DEFAULTS = ("run.threads=1", "run.device=cpu", "rating.share=0", "run.minutes=0")
+_SEED_STEP = 1000
+"""Between a variant's seeds, so that a variant with `run.seed=1` shares none with the base."""
+
+_HEAD = "| variant | games | score | Elo | 95% interval | verdict |"
 
 _PURE = (
     "search.forced_moves=false search.vcf_nodes=0 search.near=0 search.proofs=false search.transpositions=false "
@@ -54,8 +62,8 @@ def parse_variants(texts: Iterable[str]) -> dict[str, list[str]]:
             raise GomokuError(f"a variant is 'NAME: section.key=value ...', got {text!r}")
         require(match[1] not in (*variants, BASE), f"the name {match[1]!r} is taken")
         try:
-            variants[match[1]] = shlex.split(match[2])
-        except ValueError as error:
+            variants[match[1]] = split_words(match[2])
+        except GomokuError as error:
             raise GomokuError(f"variant {match[1]}: {error}") from None
     return {**variants, BASE: []}
 
@@ -69,69 +77,78 @@ def run_ablation(
     minutes: float,
     games: int,
     sims: int,
+    seeds: int,
     say: Callable[[str], None],
 ) -> str:
     """Train and rate the variants in `out`, going on from what is there. Return the table."""
     require(games % 2 == 0, f"games must be even, as each opening is played with both colours; got {games}")
-    fixed = ["run.threads=1", "run.device=cpu", "rating.share=0"]
-    configs = {name: load_config(source, [*settings, *own, *fixed]) for name, own in variants.items()}
-    _train_all(configs, out, minutes, say)
+    configs = {name: load_config(source, [*_DEFAULTS, *settings, *own]) for name, own in variants.items()}
+    for name, config in configs.items():
+        require_heeded(config, variants[name])
+        require(not config.run.minutes, f"variant {name}: --minutes sets the time of all runs; drop run.minutes")
+        limited = bool(minutes or config.run.games or config.run.steps)
+        require(limited, f"variant {name} has no budget: give --minutes, or set run.games or run.steps")
+    require_replaceable(out / "ablation.md", _HEAD.encode())
+    released = [b"Software\0Matplotlib"] if (out / "ablation.md").exists() else []  # Its plot had no mark of ours.
+    require_replaceable(out / "ablation.png", figures.PNG_MARK, *released)
     size, rule, connect = configs[BASE].game.variants[0]
-    say(f"playing {games * len(configs) * (len(configs) - 1) // 2:,} games")
-    players = [f'net:name={name},sims={sims},model="{out / "runs" / name}"' for name in configs]
-    match = out / f"match-{minutes:g}-minutes-{sims}-sims"
-    result = play_match(players, games=games, size=size, rule=rule, connect=connect, out=match)
-    table = _table(result, variants)
+    standings: dict[str, list[Standing]] = {name: [] for name in variants}
+    folders = [{name: out / "runs" / f"{name}{_suffix(index)}" for name in variants} for index in range(seeds)]
+    runs = {run: _seeded(configs[name], index) for index in range(seeds) for name, run in folders[index].items()}
+    train_all(runs, minutes, say)
+    say(f"playing {seeds * games * len(configs) * (len(configs) - 1) // 2:,} games")
+    for index in range(seeds):
+        players = [f'net:name={name},sims={sims},model="{run}"' for name, run in folders[index].items()]
+        match = out / f"match-{minutes:g}-minutes-{sims}-sims{_suffix(index)}"
+        for each in play_match(
+            players, games=games, size=size, rule=rule, connect=connect, out=match, seed=index
+        ).players:
+            standings[each.name].append(each)
+    ratings = {name: over_seeds([_rating(each) for each in own]) for name, own in standings.items()}
+    notes = [_budget(configs[BASE], minutes), _coverage(seeds), ""]
+    notes += [f"- {name}: `{join_words(own)}`" for name, own in variants.items() if own]
+    if idle := [run.name for run in runs if not load_model(run).trained["steps"]]:
+        notes += ["", f"These runs learned nothing, and play with random weights: {', '.join(idle)}. Raise the budget."]
+    table = "\n".join([*_rows(standings, ratings), "", *notes]) + "\n"
     write_atomically(out / "ablation.md", table.encode())
-    write_atomically(out / "ablation.png", figures.png(figures.ablation(result.players)))
+    write_atomically(out / "ablation.png", figures.png(figures.ablation(ratings, BASE)))
     return table
 
 
-def _train_all(configs: Mapping[str, Config], out: Path, minutes: float, say: Callable[[str], None]) -> None:
-    """Train one variant on each core, so that its wall-clock time is its CPU time."""
-    (out / "runs").mkdir(parents=True, exist_ok=True)
-    waiting, running = list(configs), dict[str, subprocess.Popen[bytes]]()
-    try:
-        while waiting or running:
-            if waiting and len(running) < cores():
-                name = waiting.pop()
-                run, file = out / "runs" / name, out / "runs" / f"{name}.toml"
-                left = minutes - max((report["seconds"] for report in read_metrics(run)), default=0) / 60
-                text = format_config(configs[name]).encode()
-                require(
-                    not run.exists() or file.read_bytes() == text, f"{run} has other settings; choose another --out"
-                )
-                if left > minutes / 100:
-                    say(f"training {name}")
-                    write_atomically(file, text)
-                    command = [
-                        sys.executable,
-                        "-m",
-                        "alphazero",
-                        "train",
-                        f"{file}",
-                        f"--run={run}",
-                        f"--minutes={left}",
-                    ]
-                    running[name] = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-                continue
-            time.sleep(0.1)
-            for name in [name for name, process in running.items() if process.poll() is not None]:
-                process = running.pop(name)
-                complaint = process.communicate()[1].decode(errors="replace").strip().rpartition("\n")[2]
-                require(process.returncode == 0, f"variant {name} failed: {complaint.removeprefix('error: ')}")
-    finally:
-        for process in running.values():
-            process.terminate()
-            process.communicate()
+def _suffix(index: int) -> str:
+    return f"+{index}" if index else ""
 
 
-def _table(result: MatchResult, variants: Mapping[str, list[str]]) -> str:
-    lines = ["| variant | games | score | Elo | 95% interval | verdict |", "|---|---|---|---|---|---|"]
-    for each in sorted(result.players, key=lambda each: -each.score):
-        low, high = each.elo_low or 0.0, each.elo_high or 0.0
-        verdict = "better" if low > 0 else "worse" if high < 0 else "tie"
-        compared = " | " if each.name == BASE else f"{low:+.0f} to {high:+.0f} | {verdict}"
-        lines.append(f"| {each.name} | {each.games} | {each.score:.0%} | {each.elo or 0:+.0f} | {compared} |")
-    lines += ["", *(f"- {name}: `{shlex.join(own)}`" for name, own in variants.items() if own)]
-    return "\n".join(lines) + "\n"
+def _seeded(config: Config, index: int) -> Config:
+    return replace(config, run=replace(config.run, seed=config.run.seed + _SEED_STEP * index))
+
+
+def _rating(standing: Standing) -> Rating:
+    return Rating(standing.elo or 0.0, standing.elo_low or 0.0, standing.elo_high or 0.0)
+
+
+def _rows(standings: Mapping[str, Sequence[Standing]], ratings: Mapping[str, Rating]) -> list[str]:
+    lines = [_HEAD, "|---|---|---|---|---|---|"]
+    for name in sorted(ratings, key=lambda name: -ratings[name].elo):
+        rating, own = ratings[name], standings[name]
+        compared = " | " if name == BASE else f"{rating.low:+.0f} to {rating.high:+.0f} | {verdict(rating, len(own))}"
+        played = f"{sum(each.games for each in own)} | {fmean(each.score for each in own):.0%}"
+        lines.append(f"| {name} | {played} | {rating.elo:+.0f} | {compared} |")
+    return lines
+
+
+def _budget(config: Config, minutes: float) -> str:
+    run = config.run
+    limits = [f"time, {minutes:g} minutes"] if minutes else []
+    limits += [f"work, {counted(count, noun)}" for count, noun in ((run.games, "game"), (run.steps, "step")) if count]
+    threads = counted(run.threads, "thread") if run.threads else "all cores"
+    first = ", whichever ends first" if len(limits) > 1 else ""
+    return (
+        f"A run's budget is by {', or by '.join(limits)}{first}; on {run.device}, {threads}, unless a variant differs."
+    )
+
+
+def _coverage(seeds: int) -> str:
+    if seeds > 1:
+        return f"The intervals hold the variation between {seeds} seeds, and that between games."
+    return "One seed cannot tell a method from luck: the intervals hold only the games' variation. Use --seeds."

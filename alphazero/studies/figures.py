@@ -1,7 +1,7 @@
 """The plots of reports."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,9 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
-from alphazero.arena.standings import Standing
+from alphazero.arena.rating import Rating
 from alphazero.studies.runs import Run
 from gomoku import Board
+
+_SOFTWARE = "Gomoku Zero"
+PNG_MARK = f"Software\0{_SOFTWARE}".encode()
+"""Is in every picture that `png` draws."""
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
@@ -28,7 +32,7 @@ _CURVES = {
 def png(figure: Figure) -> bytes:
     """Draw a figure."""
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=110)
+    figure.savefig(buffer, format="png", dpi=110, metadata={"Software": _SOFTWARE})
     return buffer.getvalue()
 
 
@@ -40,6 +44,7 @@ def elo(runs: Sequence[Run]) -> Figure:
         minutes, rating, low, high, simulations = _series(run, "elo", "elo_low", "elo_high", "simulations")
         for panel, spent in ((axes, minutes), (by_work, simulations / 1e6)):
             panel.errorbar(spent, rating, (rating - low, high - rating), marker="o", capsize=3, **_style(index, run))
+        _mark_changes(axes, index, run)
     _finish(axes, "Elo over the first anchor, with 95% intervals")
     _finish(by_work, "The same, by search", "millions of simulations")
     if not any("elo" in report for run in runs for report in run.reports):
@@ -55,6 +60,7 @@ def curves(runs: Sequence[Run]) -> Figure:
         for index, run in enumerate(runs):
             minutes, values = _series(run, name)
             axes.plot(minutes, values, marker="." if len(values) < 5 else "", **_style(index, run))
+            _mark_changes(axes, index, run)
         _finish(axes, title)
         if name == "black_share":
             axes.set_ylim(0, 1)
@@ -93,19 +99,37 @@ def games(run: Run) -> Figure:
     return figure
 
 
-def ablation(standings: Sequence[Standing]) -> Figure:
-    """Each variant's Elo against the last, with 95% intervals."""
-    rated = [(each.name, each.elo, each.elo_low, each.elo_high) for each in standings if each.elo is not None]
-    names, *numbers = zip(*sorted(rated, key=lambda row: row[1] or 0), strict=True)
-    rating, low, high = np.array(numbers)
+def ablation(ratings: Mapping[str, Rating], base: str) -> Figure:
+    """Each variant's Elo against the base, with 95% intervals."""
+    names = sorted(ratings, key=lambda name: ratings[name].elo)
+    rating, low, high = np.array([(ratings[name].elo, ratings[name].low, ratings[name].high) for name in names]).T
     figure = Figure((7.5, 1 + 0.3 * len(names)), layout="constrained")
     axes = figure.subplots()
     axes.axvline(0, color="grey", linewidth=1)
     axes.errorbar(rating, range(len(names)), xerr=(rating - low, high - rating), fmt="o", capsize=3, color=_COLOURS[0])
     axes.set_yticks(range(len(names)), [_literal(name) for name in names])
-    axes.set_xlabel(f"Elo against {_literal(standings[-1].name)}, with 95% intervals")
+    axes.set_xlabel(f"Elo against {_literal(base)}, with 95% intervals")
     axes.grid(alpha=0.25)
     return figure
+
+
+def tuning(means: Sequence[Mapping[str, float]], tried: Sequence[Sequence[Mapping[str, float]]]) -> Figure:
+    """How each setting moved, with each generation's candidates between the means before and after it."""
+    figure = Figure((7.5, 0.6 + 2 * len(means[0])), layout="constrained")
+    for axes, name in zip(figure.subplots(len(means[0]), squeeze=False).flat, means[0], strict=True):
+        axes.plot([mean[name] for mean in means], marker="o", color=_COLOURS[0], label="mean", clip_on=False)
+        dots = [(index + 0.5, each[name]) for index, candidates in enumerate(tried) for each in candidates]
+        axes.scatter(*zip(*dots, strict=True), s=10, color=_COLOURS[1], label="candidates")
+        axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+        _finish(axes, name, "generations")
+    figure.axes[0].legend()
+    return figure
+
+
+def _mark_changes(axes: Axes, index: int, run: Run) -> None:
+    for call in run.calls:
+        if call["changes"]:
+            axes.axvline(call["seconds"] / 60, color=_style(index, run)["color"], linestyle=":", linewidth=1)
 
 
 def _series(run: Run, *names: str) -> np.ndarray:

@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 from alphazero.config.file import flatten, format_value
 from alphazero.studies import figures
 from alphazero.studies.runs import Run, read_run
-from gomoku.files import write_atomically
+from alphazero.training.run.history import describe_changes
+from gomoku.files import require_replaceable, write_atomically
 
 _STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; max-width: 1150px; margin: 2em auto; padding: 0 1em; color: #222 }
@@ -22,15 +23,14 @@ td:first-child, th:first-child { text-align: left } li { color: #9a3b00 }
 
 def write_report(paths: Sequence[Path], out: Path, pictures: Path | None = None) -> None:
     """Write the page for some runs, and each of its plots into the folder `pictures` if there is one."""
+    require_replaceable(out, b"<title>Gomoku Zero: ")
+    drawn: dict[str, bytes] = {}
     names = [path.resolve().name for path in paths]
     names = names if len(set(names)) == len(names) else [str(path) for path in paths]
     runs = [read_run(path, name) for path, name in zip(paths, names, strict=True)]
 
     def image(name: str, figure: Figure) -> str:
-        data = figures.png(figure)
-        if pictures:
-            pictures.mkdir(parents=True, exist_ok=True)
-            write_atomically(pictures / f"{name}.png", data)
+        data = drawn[name] = figures.png(figure)
         return f'<p><img alt="{name}" src="data:image/png;base64,{base64.b64encode(data).decode()}"></p>'
 
     title = escape(f"Gomoku Zero: {', '.join(names)}")
@@ -41,11 +41,39 @@ def write_report(paths: Sequence[Path], out: Path, pictures: Path | None = None)
     for number, run in enumerate(runs, 1):
         warnings = "".join(f"<li>{escape(warning)}</li>" for warning in run.warnings)
         parts += [f"<h2>{escape(run.name)}</h2>", f"<ul>{warnings}</ul>" if warnings else "<p>No warnings.</p>"]
+        parts.append(_calls(run))
         if run.policies:
             parts += ["<h3>The opening policy</h3>", image(f"policy-{number}", figures.policies(run))]
         if run.games:
             parts += ["<h3>The latest games</h3>", image(f"games-{number}", figures.games(run))]
+    if pictures:
+        _write_pictures(pictures, drawn, out.read_bytes() if out.is_file() else b"")
     write_atomically(out, "\n".join([*parts, "</html>\n"]).encode(errors="replace"))
+
+
+def _write_pictures(folder: Path, drawn: dict[str, bytes], old_page: bytes) -> None:
+    files = {folder / f"{name}.png": data for name, data in drawn.items()}
+    for path in files:
+        # A picture with no mark is still ours if the page that is being replaced shows it.
+        if not path.is_file() or base64.b64encode(path.read_bytes()) not in old_page:
+            require_replaceable(path, figures.PNG_MARK)
+    folder.mkdir(parents=True, exist_ok=True)
+    for path, data in files.items():
+        write_atomically(path, data)
+
+
+def _calls(run: Run) -> str:
+    rows = [
+        [
+            f"{call['seconds'] / 60:.1f}",
+            f"{call['steps']:,}",
+            call["release"],
+            "; ".join(describe_changes(call["changes"])),
+        ]
+        for call in run.calls
+    ]
+    head = ["from minute", "from step", "release", "before then, the run had"]
+    return "<h3>Releases, and changes of settings (dotted in the plots)</h3>" + _table(head, rows) if rows else ""
 
 
 def _totals(runs: Sequence[Run]) -> str:
@@ -60,9 +88,13 @@ def _totals(runs: Sequence[Run]) -> str:
 
 def _differences(runs: Sequence[Run]) -> str:
     settings = [flatten(run.config) for run in runs]
-    keys = [key for key in settings[0] if len({each[key] for each in settings}) > 1]
+    keys = [key for key in settings[0] if len({format_value(each[key]) for each in settings}) > 1]
     rows = [[key, *(format_value(each[key]) for each in settings)] for key in keys]
-    return "<h2>Settings that differ</h2>" + _table(["setting", *(run.name for run in runs)], rows) if rows else ""
+    return (
+        "<h2>Settings that differ, as they last were</h2>" + _table(["setting", *(run.name for run in runs)], rows)
+        if rows
+        else ""
+    )
 
 
 def _table(head: list[str], rows: Iterable[list[str]]) -> str:

@@ -11,7 +11,8 @@ from alphazero.config.sections import Config
 from alphazero.nn.model import checkpoints, load_model
 from alphazero.players.policy import PolicyPlayer
 from alphazero.selfplay.episode import Episode
-from alphazero.training.run.folder import CONFIG, stored_episodes
+from alphazero.training.run.folder import CONFIG, RunFolder, stored_episodes
+from alphazero.training.run.history import Call
 from alphazero.training.run.metrics import Report, read_metrics
 from gomoku import Board, GomokuError, Point
 from gomoku.errors import require
@@ -33,6 +34,7 @@ class Run:
 
     games: list[Episode]
     warnings: list[str]
+    calls: list[Call]
 
 
 def read_run(path: Path, name: str) -> Run:
@@ -52,8 +54,11 @@ def read_run(path: Path, name: str) -> Run:
             continue
         player = PolicyPlayer(model, device="cpu")
         policies.append((model.trained["steps"], [player.choose(board).policy for board in (empty, opened)]))
+    calls: list[Call] = []
     try:
+        if checkpoint := RunFolder(path).load(lambda _: None):
+            calls = checkpoint.header.get("calls", [])
         games = list(deque(stored_episodes(path, warnings.append), maxlen=_GAMES))
     except GomokuError as error:
         warnings.append(str(error))
-    return Run(name, config, reports, [empty, opened], policies, games, warnings)
+    return Run(name, config, reports, [empty, opened], policies, games, warnings, calls)

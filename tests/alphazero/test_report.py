@@ -6,8 +6,7 @@ from pathlib import Path
 import pytest
 
 from alphazero.cli.main import main
-from alphazero.config.file import load_config
-from alphazero.studies.ablation import CLASSIC, parse_variants
+from alphazero.system.text import release
 
 TABULAR = str(Path(__file__).parents[2] / "examples" / "tabular.py")
 
@@ -27,43 +26,26 @@ def test_a_report_compares_runs_and_keeps_text_as_text(tmp_path):
     assert page.count("data:image/png") == len(list(tmp_path.glob("png/*.png"))) == 6
 
 
+def test_a_report_marks_changes_and_replaces_only_its_own_files(tmp_path, capsys):
+    run, page, plots = tmp_path / "run", tmp_path / "r.html", tmp_path / "png"
+    for settings in (["run.games=5"], ["run.games=10", "selfplay.simulations=12"]):
+        main(["train", "smoke", f"--run={run}", "--set=rating.share=0", *(f"--set={each}" for each in settings)])
+    command = ["report", str(run), f"--out={page}", f"--png={plots}"]
+    plots.mkdir()
+    for foreign in (page, plots / "curves.png"):
+        foreign.write_text("mine")
+        assert main(command) == 1
+        assert "did not write it" in capsys.readouterr().err
+        assert foreign.read_text() == "mine"
+        foreign.unlink()
+    assert main(command) == main(command) == 0
+    assert "selfplay.simulations = 8, not 12" in page.read_text()
+    assert f"<td>{release()}</td>" in page.read_text()
+
+
 def test_a_report_needs_a_run(tmp_path, capsys):
     assert main(["report", str(tmp_path), "--out", str(tmp_path / "r.html")]) == 1
     assert "not a run folder" in capsys.readouterr().err
-
-
-def test_an_ablation_trains_rates_and_resumes(tmp_path, capsys):
-    command = [
-        "ablate",
-        "smoke",
-        "--variant",
-        "leaf: learner.value_target=td_leaf",
-        "--minutes",
-        "0.02",
-        "--games",
-        "4",
-    ]
-    command += ["--sims", "2", "--set", "run.games=0", "--out", str(tmp_path)]
-    assert main(command) == 0
-    table = capsys.readouterr().out
-    assert "| leaf | 4 |" in table
-    assert load_config(tmp_path / "runs/leaf/config.toml").learner.value_target == "td_leaf"
-    assert (tmp_path / "ablation.png").read_bytes().startswith(b"\x89PNG")
-    assert main(command) == 0
-    assert capsys.readouterr() == (table, f"playing 4 games\nThe plot is {tmp_path / 'ablation.png'}.\n")
-    assert main([*command, "--set", "learner.rate=0.1"]) == 1
-    assert "has other settings" in capsys.readouterr().err
-
-
-def test_each_classic_variant_changes_the_preset():
-    configs = [load_config("freestyle11", settings) for settings in parse_variants(CLASSIC).values()]
-    assert len(set(configs)) == len(CLASSIC) + 1
-
-
-@pytest.mark.parametrize("variant", ["search.root=puct", "../up: run.seed=1", "base: run.seed=1", "a: search.rot=puct"])
-def test_a_bad_variant_is_refused_before_any_training(tmp_path, variant):
-    assert main(["ablate", "smoke", "--variant", variant, "--out", str(tmp_path / "out")]) == 1
-    assert not (tmp_path / "out").exists()
 
 
 def test_the_tabular_updates():

@@ -16,14 +16,17 @@ def command(
     settings: Annotated[
         list[str] | None, Option("--set", metavar="SECTION.KEY=VALUE", help="Change a setting in all variants.")
     ] = None,
-    minutes: Annotated[float, Option(min=0.01, help="Training of each variant, on one core.")] = 3.0,
-    games: Annotated[int, Option(min=2, help="Games for each pair of variants.")] = 10,
+    minutes: Annotated[
+        float, Option(min=0, help="Training of each run, on one core. With 0, run.games or run.steps is the budget.")
+    ] = 3.0,
+    seeds: Annotated[int, Option(min=1, max=1000, help="Runs of each variant. More can be added later.")] = 1,
+    games: Annotated[int, Option(min=2, help="Games for each pair of variants, and each seed.")] = 10,
     sims: Annotated[int, Option(min=1, help="Simulations a move in those games.")] = 32,
     out: Annotated[Path, Option(metavar="DIR", help="Runs, games, table and plot. It resumes.")] = Path(
         "runs/ablation"
     ),
 ) -> None:
-    """Train variants of a config for equal CPU time, and rate them in one tournament."""
+    """Train variants of a config on equal budgets, and rate them against the unchanged one."""
     from alphazero.studies.ablation import CLASSIC, parse_variants, run_ablation
     from alphazero.training.warmup import compile_search
 
@@ -32,5 +35,6 @@ def command(
 
     parsed = parse_variants(variants or CLASSIC)
     compile_search(say)
-    print(run_ablation(config, settings or [], parsed, out, minutes=minutes, games=games, sims=sims, say=say))
+    counts = {"games": games, "sims": sims, "seeds": seeds}
+    print(run_ablation(config, settings or [], parsed, out, minutes=minutes, **counts, say=say))
     say(f"The plot is {out / 'ablation.png'}.")
