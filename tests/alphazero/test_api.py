@@ -1,3 +1,4 @@
+import re
 import runpy
 import subprocess
 import sys
@@ -9,6 +10,8 @@ import alphazero
 
 ROOT = Path(__file__).parents[2]
 EXPECTED = {"best_move.py": "visits: ", "own_player.py": "neighbourly: +", "tournament.py": "alphabeta:depth=2: "}
+EXPECTED |= {"transformer.py": "against random", "auxiliary_loss.py": "soft_policy_loss: 1."}
+EXPECTED |= {"supervised.py": "epoch 1: held-out loss ", "sweep.py": "c_puct=5: "}
 
 
 # tabular.py takes minutes at its default length; test_report.py runs a short one.
@@ -21,7 +24,14 @@ def test_examples_run(example, capsys):
 @pytest.mark.parametrize("name", alphazero.__all__)
 def test_public_names_exist_and_are_documented(name):
     assert getattr(alphazero, name).__name__ == name
-    assert f"`{name}" in (ROOT / "docs" / "tournaments.md").read_text("utf-8")
+    assert any(f"`{name}" in (ROOT / "docs" / page).read_text("utf-8") for page in ("tournaments.md", "research.md"))
+
+
+def test_the_researchers_page_runs(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "research.md").read_text("utf-8"), re.DOTALL)
+    exec("\n".join(blocks), {})
+    assert re.search(r"[+-]\d+ Elo \([+-]\d+ to [+-]\d+\)", capsys.readouterr().out)
 
 
 def test_importing_loads_no_compiler():
