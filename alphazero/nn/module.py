@@ -27,18 +27,14 @@ class Network(nn.Module):
     threads = 1
     """The cores among which a network with kernels of its own shares a batch."""
 
-    def fused_gradients(
-        self, planes: Tensor, moves: Tensor, policy: Tensor, values: Tensor, value_weight: float
-    ) -> Tensor | None:
+    def fused_gradients(self, planes: Tensor, policy: Tensor, values: Tensor, value_weight: float) -> Tensor | None:
         """Set each `grad` to that of `policy_loss + value_weight * value_loss`, and return the two mean losses.
 
-        `policy` `[B, K]` is the target on `moves` `[B, K]`. A network with no faster way than autograd returns None.
+        The targets are `policy` `[B, H * W]` and `values` `[B]`. With no faster way than autograd, return None.
         """
         return None
 
-    def outputs_and_terms(
-        self, planes: Tensor, moves: Tensor, policy: Tensor, values: Tensor
-    ) -> tuple[Outputs, dict[str, Tensor]]:
+    def outputs_and_terms(self, planes: Tensor, policy: Tensor, values: Tensor) -> tuple[Outputs, dict[str, Tensor]]:
         """Return the outputs, and any terms that the network adds to the loss."""
         return self(planes), {}
 

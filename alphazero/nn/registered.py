@@ -70,15 +70,12 @@ class RegisteredNetwork(Network):
         outputs = self._named_outputs(planes.float())
         return Outputs(outputs["logits"], outputs["scores"])
 
-    def outputs_and_terms(
-        self, planes: Tensor, moves: Tensor, policy: Tensor, values: Tensor
-    ) -> tuple[Outputs, dict[str, Tensor]]:
+    def outputs_and_terms(self, planes: Tensor, policy: Tensor, values: Tensor) -> tuple[Outputs, dict[str, Tensor]]:
         planes = planes.float()
         outputs, terms = self._named_outputs(planes), {}
         if losses := getattr(self.module, "losses", None):
-            dense = torch.zeros_like(outputs["logits"]).scatter_add_(1, moves, policy)
             with self._blamed("in losses"):
-                terms = losses(outputs, {"planes": planes, "policy": dense, "value": values})
+                terms = losses(outputs, {"planes": planes, "policy": policy, "value": values})
                 require(isinstance(terms, Mapping), "it must return a dict of names and scalar tensors")
                 for name, term in terms.items():
                     require(name not in _TAKEN_TERMS, f"the name {name!r} is taken")
@@ -88,7 +85,7 @@ class RegisteredNetwork(Network):
     def rehearse(self, size: int) -> None:
         planes = torch.zeros(3, self._planes, size, size, device=next(self.parameters()).device)
         planes[:, BOARD] = 1
-        targets = planes.new_zeros(3, 1).long(), planes.new_ones(3, 1), planes.new_zeros(3)
+        targets = planes.new_full((3, size * size), 1 / size**2), planes.new_zeros(3)
         with torch.random.fork_rng([]):
             trial = copy.deepcopy(self)  # Its running statistics must not count.
             trial.train().outputs_and_terms(planes, *targets)
@@ -115,7 +112,8 @@ class RegisteredNetwork(Network):
             require(named, "it must return (logits, scores), or a dict with those names")
             _require_shape("logits", answer["logits"], (len(planes), planes.shape[2] * planes.shape[3]))
             _require_shape("scores", answer["scores"], (len(planes),))
-        return {**answer, "logits": answer["logits"].float(), "scores": answer["scores"].float()}
+        logits = answer["logits"].float().clamp(min=-1e4)  # A mask of minus infinity, times a target of 0, is NaN.
+        return {**answer, "logits": logits, "scores": answer["scores"].float()}
 
     @contextmanager
     def _blamed(self, when: str) -> Iterator[None]:

@@ -11,8 +11,8 @@ from alphazero.system.storage import Arrays
 from gomoku import Board
 from gomoku.rules import RULES, Variant
 
-POLICY_MOVES = 24
-"""The most moves in a policy target."""
+POLICY_MOVES = 255
+"""The most moves in a policy target, as its count is one byte. Up to 15x15 that is all of them."""
 
 UNFINISHED = 2
 

@@ -50,7 +50,5 @@ class ReplayDataset:
 
     def __getitem__(self, index: int) -> dict[str, Any]:
         position, symmetry = divmod(range(len(self))[operator.index(index)], self._views)
-        batch = self._replay.batch(np.array([position]), np.array([symmetry]))
-        planes = batch.planes[0]
-        policy = np.bincount(batch.moves[0], batch.policy[0], planes[0].size).astype(np.float32)
-        return {"planes": planes, "policy": policy, "value": batch.values[0], "game": self._replay.game_of(position)}
+        planes, policy, values = self._replay.batch(np.array([position]), np.array([symmetry]))
+        return {"planes": planes[0], "policy": policy[0], "value": values[0], "game": self._replay.game_of(position)}

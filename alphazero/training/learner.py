@@ -33,7 +33,6 @@ class _Inputs(NamedTuple):
     """A `Batch` on the device."""
 
     planes: Tensor
-    moves: Tensor
     policy: Tensor
     values: Tensor
 
@@ -240,7 +239,7 @@ def diverged(step: int) -> str:
 
 def _cross_entropies(outputs: Outputs, inputs: _Inputs) -> Tensor:
     """Return the means for the policy and for the value."""
-    policy_loss = -(_log_policy(outputs.logits, inputs.planes).gather(1, inputs.moves) * inputs.policy).sum(1)
+    policy_loss = -(_log_policy(outputs.logits, inputs.planes) * inputs.policy).sum(1)
     value_loss = functional.binary_cross_entropy_with_logits(2 * outputs.scores, (1 + inputs.values) / 2)
     return torch.stack([policy_loss.mean(), value_loss])
 

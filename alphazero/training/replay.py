@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from alphazero.config.sections import Config, LearnerConfig
-from alphazero.selfplay.episode import POLICY_MOVES
 from alphazero.selfplay.packed import CONNECT, PLIES, RESULT, RULE, SIZE, PackedGames
 from gomoku.jit import kernel
 from gomoku.playback import encode_games
@@ -32,8 +31,7 @@ class Batch(NamedTuple):
     """Positions of one size."""
 
     planes: NDArray[np.uint8]  # [B, C, H, W]
-    moves: NDArray[np.int64]  # [B, POLICY_MOVES]
-    policy: NDArray[np.float32]  # [B, POLICY_MOVES]: sums to 1
+    policy: NDArray[np.float32]  # [B, H * W]: sums to 1
     values: NDArray[np.float32]  # [B]
 
 
@@ -86,15 +84,18 @@ class Replay:
         rows = self._rows.items.take(picks)
         size = size or int(rows["size"][0])
         samples = np.stack([rows["rule"], rows["start"] - self._moves.first, rows["plies"], symmetries], 1)
-        used = np.arange(POLICY_MOVES) < rows["entries"][:, None]
-        entries = (rows["entry"] - self._policy.first)[:, None] + np.arange(POLICY_MOVES) * used
-        policy = self._policy.items[entries].astype(np.float32) * used
-        return Batch(
-            encode_games(size, _RULES, self._moves.items, samples, self._config.network.features),
-            move_maps(size)[symmetries[:, None], self._policy_moves.items[entries] * used].astype(np.int64),
-            policy / policy.sum(1, keepdims=True),
-            rows["value"].copy(),
-        )
+        planes = encode_games(size, _RULES, self._moves.items, samples, self._config.network.features)
+        return Batch(planes, self._dense_policy(rows, symmetries, size), rows["value"].copy())
+
+    def _dense_policy(self, rows: NDArray[Any], symmetries: NDArray[np.int64], size: int) -> NDArray[np.float32]:
+        counts = rows["entries"].astype(np.int64)
+        owners = np.repeat(np.arange(len(rows)), counts)
+        entries = np.arange(len(owners)) + (rows["entry"] - self._policy.first - counts.cumsum() + counts)[owners]
+        policy = np.zeros((len(rows), size * size), np.float32)
+        moves = move_maps(size)[symmetries[owners], self._policy_moves.items[entries]]
+        policy[owners, moves] = self._policy.items[entries]
+        policy /= policy.sum(1, keepdims=True)
+        return policy
 
     def _rows_of(self, games: PackedGames) -> NDArray[Any]:
         table, counts = games.arrays["games"], games.arrays["counts"]

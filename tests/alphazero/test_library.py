@@ -39,7 +39,8 @@ class Mine(nn.Module):
 
     def forward(self, planes):
         heads = self.heads(self.drop(self.block.norm(self.block.conv(planes)).relu())).flatten(2)
-        return {"logits": heads[:, 0].maximum(self.mask), "scores": heads[:, 1].mean(1), "spare": self.spare}
+        logits = heads[:, 0].where(planes[:, :2].sum(1).flatten(1) == 0, self.mask)
+        return {"logits": logits, "scores": heads[:, 1].mean(1), "spare": self.spare}
 
     def losses(self, outputs, batch):
         torch.testing.assert_close(batch["policy"].sum(1), torch.ones_like(batch["value"]))

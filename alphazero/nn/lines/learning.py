@@ -41,29 +41,26 @@ def gradients(
     """Return the gradients of the weights, given those of the answers."""
     if logits.shape != (len(planes), planes.shape[-1] ** 2) or scores.shape != (len(planes),):
         raise ValueError(f"gradients {logits.shape} and {scores.shape} do not fit planes {planes.shape}")
-    no_moves, unused = np.zeros(0, np.int64), np.zeros(0, np.float32)
-    targets = Targets(_bytes(planes), -1, no_moves, _floats(logits), _floats(scores), unused, unused)
+    unused = np.zeros(0, np.float32)
+    targets = Targets(_bytes(planes), 1, _floats(logits), _floats(scores), unused, unused)
     return _summed_gradients(weights, targets, threads, form)
 
 
 def loss_gradients(
     weights: Weights,
-    batch: tuple[NDArray[np.uint8], NDArray[np.int64], Floats, Floats],
+    batch: tuple[NDArray[np.uint8], Floats, Floats],
     value_weight: float,
     threads: int,
     form: Form | None,
 ) -> tuple[Weights, Floats]:
     """Return what `Network.fused_gradients` finds: the gradients, and the two mean losses."""
-    planes, moves, policy, values = batch
+    planes, policy, values = batch
     count, area = len(planes), planes.shape[-1] ** 2
-    if not count or moves.ndim != 2 or moves.shape != policy.shape or len(moves) != count or values.shape != (count,):
+    if not count or policy.shape != (count, area) or values.shape != (count,):
         raise ValueError(f"not a batch: {', '.join(str(array.shape) for array in batch)}")
-    if moves.size and not 0 <= moves.min() <= moves.max() < area:
-        raise ValueError(f"moves must lie in 0 to {area - 1}, got {moves.min()} to {moves.max()}")
     targets = Targets(
         planes=_bytes(planes),
-        entries=moves.shape[1],
-        moves=np.ascontiguousarray(moves, np.int64),
+        given=0,
         policy=_floats(policy),
         values=_floats(values),
         weights=np.array([1 / count, value_weight / count], np.float32),

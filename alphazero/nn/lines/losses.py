@@ -20,12 +20,11 @@ class Chunks(NamedTuple):
 
 
 class Targets(NamedTuple):
-    """A batch. With no moves to learn from, `entries` is -1, and `policy` and `values` hold the answers' gradients."""
+    """A batch. If the answers' gradients are `given`, `policy` and `values` hold those."""
 
     planes: Pointer  # [B, C, H * W]
-    entries: int
-    moves: Pointer  # [B, entries]
-    policy: Pointer  # [B, entries], or [B, H * W]
+    given: int
+    policy: Pointer  # [B, H * W]
     values: Pointer  # [B]
     weights: Pointer  # [2]: of one position's policy loss and value loss
     losses: Pointer  # [B, 2]
@@ -56,28 +55,25 @@ def learn(struct: Pointer, batch: Pointer, shared: Pointer) -> float:
         for index in range(chunks.bounds[chunk], chunks.bounds[chunk + 1]):
             planes = at(targets.planes, index * found[0].planes * area)
             call(passes.evaluate_planes, passes.context, planes, 1, logits, passes.answers)
-            if targets.entries < 0:
-                given, score = at(targets.policy, index * area), at(targets.values, index)
-                call(passes.backward, passes.transposed, passes.work, passes.changes, found, given, score, sums)
+            policy = at(targets.policy, index * area)
+            if targets.given:
+                score = at(targets.values, index)
+                call(passes.backward, passes.transposed, passes.work, passes.changes, found, policy, score, sums)
                 continue
 
-            moves, policy = at(targets.moves, index * targets.entries), at(targets.policy, index * targets.entries)
             most, mass, loss, whole = -math.inf, 0.0, 0.0, 0.0
             for move in range(area):
                 if planes[OWN * area + move] | planes[OPPONENT * area + move]:
                     logits[move] = OCCUPIED_LOGIT
                 most = max(most, logits[move])
-            for each in range(targets.entries):
-                mass += policy[each]
-                loss += policy[each] * (most - logits[moves[each]])
             for move in range(area):
                 logits[move] -= most
+                mass += policy[move]
+                loss -= policy[move] * logits[move]
                 logits[move] = math.exp(logits[move])
                 whole += logits[move]
             for move in range(area):
-                logits[move] *= targets.weights[0] * mass / whole
-            for each in range(targets.entries):
-                logits[moves[each]] -= targets.weights[0] * policy[each]
+                logits[move] = targets.weights[0] * (logits[move] * mass / whole - policy[move])
             targets.losses[2 * index] = loss + mass * math.log(whole)
 
             # The cross-entropy of the chance to win, whose logit is twice the score.

@@ -46,15 +46,13 @@ class LineNetwork(Network):
         weights = (getattr(self, name) for name in Weights._fields)
         return Outputs(*_ByKernels.apply(planes, self.threads, self.form, *weights))  # type: ignore[no-untyped-call]
 
-    def fused_gradients(
-        self, planes: Tensor, moves: Tensor, policy: Tensor, values: Tensor, value_weight: float
-    ) -> Tensor | None:
+    def fused_gradients(self, planes: Tensor, policy: Tensor, values: Tensor, value_weight: float) -> Tensor | None:
         """On a CPU, take each position forward, through the losses and back in one kernel."""
         if planes.device.type != "cpu" or numba.config.DISABLE_JIT:
             return None
         parameters = [getattr(self, name) for name in Weights._fields]
         weights = Weights(*(parameter.detach().numpy() for parameter in parameters))
-        batch = planes.numpy(), moves.numpy(), policy.numpy(), values.numpy()
+        batch = planes.numpy(), policy.numpy(), values.numpy()
         gradients, losses = learning.loss_gradients(weights, batch, value_weight, self.threads, self.form)
         for parameter, gradient in zip(parameters, gradients, strict=True):
             parameter.grad = torch.from_numpy(gradient)

@@ -54,4 +54,4 @@ def test_off_the_cpu_no_step_depends_on_the_data_and_most_arithmetic_is_spared()
             answers_and_gradients(network, function, planes)
         flops.append(counter.get_total_flops())
     assert flops[0] < flops[1] / 4
-    assert network.fused_gradients(planes, planes, planes, planes, 1.0) is None
+    assert network.fused_gradients(planes, planes, planes, 1.0) is None

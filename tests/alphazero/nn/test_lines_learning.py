@@ -10,12 +10,13 @@ from tests.alphazero.nn.test_lines import EVERY_FORM, SHAPES, planes_of, random_
 
 
 def batch_of(size, features="threats", count=20, targets=7):
-    """Targets repeat, and fall on stones and far from them; they need not sum to 1."""
+    """Targets fall on stones and far from them; they need not sum to 1."""
     generator, planes = torch.Generator().manual_seed(size), torch.from_numpy(planes_of(size, features, count))
     moves = torch.randint(size * size, (count, targets), generator=generator)
     policy = torch.rand((count, targets), generator=generator) * 2 / targets
     policy *= torch.where(occupied(planes).gather(1, moves), 1e-4, 1)
-    return planes, moves, policy, torch.rand(count, generator=generator) * 2 - 1
+    dense = torch.zeros(count, size * size).scatter_add_(1, moves, policy)
+    return planes, dense, torch.rand(count, generator=generator) * 2 - 1
 
 
 def occupied(planes):
@@ -32,9 +33,9 @@ def gradients(network):
 def test_fused_gradients_are_those_of_the_losses(form, shape, size, threads, targets):
     network, model = random_network(**shape)
     network.threads, network.form = threads, form
-    planes, moves, policy, values = batch = batch_of(size, model.architecture.features, 27, targets)
+    planes, policy, values = batch = batch_of(size, model.architecture.features, 27, targets)
     logits, scores = network.dense(planes)
-    policy_loss = -(logits.masked_fill(occupied(planes), -1e4).log_softmax(1).gather(1, moves) * policy).sum(1).mean()
+    policy_loss = -(logits.masked_fill(occupied(planes), -1e4).log_softmax(1) * policy).sum(1).mean()
     value_loss = functional.binary_cross_entropy_with_logits(2 * scores, (1 + values) / 2)
     (policy_loss + 0.7 * value_loss).backward()
     expected = gradients(network)
@@ -60,15 +61,12 @@ def test_weights_that_are_not_numbers_give_losses_that_are_not():
 
 
 def test_a_batch_is_checked_before_the_kernels_run():
-    network, (planes, moves, policy, values) = random_network()[0], batch_of(9)
-    for wrong in (moves + 81, moves - 81):
-        with pytest.raises(ValueError, match="moves must lie in 0 to 80"):
-            network.fused_gradients(planes, wrong, policy, values, 1.0)
-    for batch in ((planes, moves, policy[:, 1:], values), (planes, moves, policy, values[1:])):
+    network, (planes, policy, values) = random_network()[0], batch_of(9)
+    for batch in ((planes, policy[:, 1:], values), (planes, policy, values[1:])):
         with pytest.raises(ValueError, match="not a batch"):
             network.fused_gradients(*batch, 1.0)
     with pytest.raises(ValueError, match="takes 32 square planes"):
-        network.fused_gradients(planes[:, :8], moves, policy, values, 1.0)
+        network.fused_gradients(planes[:, :8], policy, values, 1.0)
 
 
 def test_other_networks_leave_it_to_autograd():

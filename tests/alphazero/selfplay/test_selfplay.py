@@ -8,8 +8,10 @@ from alphazero.config.file import load_config
 from alphazero.nn.backend import open_backend
 from alphazero.nn.model import load_model
 from alphazero.selfplay.episode import RESULTS, pack
+from alphazero.selfplay.packed import PackedGames
 from alphazero.selfplay.rounds import SelfPlay
 from alphazero.selfplay.starts import balanced_openings
+from alphazero.training.replay import Replay
 from gomoku.rules import Variant
 from mcts.evaluator import constant_evaluator
 from mcts.games import RECIPE, SLOT
@@ -37,7 +39,21 @@ def test_games_are_legal_finished_and_have_legal_targets(root):
             zip(np.split(game.policy_moves, cuts), np.split(game.policy, cuts), strict=True)
         ):
             assert not set(moves) & set(game.moves[:ply])
-            assert not len(policy) or 0.4 < policy.sum() < 1.01
+            assert not len(policy) or 0.989 < policy.sum() < 1.01
+
+
+def test_a_target_keeps_all_but_a_hundredth_of_the_visits_of_a_young_network():
+    settings = ["selfplay.simulations=400", "selfplay.max_moves=3", "selfplay.parallel=1", "selfplay.round_moves=6"]
+    config = load_config("paper", settings)
+    with closing(SelfPlay(config, UNIFORM, 1)) as selfplay:
+        games = PackedGames.of(selfplay.play([0]).episodes)
+    counts, stored = games.arrays["counts"].astype(int), games.arrays["policy"].astype(float)
+    assert np.add.reduceat(stored, counts.cumsum() - counts).min() > 0.989
+    replay = Replay(config)
+    replay.add(games, 100)
+    targets = replay.batch(np.arange(len(counts)), np.zeros(len(counts), np.int64)).policy
+    assert np.count_nonzero(targets, 1).tolist() == counts.tolist()
+    assert counts.min() > 50
 
 
 def test_a_proven_value_is_the_result():

@@ -9,7 +9,7 @@ import torch
 
 from alphazero.config.file import load_config
 from alphazero.config.sections import LearnerConfig
-from alphazero.selfplay.episode import POLICY_MOVES, EpisodeWriter, pack, unpack
+from alphazero.selfplay.episode import EpisodeWriter, pack, unpack
 from alphazero.selfplay.packed import NewestGames, PackedGames
 from alphazero.training.learner import Learner, explained_variance
 from alphazero.training.optimisers import LossScale, Optimiser, adapted_multiplier, learning_rate
@@ -65,7 +65,7 @@ def test_samples_turn_planes_and_targets_together():
             board.push((x, y))
     batch = replay.sample(300, np.random.default_rng(0))
     assert {
-        (p.tobytes(), m[0], v > 0) for p, m, v in zip(batch.planes, batch.moves, batch.values, strict=True)
+        (planes.tobytes(), policy.argmax(), value > 0) for planes, policy, value in zip(*batch, strict=True)
     } == expected
 
 
@@ -76,8 +76,8 @@ def test_a_batch_has_one_size_and_all_sizes_come_up():
     assert shapes == {(8, 32, 9, 9), (8, 32, 15, 15)}
 
 
-def test_replay_stays_flat_and_under_200_bytes_a_position():
-    game, replay, sizes = episode(range(10), 1, spread=POLICY_MOVES), Replay(load_config(None)), []
+def test_replay_stays_flat_and_under_200_bytes_a_position_with_24_moves():
+    game, replay, sizes = episode(range(10), 1, spread=24), Replay(load_config(None)), []
     for _ in range(10):
         replay.add(PackedGames.of([game] * 100), window=1000)
         sizes.append(replay.nbytes)
