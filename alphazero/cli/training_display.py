@@ -17,15 +17,18 @@ _FIGURES = (
     {"games": "{:,} games", "positions": "{:,} positions", "steps": "{:,} steps"},
     {"simulations_per_second": "{:,.0f} sims/s", "game_length": "length {:.0f}", "black_share": "black {:.0%}"},
     {"policy_loss": "policy loss {:.2f}", "value_loss": "value loss {:.3f}", "elo": "Elo {:+.0f}"},
+)
+_DEVICE_FIGURES = (
     {"device_busy_share": "device busy {:.0%}", "limited_by": "limited by {}"},
     {"waiting_share": "ranks wait {:.0%}", "weights_age_steps": "weights {:,} steps old"},
 )
 
 
 class TerminalDisplay(Display):
-    """Use it as a context."""
+    """Use it as a context. With `devices` it also shows how busy they are, and what limits them."""
 
-    def __init__(self) -> None:
+    def __init__(self, devices: bool) -> None:
+        self._rows = _FIGURES + _DEVICE_FIGURES if devices else _FIGURES
         self._console = Console(
             markup=False, highlight=False, emoji=False, soft_wrap=True, force_terminal=_is_terminal()
         )
@@ -61,8 +64,8 @@ class TerminalDisplay(Display):
             self.say(" | ".join([_clock(report["seconds"]), *self._lines(), self._status]))
 
     def _lines(self) -> list[str]:
-        known = self._figures
-        lines = (", ".join(text.format(known[name]) for name, text in row.items() if name in known) for row in _FIGURES)
+        known, rows = self._figures, self._rows
+        lines = (", ".join(text.format(known[name]) for name, text in row.items() if name in known) for row in rows)
         return [line for line in lines if line]
 
 

@@ -82,9 +82,11 @@ def _train(plan: "Plan", started: float, peers: "Peers | None" = None) -> None:
     from alphazero.cli.hints import closing_lines
     from alphazero.cli.training_display import TerminalDisplay
     from alphazero.training.launch import train
+    from alphazero.training.placement import run_device
 
+    display = TerminalDisplay(devices=peers is not None or run_device(plan.config) != "cpu")
     # A rank's guard hears its signals.
-    with TerminalDisplay() as display, caught_signals(() if peers else STOP_SIGNALS) as caught, _quiet_writer():
+    with display, caught_signals(() if peers else STOP_SIGNALS) as caught, _quiet_writer():
         learned = train(*plan, started=started, display=display, stopped=lambda: bool(caught), peers=peers)
         for line in closing_lines(plan.config, plan.path) if learned else [f"Saved in {plan.path}."]:
             display.say(line)

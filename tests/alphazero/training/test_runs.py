@@ -65,7 +65,9 @@ def test_smoke_plays_learns_rates_and_saves(tmp_path, capsys):
     assert tags >= {"selfplay/game_length", "selfplay/black_share", "selfplay/duplicate_share", "learner/gradient_norm"}
     assert tags >= {"speed/simulations_per_second", "speed/batch_size"}
     assert b"learner.rate" in events.PluginTagToContent("hparams")["_hparams_/session_start_info"]
-    assert f"net:model={tmp_path}" in capsys.readouterr().out
+    out = capsys.readouterr().out
+    assert f"net:model={tmp_path}" in out
+    assert ("limited by" in out, "limited_by" in last) == (False, True)
     assert make_player(f"net:model={tmp_path},sims=8").choose(Board()).best.move
 
 
