@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import alphazero
+import gomoku.records
 
 ROOT = Path(__file__).parents[2]
 EXPECTED = {"best_move.py": "visits: ", "own_player.py": "neighbourly: +", "tournament.py": "alphabeta:depth=2: "}
@@ -24,7 +25,7 @@ def test_examples_run(example, capsys):
 @pytest.mark.parametrize("name", alphazero.__all__)
 def test_public_names_exist_and_are_documented(name):
     assert getattr(alphazero, name).__name__ == name
-    assert any(f"`{name}" in (ROOT / "docs" / page).read_text("utf-8") for page in ("tournaments.md", "research.md"))
+    assert getattr(alphazero, name).__doc__
 
 
 def test_the_researchers_page_runs(tmp_path, monkeypatch, capsys):
@@ -32,6 +33,12 @@ def test_the_researchers_page_runs(tmp_path, monkeypatch, capsys):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "research.md").read_text("utf-8"), re.DOTALL)
     exec("\n".join(blocks), {})
     assert re.search(r"[+-]\d+ Elo \([+-]\d+ to [+-]\d+\)", capsys.readouterr().out)
+
+
+def test_the_researchers_page_lists_what_is_public():
+    listed = (ROOT / "docs" / "research.md").read_text("utf-8").partition("## What is public")[2]
+    names = {*alphazero.__all__, *gomoku.__all__, *gomoku.records.__all__}
+    assert {name for name in names if f"`{name}`" not in listed} == set()
 
 
 def test_importing_loads_no_compiler():
