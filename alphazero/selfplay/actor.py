@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from typing import Any
 
+import numba
 import numpy as np
 
 from alphazero.config.sections import Config, SelfPlayConfig
@@ -35,6 +37,7 @@ class Actor:
         self._games = _new_games(config, self._variants, starts, self._search)
         self._tally = {name: self._games.tally[name] for name in TALLY.names or ()}
         self._phases, self._counters = self._games.slots["phase"], self._games.slots[_COUNTERS]
+        self._advance: Callable[..., int] | None = None
 
     def play(
         self,
@@ -66,8 +69,10 @@ class Actor:
         search, tally, experience = self._search, self._tally, Experience()
         native, busy = native_of(self._evaluator, search.size), search.forest.heads["status"]
         address = (native.function, native.context) if native else (0, 0)
+        arguments = search.batches[0], self._games, search.size, *address
+        self._advance = self._advance or _compiled_advance(search.forest, *arguments)
         while not stopped():
-            event = selfplay.advance(search.forest, search.batches[0], self._games, search.size, *address)
+            event = self._advance(search.forest, *arguments)
             self._pulse()
             if event == selfplay.PASS_OVER:
                 if waiting := int(tally["waiting"][0]):
@@ -134,6 +139,13 @@ def compile_selfplay() -> None:
 def selfplay_is_compiled() -> bool:
     """Whether self-play can start without waiting for the compiler."""
     return is_compiled(selfplay.advance)
+
+
+def _compiled_advance(*arguments: object) -> Callable[..., int]:
+    """Return `advance` for arguments of these types alone. Numba would look at all their arrays in every call."""
+    kernel: Any = selfplay.advance
+    compiled: Callable[..., int] = kernel if numba.config.DISABLE_JIT else kernel.compile(numba.typeof(arguments).types)
+    return compiled
 
 
 def _new_games(config: Config, variants: Sequence[Variant], starts: Starts, search: Search) -> Games:
