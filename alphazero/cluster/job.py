@@ -90,8 +90,8 @@ class Job:
     def warm_up(self) -> float:
         """Compile or load the kernels of self-play. Return the seconds until every host had compiled them."""
         started = time.monotonic()
-        # Processes that write Numba's cache at once can corrupt it. Hosts may share a cache, so rank 0 goes first;
-        # they may not, so the first rank on each goes next. The others only read.
+        # To compile only once: hosts may share a cache, so rank 0 goes first; they may not, so the first rank on each
+        # goes next. The others only read.
         for turn in (self.world.rank == 0, self.world.rank > 0 and self.local_rank == 0):
             if turn:
                 self._compile()
