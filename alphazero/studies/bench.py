@@ -1,7 +1,6 @@
 """How fast self-play is, against the bare network and against the bare search."""
 
 import itertools
-import shlex
 import subprocess
 import time
 from collections.abc import Callable
@@ -21,6 +20,7 @@ from alphazero.selfplay.episode import Episode, Experience
 from alphazero.selfplay.packed import PackedExperience
 from alphazero.selfplay.rounds import SelfPlay
 from alphazero.studies.python_lock import locked_share
+from alphazero.system.text import split_words
 from alphazero.training.learner import Learner
 from alphazero.training.placement import run_device, search_threads
 from alphazero.training.sampler import Sampler
@@ -119,7 +119,7 @@ def agreement(first: Evaluator, second: Evaluator, planes: np.ndarray) -> float:
 def outside_rate(command: str) -> float:
     """Run a command that ends by printing another program's simulations per CPU second."""
     try:
-        rate = float(subprocess.run(shlex.split(command), capture_output=True, check=True).stdout.split()[-1])
+        rate = float(subprocess.run(split_words(command), capture_output=True, check=True).stdout.split()[-1])
     except (subprocess.CalledProcessError, ValueError, IndexError):
         rate = 0.0
     if not rate > 0:
