@@ -32,7 +32,8 @@ def command(
     from mcts.solver.search import Solution
 
     require(0 < time < float("inf"), f"--time must be a positive number of seconds, got {time}")
-    records = up_to(load_games(games, size, rule, connect, top_down), ply)
+    whole = load_games(games, size, rule, connect, top_down)
+    records = up_to(whole, ply)
     with SgfOutput(out, force) as written:
         load_solver()
         for number, (source, game) in enumerate(records):
@@ -44,8 +45,10 @@ def command(
                 lines = output.solution_lines(source, game, solution, fours)
                 print(*([""] if number else []), *lines, sep="\n", flush=True)
             if out:
-                node = game.node(len(game.moves))
-                add_comment(node, output.solution_verdict(board, solution, fours))
+                kept = whole[number][1]  # With the moves past --ply, beside which the proof is a variation.
+                node = kept.node(len(game.moves))
+                if not board.outcome:
+                    add_comment(node, output.solution_verdict(board, solution, fours))
                 if solution.proof and not add_proof(node, board, solution.proof):
                     print("warning: the proof is too large for a tree; its longest branches are cut", file=sys.stderr)
-                written.append(game)
+                written.append(kept)

@@ -85,3 +85,18 @@ def test_refusals(solve, arguments, fault):
     printed = solve(TWO_THREES, *arguments, status=1)
     assert fault in printed.err
     assert (printed.out, printed.err.count("\n")) == ("", 1)
+
+
+def test_out_keeps_the_moves_past_ply(solve, tmp_path):
+    (path := tmp_path / "game.sgf").write_text(
+        "(;SZ[9]RE[W+R]AB[df][ef][fe][fd]AW[aa][ai][ia][ii]PL[B];B[bb]C[mine];W[ff])"
+    )
+    solve(path, "--ply", "0", "--out", path, "--force")
+    [game] = read_games(path)
+    assert (game.moves, game.result, game.node(1).comment) == ([(1, 1), (5, 5)], "white", "mine")
+    assert [node.move for node in game.tree.children] == [(1, 1), (5, 5)]
+
+
+def test_out_passes_no_verdict_on_a_finished_game(solve, tmp_path):
+    solve("a1b1a2b2a3b3a4b4a5", "--out", path := tmp_path / "over.sgf")
+    assert not any(node.comment for node in read_games(path)[0].tree.walk())
