@@ -1,5 +1,6 @@
 """Writing a proof or a review into a game's tree, for SGF."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -15,6 +16,10 @@ MOST_MOVES = 100_000
 
 _LINE = 15
 """The most plies in a better line that is no proof."""
+
+_CHANCE = re.compile(r"^Black's win chance: \d+%\.$\n?", re.MULTILINE)
+_VALUE = re.compile(r"-?[01]\.\d{3}")
+"""The comment and the `V` that a review writes."""
 
 
 def add_proof(node: Node, board: Board, proof: Proof, most: int = MOST_MOVES) -> bool:
@@ -54,13 +59,15 @@ def reviewed(
 ) -> GameRecord:
     """Return a copy of the game with each move's value, and at each mistake a mark and the better line.
 
-    `analysis`, of the position after `plies` or all moves, goes into a comment. What the tree holds already stays.
+    `analysis`, of the position after `plies` or all moves, goes into a comment. What the tree holds already stays,
+    but for the values of an earlier review.
     """
     game, tree = replace(game), game.tree.copy()
     game.tree = tree
     for ply, item in enumerate(review):
         node = game.node(ply + 1)
         if item.value is not None:
+            _drop_value(node)
             add_comment(node, _chance(item.value, item.colour))
             node.properties.setdefault("V", [f"{_for_black(item.value, item.colour):.3f}"])
         if item.mistake:
@@ -82,6 +89,13 @@ def add_comment(node: Node, words: str) -> None:
     """Add a line to a node's comment, unless it is there already."""
     if words not in node.comment:
         node.comment = f"{node.comment}\n{words}".strip()
+
+
+def _drop_value(node: Node) -> None:
+    if _CHANCE.search(node.comment):
+        node.comment = _CHANCE.sub("", node.comment).strip()
+        if _VALUE.fullmatch("".join(node.properties.get("V", ()))):
+            del node.properties["V"]
 
 
 def _chance(value: float, colour: Colour) -> str:

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+from alphazero.players.annotate import reviewed
 from alphazero.players.base import Analysis, Candidate, Limit, Player
 from alphazero.players.review import analyse_position, analysis_limit, judge_move, review_game
 from alphazero.players.spec import make_player, parse_player
@@ -80,3 +81,12 @@ def test_a_win_by_fours_is_shown_whoever_analyses():
 )
 def test_analysis_is_always_bounded(player, outer, bounds):
     assert analysis_limit(parse_player(player), outer) == Limit(analyse=True, **bounds)
+
+
+def test_a_second_review_replaces_the_values_of_the_first_but_not_the_users():
+    [game] = parse_games("(;B[hh];W[ao]C[mine];B[cm]V[7])")
+    for value in (0.1, 0.2):
+        script = {"h8a1": {"c3": value}, "h8a1c3": {"e5": -value}}
+        game = reviewed(game, review_game(Scripted(script), game, Limit()))
+    assert game.node(2).properties == {"C": ["mine\nBlack's win chance: 60%."], "V": ["0.200"]}
+    assert game.node(3).properties["V"] == ["7"]
