@@ -43,7 +43,7 @@ TEN_LEVELS = (
     Level("Expert", 24, _VARIED),
     Level("Champion", 100, _VARIED),
     Level("Master", 400, _VARIED),
-    Level("Grandmaster", 2000, _VARIED),
+    Level("Grandmaster", 1600, _VARIED),
 )
 """Weakest first."""
 
