@@ -55,17 +55,21 @@ def review_game(player: Player, game: GameRecord, limit: Limit) -> Iterator[Revi
     The game is judged from its end, so that a loss which is seen late is traced to the move that caused it.
     """
     board, verdicts = game.board(), []
-    value = _value_after(player, board, limit)[0] if game.moves else None
+    value = value_after(player, board, limit)[0] if game.moves else None
     for move in reversed(game.moves):
         board.pop()
-        verdict = judge_move(player, board, move, value, limit)
-        verdicts.append(verdict)
-        worth = verdict.best.value
-        # The game may show more than the search saw. Smaller differences are noise, which must not add up.
-        if worth is not None and value is not None and value - worth >= 2 * COST:
-            worth = value
-        value = None if worth is None else 0.0 - worth
+        verdicts.append(judge_move(player, board, move, value, limit))
+        value = value_before(verdicts[-1])
     yield from reversed(verdicts)
+
+
+def value_before(verdict: ReviewedMove) -> float | None:
+    """Return the value of the position in which a move was made, for the side that had just moved."""
+    worth, value = verdict.best.value, verdict.value
+    # The game may show more than the search saw. Smaller differences are noise, which must not add up.
+    if worth is not None and value is not None and value - worth >= 2 * COST:
+        worth = value
+    return None if worth is None else 0.0 - worth
 
 
 def judge_move(player: Player, board: Board, move: Point, value: float | None, limit: Limit) -> ReviewedMove:
@@ -123,7 +127,7 @@ def _alternatives(analysis: Analysis, move: Point) -> list[Candidate]:
 def _searched_after(player: Player, board: Board, move: Point, limit: Limit) -> Candidate:
     after = board.copy()
     after.push(move)
-    value, reply = _value_after(player, after, limit)
+    value, reply = value_after(player, after, limit)
     if reply is None:
         return candidate_of((move,), value, int(value == 1))
     plies = (reply.loss_in or 0) - (reply.win_in or 0)
@@ -132,7 +136,7 @@ def _searched_after(player: Player, board: Board, move: Point, limit: Limit) -> 
     return candidate_of((move, *(reply.pv or (reply.move,))), value, plies)
 
 
-def _value_after(player: Player, board: Board, limit: Limit) -> tuple[float | None, Candidate | None]:
+def value_after(player: Player, board: Board, limit: Limit) -> tuple[float | None, Candidate | None]:
     """Return a position's value for the side that has just moved, and the best reply."""
     if board.outcome:
         return float(board.outcome != "draw"), None
