@@ -4,6 +4,7 @@ A result lives in its `BackgroundJob` and nowhere else, so whoever drops a job c
 """
 
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from queue import SimpleQueue
@@ -25,6 +26,8 @@ class BackgroundJob(Generic[T]):
     loading: bool = False
     done: bool = False
     cancelled: bool = False
+    ended: float | None = None
+    """When, by `time.monotonic`."""
 
 
 class JobThread:
@@ -41,6 +44,12 @@ class JobThread:
         self._queue.put((job, work))
         return job
 
+    def wait(self, seconds: float) -> None:
+        """Wait for the jobs that are queued, but no longer than this."""
+        reached = threading.Event()
+        self.submit(lambda job: reached.set())
+        reached.wait(seconds)
+
     def close(self) -> None:
         """Let the thread end after the jobs that are queued; do not wait for it."""
         self._queue.put(None)
@@ -53,4 +62,4 @@ class JobThread:
                     job.result = work(job)
             except Exception as error:  # Whatever goes wrong in a player or a file, the game must stay.
                 job.error = describe_error(error)
-            job.done = True
+            job.ended, job.done = time.monotonic(), True

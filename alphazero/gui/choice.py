@@ -1,14 +1,19 @@
 """What a new game is to be."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import date
 
-from alphazero.gui.game import BranchedGame
+from alphazero.gui.game import GameTree, Seat
 from alphazero.nn.model import model_path
-from alphazero.players.levels import DEFAULT_LEVEL, LEVELS
+from alphazero.players.levels import DEFAULT_NUMBER, level_player
 from alphazero.players.spec import parse_player
-from gomoku.errors import GomokuError
+from gomoku.clock import Clock
+from gomoku.errors import GomokuError, require, unknown
 from gomoku.position import Position
-from gomoku.rules import Rule, check_game
+from gomoku.procedures import TITLES, Procedure
+from gomoku.records import GameRecord
+from gomoku.rules import COLOURS, Colour, Rule, check_game
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -16,23 +21,56 @@ class Choice:
     """The new-game panel's answers."""
 
     black: str = "human"
-    white: str = LEVELS[DEFAULT_LEVEL]
+    """Under an opening rule, the player who opens."""
+
+    white: str = level_player(DEFAULT_NUMBER)
     size: int = 15
     rule: Rule = "freestyle"
     connect: int = 5
     opening: bool = False
     """Whether to begin from a few stones that favour neither side."""
 
+    opening_rule: str | None = None
+    clock: str = ""
+    """The words of `--clock`, with spaces between them."""
+
     def check(self) -> None:
         """Raise `GomokuError` for whatever can be seen to be wrong without loading a player."""
         check_game(self.size, self.rule, self.connect)
         check_player(self.black)
         check_player(self.white)
+        read_clocks(self.clock.split())
+        if self.opening_rule is not None:
+            Procedure.begin(self.opening_rule, Position(size=self.size, rule=self.rule, connect=self.connect))
+            check_deciders(self.opening_rule, (self.black, self.white))
 
-    def game(self) -> BranchedGame:
+    def game(self) -> GameTree:
         """Return the game before its first move."""
-        start = Position(size=self.size, rule=self.rule, connect=self.connect)
-        return BranchedGame(start, {"black": self.black, "white": self.white})
+        game = GameTree(GameRecord(self.size, self.rule, [], self.connect))
+        game.in_play = True
+        game.root.properties["DT"] = [date.today().isoformat()]
+        if self.opening_rule:
+            rule = f"{self.rule.title()} ({TITLES[self.opening_rule]})"
+            game.root.properties |= {"RU": [rule], "ON": [self.opening_rule]}
+        clocks = read_clocks(self.clock.split())
+        game.seats = [Seat(getattr(self, colour), str(clocks.get(colour, ""))) for colour in COLOURS]
+        if (clock := clocks.get("black")) and clock == clocks.get("white"):
+            game.root.properties["TM"] = [f"{clock.match:g}"]
+            if clock.increment:
+                game.root.properties["OT"] = [f"{clock.increment:g} fischer"]
+        return game
+
+
+def read_clocks(words: Iterable[str]) -> dict[Colour, Clock]:
+    """Return the sides' clocks. `black=CLOCK` or `white=CLOCK` is one side's, and a bare `CLOCK` any other's."""
+    clocks: dict[str, Clock] = {}
+    for word in words:
+        side, named, control = word.lower().rpartition("=")
+        if named and side not in COLOURS:
+            raise unknown("side for a clock", side, COLOURS)
+        require(side not in clocks, f"there are two clocks for {side or 'both sides'}")
+        clocks[side] = Clock.parse(control)
+    return {colour: clock for colour in COLOURS if (clock := clocks.get(colour, clocks.get("")))}
 
 
 def check_player(text: str) -> None:
@@ -43,3 +81,9 @@ def check_player(text: str) -> None:
             model_path(model)
     except OSError as error:
         raise GomokuError(f"{model}: {error.strerror}") from None
+
+
+def check_deciders(opening_rule: str, players: Iterable[str]) -> None:
+    """Raise `GomokuError` if one of the PLAYERs cannot be asked for its decisions under an opening rule."""
+    if opening_rule != "swap2" and any(parse_player(player).kind == "engine" for player in players):
+        raise GomokuError(f"an outside engine can open only by Swap2, not by {TITLES[opening_rule]}")

@@ -1,4 +1,4 @@
-"""Every action of the window, with its keys. The key list and the buttons' tips are made from this table."""
+"""Every action of the window, with its keys. The menus, the key list and the buttons' tips are made from this table."""
 
 from typing import NamedTuple
 
@@ -15,48 +15,80 @@ class Action(NamedTuple):
         return ", ".join(key.title() for key in self.keys)
 
 
-GROUPS: dict[str, dict[str, Action]] = {
-    "Play": {
+MENUS: dict[str, dict[str, Action]] = {
+    "Game": {
         "new": Action(("n", "ctrl+n"), "New game, or other players"),
-        "undo": Action(("u", "ctrl+z"), "Undo your last move"),
-        "redo": Action(("r", "ctrl+y"), "Redo"),
+        "set_up": Action(("e",), "Set up a position"),
+        "open": Action(("o", "ctrl+o"), "Open a file"),
+        "my_games": Action(("ctrl+g",), "Your finished games"),
+        "earlier": Action(("ctrl+e",), "Recent and unsaved games"),
+        "bring_back": Action(("ctrl+b",), "Bring back the game before"),
+        "games": Action(("g",), "The file's games"),
+        "next_game": Action(("page down",), "Next game of the file"),
+        "last_game": Action(("page up",), "Previous game of the file"),
+        "details": Action(("i",), "Names, event and rule"),
+        "save": Action(("ctrl+s",), "Save"),
+        "save_as": Action(("ctrl+shift+s",), "Save as"),
+        "picture": Action(("ctrl+p",), "Save a picture"),
+        "copy": Action(("ctrl+c",), "Copy the moves"),
+        "paste": Action(("ctrl+v",), "Paste moves or a diagram"),
+        "quit": Action(("ctrl+q",), "Quit"),
+    },
+    "Play": {
+        "take_back": Action(("u",), "Take back your last move"),
+        "redo_turn": Action(("r",), "Play it again"),
         "hint": Action(("h",), "Hint"),
         "move_now": Action(("space",), "Make the program move now"),
         "pause": Action(("p",), "Pause, or play on from here"),
+        "pass": Action(("z",), "Pass"),
         "swap": Action(("s",), "Swap sides"),
         "resign": Action(("ctrl+r",), "Resign"),
-        "aim": Action(("shift+arrows",), "Point at the board"),
-        "place": Action(("enter",), "Play where you point"),
     },
-    "Files": {
-        "open": Action(("o", "ctrl+o"), "Open a game, or drop it here"),
-        "save": Action(("ctrl+s",), "Save the game"),
-        "picture": Action(("ctrl+p",), "Save a picture"),
-        "copy": Action(("ctrl+c",), "Copy the moves"),
-        "paste": Action(("ctrl+v",), "Paste moves"),
-        "next_game": Action(("page down",), "Next game of the file"),
-        "last_game": Action(("page up",), "Previous game of the file"),
+    "Tree": {
+        "undo": Action(("ctrl+z",), "Undo the last change"),
+        "redo": Action(("ctrl+y",), "Redo it"),
+        "comment": Action(("c",), "Write a comment"),
+        "mark": Action(("b",), "Labels and marks"),
+        "promote": Action(("ctrl+up",), "Make this the main line"),
+        "delete": Action(("delete",), "Delete from this move on"),
+        "line": Action(("l",), "Next variation"),
     },
     "Study": {
         "analyse": Action(("a",), "Live analysis"),
         "policy": Action(("y",), "The network's policy"),
+        "threats": Action(("t",), "Fours, threes and forks"),
+        "solve": Action(("w",), "Find the win"),
+        "solve_fours": Action(("f",), "Find a win by fours"),
+        "review": Action(("v",), "Review the game"),
+        "mistake": Action(("x",), "Next mistake"),
+        "retry": Action(("j",), "Try this move again"),
+        "better": Action(("d",), "Add the better line"),
+    },
+    "View": {
         "numbers": Action(("m",), "Move numbers"),
+        "next_moves": Action((".",), "The tree's next moves"),
+        "turn": Action(("q",), "Turn the board"),
+        "mirror": Action(("ctrl+m",), "Mirror the board"),
+        "full_screen": Action(("f11",), "Full screen"),
+        "keys": Action(("k", "f1"), "All keys"),
+    },
+}
+
+GROUPS = MENUS | {
+    "Moving about": {
         "back": Action(("left",), "One move back"),
         "forward": Action(("right",), "One move forward"),
-        "back_ten": Action(("up",), "Ten moves back"),
-        "forward_ten": Action(("down",), "Ten moves forward"),
+        "above": Action(("up",), "The alternative above"),
+        "below": Action(("down",), "The alternative below"),
+        "back_ten": Action(("ctrl+left",), "Ten moves back"),
+        "forward_ten": Action(("ctrl+right",), "Ten moves forward"),
         "first": Action(("home",), "The start"),
         "last": Action(("end",), "The last move"),
-        "mistake": Action(("x",), "Next mistake"),
-        "line": Action(("l",), "Next variation"),
-    },
-    "Window": {
-        "bring_back": Action(("ctrl+b",), "Bring back the game before"),
-        "keys": Action(("k", "f1"), "These keys"),
-        "full_screen": Action(("f11",), "Full screen"),
-        "dismiss": Action(("escape",), "Close a panel or a message"),
-        "quit": Action(("ctrl+q",), "Quit; the game is remembered"),
-    },
+        "aim": Action(("shift+arrows",), "Point at the board"),
+        "place": Action(("enter",), "Click where you point"),
+        "choose": Action(("1-8",), "The buttons under the status"),
+        "dismiss": Action(("escape",), "Close, or stop"),
+    }
 }
 
 ACTIONS = {name: action for group in GROUPS.values() for name, action in group.items()}

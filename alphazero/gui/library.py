@@ -1,32 +1,39 @@
-"""Games on their way in and out of a session: files, and move strings."""
+"""Games on their way in and out of a session: files, move strings and diagrams."""
 
 import os
 import re
 import warnings
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
+from alphazero.gui import commands
 from alphazero.gui.background import BackgroundJob
-from alphazero.gui.game import BranchedGame
+from alphazero.gui.document import Assume, Document, FileState
+from alphazero.gui.notes import read_diagram
 from alphazero.gui.ruling import load_rules
 from alphazero.gui.session import Session
-from gomoku.errors import GomokuError
-from gomoku.records import GameRecord, RecordWarning, format_games, format_moves, parse_games, read_games, write_games
-from gomoku.rules import MAX_SIZE, Colour, Rule
+from gomoku.errors import GomokuError, require
+from gomoku.position import Position
+from gomoku.records import GameRecord, RecordWarning, format_games, format_moves, parse_games, parse_moves, write_games
+from gomoku.records.tree import usual_turn
+from gomoku.rules import MAX_SIZE, Colour
 
 T = TypeVar("T")
 
+WHOLE_FORMATS = (".sgf", ".lib")
+"""Those that hold a tree."""
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Assume:
-    """What to assume where a game does not say, and who is to play it on."""
 
-    size: int | None = None
-    rule: Rule | None = None
-    connect: int | None = None
-    players: dict[Colour, str] = field(default_factory=dict)
+@dataclass(frozen=True, slots=True)
+class Question:
+    """Something to ask the user. The last answer is the likeliest, and giving none changes nothing."""
+
+    title: str
+    text: str
+    answers: Mapping[str, Callable[[], object]]
 
 
 class Library:
@@ -34,36 +41,77 @@ class Library:
 
     def __init__(self, session: Session) -> None:
         self.session = session
-        self._records: list[GameRecord] = []
-        self._index = 0
-        self._shown: BranchedGame | None = None
+        self.question: Question | None = None
+        """What has not yet been asked; the reader takes it away."""
 
     @property
     def place(self) -> str:
-        """`game 2 of 40`, if the game on show is one of a file's several."""
-        several = len(self._records) > 1 and self._shown is self.session.game
-        return f"game {self._index + 1} of {len(self._records)}" if several else ""
+        """`game 2 of 40`, if the game on show is one of several."""
+        document = self.session.document
+        return f"game {document.index + 1:,} of {len(document.records):,}" if len(document.records) > 1 else ""
 
-    def open(self, path: Path, assume: Assume | None = None) -> None:
-        """Show the first game of a file."""
+    @property
+    def home(self) -> Path | None:
+        """The file that can be saved over unasked: it holds a tree, was read whole, and has not changed since."""
+        file = self.session.document.file
+        fit = file and file.sound and file.path.suffix.lower() in WHOLE_FORMATS and file.is_current()
+        return file.path if file and fit else None
+
+    def open(
+        self, path: Path, assume: Assume | None = None, players: Mapping[Colour, str] = {}, *, discard: bool = False
+    ) -> None:
+        """Show the first game of a file, with these PLAYERs to play it on."""
         given = assume or Assume()
-        self._read(lambda: read_games(path, given.rule, given.size, connect=given.connect), given, path)
 
-    def paste(self, text: str, assume: Assume | None = None) -> None:
+        def read() -> tuple[Document, str]:
+            file = FileState.take(path, given)
+            records, warning = _with_warnings(lambda: given.read(path))
+            return Document(records, replace(file, sound=not warning)), warning
+
+        self._read(read, lambda document, warning: self._show(document, warning, players, discard))
+
+    def paste(
+        self, text: str, assume: Assume | None = None, players: Mapping[Colour, str] = {}, *, discard: bool = False
+    ) -> None:
         """Show the game in a text. A move string is by default for the size and rule of the game on show."""
-        if not text.strip():
-            raise GomokuError("There are no moves to paste")
-        given = assume or self._like_this_game(text[:10_000].lower())
-        self._read(lambda: parse_games(text, given.rule, given.size, connect=given.connect), given, None)
+        require(bool(text.strip()), "There are no moves to paste")
+        given, session = assume or self._like_this_game(text[:10_000].lower()), self.session
+        if stones := self._diagram(text) or (session.editing and _stones_of(text, given)):
+            commands.set_up(session, stones)
+            return
+
+        def read() -> tuple[Document, str]:
+            records, warning = _with_warnings(lambda: parse_games(text, given.rule, given.size, connect=given.connect))
+            return Document(records), warning
+
+        def done(document: Document, warning: str) -> None:
+            if not (warning and (stones := _stones_of(text, given))):
+                self._show(document, warning, players, discard)
+                return
+            read, total = len(document.records[0].moves), len(stones.stones())
+            words = f"As a game, these {total} stones stop after {read}. They may be a diagram's, in no order."
+            answers = {
+                "Read as a game": lambda: self._show(document, warning, players, discard),
+                "Set up a position": lambda: commands.set_up(session, stones),
+            }
+            self.question = Question("A game or a position?", words, answers)
+
+        self._read(read, done)
+
+    def turn_to(self, index: int) -> None:
+        """Show another of the games. All keep their changes."""
+        require(bool(self.place), "This is not one of a file's several games")
+        self.session.require_loaded()
+        self.session.document.index = index % len(self.session.document.records)
+        self.session.show_game()
 
     def turn_page(self, step: int) -> None:
         """Show the next game of the file, or with -1 the one before."""
-        if not self.place:
-            raise GomokuError("This is not one of a file's several games")
-        earlier, untouched = self.session.memory.previous, self._untouched()
-        self._show((self._index + step) % len(self._records), {})
-        if untouched:  # The file still has that game, so the one from before the file is worth more.
-            self.session.memory.previous = earlier
+        self.turn_to(self.session.document.index + step)
+
+    def bring_back(self) -> None:
+        """Change places with the game before."""
+        self.session.take_up(self.session.desk.previous())
 
     def moves_text(self) -> str:
         """Return the position on show as a move string, or as SGF if it has set-up stones."""
@@ -72,68 +120,109 @@ class Library:
             moves, setup = list(position.moves), dict(position.setup)
             record = GameRecord(position.size, position.rule, moves, position.connect, setup, position.first)
             return format_games([record], "sgf")
-        if not position.moves:
-            raise GomokuError("There are no moves yet")
+        require(bool(position.moves), "There are no moves yet")
         return format_moves(position.moves, position.size)
 
-    def save(self, path: Path, *, overwrite: bool = False) -> None:
-        """Write the whole line, in the format of the name's suffix."""
-        if not self.session.ready:
-            raise GomokuError("One moment: the game is still loading")
-        record = self.session.game.record()
-        self.write(path, lambda: write_games(path, [record]), overwrite=overwrite)
+    def save(
+        self, path: Path, *, overwrite: bool = False, only_shown: bool = False, then: Callable[[], object] | None = None
+    ) -> None:
+        """Write the games in the format of the name's suffix, and `then` go on."""
+        session, document, suffix = self.session, self.session.document, path.suffix.lower()
+        session.require_loaded()
+        records = document.snapshot(only_shown=only_shown)
+        revisions = {game: game.history.revision for game in document.trees.values()}
+        alone = len(document.records) == 1
+        whole = (suffix == ".sgf" and not only_shown) or (suffix in WHOLE_FORMATS and alone)
 
-    def write(self, path: Path, writer: Callable[[], None], *, overwrite: bool) -> None:
+        def write() -> None:
+            write_games(path, games := records())
+            if suffix == ".lib" and any(map(_has_more_than_a_library, games)):
+                warnings.warn("a library has no names, results or shapes; SGF keeps them", RecordWarning, stacklevel=1)
+
+        def saved() -> None:
+            if whole:
+                with suppress(OSError):
+                    document.file = FileState.take(path, Assume(rule=document.game.start.rule))
+                for game, revision in revisions.items():
+                    game.saved_revision = revision
+            if then:
+                then()
+
+        self.write(path, write, overwrite=overwrite, then=saved)
+
+    def write(
+        self, path: Path, writer: Callable[[], None], *, overwrite: bool, then: Callable[[], object] = lambda: None
+    ) -> None:
         """Have `writer` write `path`, unless that would replace a file without leave."""
 
         def work(job: BackgroundJob[str]) -> str:
-            if not overwrite and os.path.lexists(path):
-                raise GomokuError(f"{path} exists already")
+            require(overwrite or not os.path.lexists(path), f"{path} exists already")
             return _with_warnings(writer)[1]
 
         def done(warning: str) -> None:
-            self._note_folder(path)
+            self.session.memory.folder = str(path.absolute().parent)
             self.session.say(f"Saved {path}{warning}")
+            then()
 
-        self.session.pending.add(f"save {path}", self.session.disk.submit(work), done, failure="Not saved")
+        self.session.pending.add(f"save {path}", self.session.desk.disk.submit(work), done, failure="Not saved")
 
     def _like_this_game(self, text: str) -> Assume:
         """Return the size and rule on show for a move string; a larger usual size if its moves need one."""
-        if ";" in text or "piskvorky" in text:
-            return Assume()
         start = self.session.game.start
+        if "[" in text or "<" in text or "piskvorky" in text:
+            return Assume()
         reach = [max(ord(column) - ord("a") + 1, int(row)) for column, row in re.findall(r"([a-v])(\d\d?)", text)]
         size = next((size for size in (start.size, 15, 20) if size >= max(reach, default=0)), MAX_SIZE)
         return Assume(size=size, rule=start.rule, connect=start.connect if size == start.size else None)
 
-    def _read(self, reader: Callable[[], list[GameRecord]], assume: Assume, path: Path | None) -> None:
-        def work(job: BackgroundJob[tuple[list[GameRecord], str]]) -> tuple[list[GameRecord], str]:
-            load_rules()
-            return _with_warnings(reader)
+    def _diagram(self, text: str) -> Position | None:
+        if not (diagram := read_diagram(text)):
+            return None
+        (size, stones), start = diagram, self.session.game.start
+        empty = start if size == start.size else Position(size=size, rule=start.rule)
+        return replace(empty, setup=tuple(stones.items()), first=usual_turn(stones))
 
-        def done(result: tuple[list[GameRecord], str]) -> None:
-            self._records, warning = result
-            self._show(0, assume.players)
-            if path:
-                self._note_folder(path)
-            count = f" ({len(self._records):,} games)" if self.place else ""
-            self.session.say(f"Opened {path.name if path else 'the moves'}{count}{warning}")
+    def _read(self, reader: Callable[[], tuple[Document, str]], then: Callable[[Document, str], None]) -> None:
+        def work(job: BackgroundJob[tuple[Document, str]]) -> tuple[Document, str]:
+            load_rules()
+            document, warning = reader()
+            for index in range(1 if document.file else len(document.records)):
+                document.tree(index)
+            return document, warning
+
+        def done(result: tuple[Document, str]) -> None:
+            then(*result)
 
         job = self.session.reader.submit(work)
         self.session.pending.add("open", job, done, failure="Not opened", label="Reading the game")
 
-    def _show(self, index: int, players: dict[Colour, str]) -> None:
-        self._index, self._shown = index, BranchedGame.from_record(self._records[index])
-        for colour, player in players.items():
-            self._shown.players[colour], self._shown.names[colour] = player, ""
-        self.session.replace_game(self._shown)
+    def _show(self, document: Document, warning: str, players: Mapping[Colour, str], discard: bool) -> None:
+        session, file = self.session, document.file
+        session.take_up(document, discard=discard)
+        if file and file.path.parent != session.desk.store.games_folder:
+            session.memory.folder = str(file.path.parent)
+        if players:
+            document.game.cursor = document.game.line.last
+            commands.set_players(session, document.game.players | dict(players))
+            session.resume()  # But not past a resignation.
+        count = f" ({len(document.records):,} games)" if self.place else ""
+        session.say(f"Opened {file.path.name if file else 'the moves'}{count}{warning}")
 
-    def _untouched(self) -> bool:
-        return self.session.game.lines == BranchedGame.from_record(self._records[self._index]).lines
 
-    def _note_folder(self, path: Path) -> None:
-        self.session.memory.folder = str(path.absolute().parent)
-        self.session.touch()
+def _stones_of(text: str, assume: Assume) -> Position | None:
+    """Return a move string's stones as a position, whatever their order."""
+    size = assume.size or 15
+    try:
+        moves = tuple(parse_moves(text[:10_000], size))
+    except GomokuError:
+        return None
+    played = Position(size=size, rule=assume.rule or "freestyle", connect=assume.connect or 5, moves=moves)
+    return played if moves and len(set(moves)) == len(moves) else None
+
+
+def _has_more_than_a_library(record: GameRecord) -> bool:
+    marked = any(not node.properties.keys().isdisjoint(("CR", "SQ", "TR")) for node in record.tree.walk())
+    return marked or bool(record.black or record.white or record.result)
 
 
 def _with_warnings(work: Callable[[], T]) -> tuple[T, str]:

@@ -55,13 +55,16 @@ class PendingJobs:
             if pending := self._pending.pop(name, None):
                 pending.job.cancelled = True
 
+    def release(self, name: str) -> None:
+        """Stop waiting for a job, but let it run."""
+        self._pending.pop(name, None)
+
     def finish(self) -> dict[str, str]:
         """Apply the outcome of each finished job, and return the failures by name."""
         failures = {}
         for name, pending in list(self._pending.items()):
-            if (
-                pending.job.done and self._pending.get(name) is pending
-            ):  # An earlier outcome may have cancelled this one.
+            # An earlier outcome may have cancelled this one.
+            if pending.job.done and self._pending.get(name) is pending:
                 del self._pending[name]
                 if pending.job.error:
                     failures[name] = f"{pending.failure}: {pending.job.error}"

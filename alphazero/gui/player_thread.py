@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
 from alphazero.gui.background import BackgroundJob, JobThread
+from alphazero.gui.ruling import board_of
 from gomoku.errors import GomokuError
 from gomoku.position import Position
 
@@ -25,14 +26,19 @@ class PlayerThread:
         self._player: Player | None = None
         self._prepared: Position | None = None
 
-    def think(self, position: Position, seconds: float | None = None) -> "BackgroundJob[Analysis]":
-        """Choose a move within the player's own bounds, or analyse for `seconds`."""
+    def think(self, position: Position, seconds: float, *, solving: bool = False) -> "BackgroundJob[Analysis]":
+        """Analyse for `seconds`. With `solving`, first wait for the solver that a network runs beside its search."""
 
         def work(player: "Player", job: "BackgroundJob[Analysis]") -> "Analysis":
             from alphazero.players.base import Limit
+            from alphazero.players.solver import compile_solver
 
-            limit = None if seconds is None else Limit(time=seconds, analyse=True)
-            with closing(player.think(position.board(), limit)) as analyses:
+            if solving:
+                job.loading = True
+                compile_solver()
+                job.loading = False
+            limit = Limit(time=seconds, analyse=True)
+            with closing(player.think(board_of(position), limit)) as analyses:
                 for job.result in analyses:
                     if job.cancelled:
                         break

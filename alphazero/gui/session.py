@@ -1,4 +1,4 @@
-"""The game logic behind the window and the terminal.
+"""The game logic behind the window and the terminal: whose turn it is, and what comes of it.
 
 One thread calls every method, and none of them waits. `update` moves things on and must be called often.
 """
@@ -6,22 +6,29 @@ One thread calls every method, and none of them waits. `update` moves things on 
 import random
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from alphazero.gui.background import BackgroundJob, JobThread
 from alphazero.gui.choice import Choice
-from alphazero.gui.game import BranchedGame
+from alphazero.gui.clocks import clock_of, note_clocks, seat_clocks
+from alphazero.gui.desk import Desk
+from alphazero.gui.document import Document
+from alphazero.gui.game import GameTree
+from alphazero.gui.ladder import result_of
+from alphazero.gui.opening import take_decision
 from alphazero.gui.pending import PendingJobs
 from alphazero.gui.player_thread import PlayerThread
-from alphazero.gui.ruling import Ruling, judge, load_rules
-from alphazero.gui.store import Memory, Store
+from alphazero.gui.ruling import Ruling, board_of, judge, load_rules
+from alphazero.gui.solver import WinFinder
+from alphazero.gui.store import Store
 from alphazero.gui.study import Study
-from alphazero.gui.table import Table
+from alphazero.gui.table import Answer, Table, Turn
 from alphazero.players.spec import make_player
-from gomoku.errors import GomokuError
-from gomoku.game import Game
-from gomoku.rules import COLOURS, Colour, Outcome, Point, other
+from gomoku.errors import GomokuError, require
+from gomoku.procedures import Decision
+from gomoku.records import GameRecord, Node
+from gomoku.rules import COLOURS, Outcome, Point, other
 
 if TYPE_CHECKING:
     from alphazero.players.base import Player
@@ -55,31 +62,36 @@ class Session:
 
         self.paused = False
         self.reviewing = False
-        """Whether the user has stepped back, which holds the programs as a pause does."""
+        """Whether the user has stepped away from the game, which holds the programs and the clocks as a pause does."""
 
+        self.editing = False
+        """Whether clicks set stones up."""
+
+        self.may_resign = True
         self.pending = PendingJobs()
         self.reader = JobThread("reader")
-        self.disk = JobThread("disk")
-        """Only writes, so that saving never waits for a compile or a long file."""
-
-        self.table = Table(build, pace)
-        self.study = Study(PlayerThread(analyser, build))
-        self._store = store
-        self._forced: PlayerThread | None = None
-        self._changed = self._seated = False
-        try:
-            self.memory = store.read()
-        except GomokuError as error:
-            self.memory = Memory()
-            self.say(str(error), error=True)
-        self.game = self.memory.game or self.memory.choice.game()
+        self.desk = Desk(store, self.pending, lambda text: self.say(text, error=True))
+        self.memory = self.desk.memory
+        self.table, self.study, self.solver = Table(build, pace), Study(PlayerThread(analyser, build)), WinFinder()
         self.choice = self.memory.choice
         """What the last new game was; the memory holds only what was chosen in the panel."""
 
-        self._resumed = True
-        self.reviewing = not self.game.at_end
-        self._remembered = [game for game in (self.memory.game, self.memory.previous) if game]
-        self.pending.add("rules", self.reader.submit(self._load), self._begin, failure="The rules did not load")
+        self._forced: PlayerThread | None = None
+        self._ticking_since: float | None = None
+        self._played_on: Node | None = None
+        self._seated, self._resumed = False, True
+        self.pending.add("rules", self.reader.submit(lambda job: load_rules()), self._begin, failure="No rules loaded")
+        self.show_game()
+
+    @property
+    def document(self) -> Document:
+        """The games that are open."""
+        return self.desk.document
+
+    @property
+    def game(self) -> GameTree:
+        """The game on show."""
+        return self.desk.document.game
 
     @property
     def ruling(self) -> Ruling:
@@ -89,21 +101,42 @@ class Session:
     @property
     def result(self) -> Outcome | None:
         """How the game ended, if its end is on show."""
-        return self.ruling.outcome or (self.game.line.result if self.game.at_end else None)
+        ending = None if self._played_on is self.game.node and not self.held else self.game.ending
+        return self.ruling.outcome or (ending.result if ending else None)
+
+    @property
+    def held(self) -> bool:
+        """Whether the programs and the clocks wait."""
+        return self.paused or self.reviewing or self.editing
+
+    @property
+    def loading(self) -> bool:
+        """Whether the game on show is about to change."""
+        return not self.ready or any(name in self.pending for name in ("open", "opening", "rest"))
 
     @property
     def thinker(self) -> PlayerThread | None:
-        """The program whose move is awaited."""
-        if self._loading or self.ruling.outcome:
+        """The program whose turn is awaited."""
+        if self.loading or self.ruling.outcome:
             return None
-        if self._forced or self.paused or self.reviewing or self.result:
+        if self._forced or self.held or self.result:
             return self._forced
-        return self.table.seats.get(self.game.position.turn)
+        return self.table.seats.get(self.game.due)
 
     @property
     def takes_moves(self) -> bool:
         """Whether the user may place a stone."""
-        return not (self._loading or self._over or self.thinker)
+        return not (self.loading or self._over or self.thinker)
+
+    @property
+    def ticking(self) -> bool:
+        """Whether a clock is running."""
+        return self._ticking_since is not None
+
+    @property
+    def at_tip(self) -> bool:
+        """Whether the node on show is the one at which play stands."""
+        return self.game.node is self._tip
 
     def update(self) -> None:
         """Take in what the threads have finished, and start what is due."""
@@ -111,28 +144,34 @@ class Session:
             self.say(failure, error=True, stops=name in ("rules", *COLOURS))
         if not self.ready:
             return
-        if not self._seated and "open" not in self.pending:
+        if not self._seated and not self.loading:
             self._seat_players()
+        self._watch_clock()
         self._play_program()
-        if failure := self.study.update(self.game, yield_to=self.thinker):
+        self._watch_clock()
+        idle = self.thinker is self.study.seat or self.solver.job is not None or self.editing
+        for failure in filter(None, [self.solver.update(self.game), self.study.update(self.game, idle=idle)]):
             self.say(failure, error=True)
-        self._remember()
+        self.desk.remember()
 
     def say(self, text: str, *, error: bool = False, stops: bool = False) -> None:
         """Tell the user something."""
         self.notices.append(Notice(text, error, stops))
 
-    def new_game(self, choice: Choice) -> None:
-        """Begin a game; the one before can be brought back."""
+    def new_game(self, choice: Choice, *, discard: bool = False) -> None:
+        """Begin a game."""
         choice.check()
         self.choice = choice
-        self.replace_game(game := choice.game())
-        if not choice.opening:
+        self.take_up(Document.holding(game := choice.game()), discard=discard)
+        self.paused = False
+        if not choice.opening or choice.opening_rule:
             return
 
         def place(moves: tuple[Point, ...]) -> None:
-            game.lines, game.cursor = [Game(replace(game.start, moves=moves))], len(moves)
-            self.touch()
+            for move in moves:
+                game.play(move)
+            game.given, game.saved_revision = len(moves), game.history.revision
+            self.resume()
 
         def find(analyser: "Player", job: BackgroundJob[tuple[Point, ...]]) -> tuple[Point, ...]:
             from alphazero.arena.openings import generate_openings
@@ -144,234 +183,216 @@ class Session:
         job = self.study.seat.run(game.start, find)
         self.pending.add("opening", job, place, failure="No balanced opening", label="Finding a balanced opening")
 
-    def replace_game(self, game: BranchedGame) -> None:
-        """Show another game."""
-        if self.game.line.moves or self.game.start.setup or len(self.game.lines) > 1:
-            self.memory.previous = self.game
-        self.pending.cancel("open", "opening")
+    def take_up(self, document: Document, *, discard: bool = False) -> None:
+        """Show other games. Those on show can be brought back, unless the user has said to `discard` them."""
+        self.pending.cancel("open", "opening", "rest")
+        self.desk.take_up(document, discard=discard)
+        self._resumed = False
+        self.show_game()
+
+    def show_game(self) -> None:
+        """Take note that another game is on show. One that has a clock waits until the user is ready."""
+        game, document = self.game, self.document
         self.study.forget()
-        self.game, self._resumed = game, False
-        self.paused, self.reviewing = False, not game.at_end
-        self._reseat()
+        self.solver.forget()
+        self.reviewing, self.editing, self.may_resign = not game.at_end, False, True
+        self.paused = game.in_play and any(seat.clock for seat in game.seats)
+        self._tip = game.line.nodes[-1]
+        self.reseat()
+        if document.part_of:
+            job = self.reader.submit(lambda job: document.read_rest())
+            self.pending.add("rest", job, self._join_rest, failure="Not opened", label="Reading the file")
 
-    def bring_back(self) -> None:
-        """Change places with the game before."""
-        if self.memory.previous is None:
-            raise GomokuError("There is no earlier game")
-        game, self.memory.previous = self.memory.previous, None
-        self.replace_game(game)
+    def reseat(self) -> None:
+        """Take note that the sides have other players."""
+        self.interrupt()
+        self._seated = False
+        self.pending.cancel(*COLOURS)
+        self.table.seat(self.game.players)
 
-    def set_players(self, black: str, white: str) -> None:
-        """Play on from the position on show with these PLAYERs."""
-        self.game.players, self.game.names = {"black": black, "white": white}, {}
-        if self.game.at_end:
-            self.game.declare(None)
-        self.paused = self.reviewing = False
-        self._reseat()
-
-    def swap(self) -> None:
-        """Exchange the colours."""
-        if self.game.players["black"] == self.game.players["white"]:
-            raise GomokuError("Both sides have the same player")
-        self.game.players = {colour: self.game.players[other(colour)] for colour in COLOURS}
-        self.game.names, self.reviewing = {}, False
-        self._reseat()
-
-    def play(self, point: Point) -> None:
-        """Place the user's stone. While the programs are held, the user moves for both sides."""
-        self._require_turn()
-        if self.thinker:
-            raise GomokuError(f"It is {self.game.name(self.game.position.turn)}'s move")
-        self._push(point)
+    def resume(self, *, past_end: bool = False) -> None:
+        """Let play go on from the node on show; with `past_end`, even if a player gave up there."""
+        self._played_on = self.game.node if past_end else None
+        if not self.at_tip:
+            self.interrupt()
+            self._tip, self.game.spent = self.game.node, 0.0
         self.reviewing = False
 
+    def interrupt(self) -> None:
+        """Give up the turn that a program has in hand."""
+        self.table.stop()
+        self._forced = self._ticking_since = None
+
+    def play(self, decision: Decision | None) -> None:
+        """Take the user's move, pass or decision. While the programs are held, the user plays both sides."""
+        self._watch_clock()
+        self.require_turn()
+        game = self.game
+        require(not self.thinker, f"It is {game.seat(game.due).name}'s {'decision' if game.deciding else 'move'}")
+        game.begin("the move")
+        self._take(decision)
+        if (step := self.solver.proof_at(game)) and not step[1] and self.takes_moves and self.reviewing:
+            self._take(step[0].move)
+
     def move_now(self) -> None:
-        """Cut the thinking short; or have the side's program, else the analyser, make one move."""
-        self._require_turn()
+        """Cut the thinking short; or have the side's program, else the analyser, take one turn."""
+        self.require_turn()
         if self.thinker:
             self.table.hurried = True
         else:
-            self._forced = self.table.seats.get(self.game.position.turn, self.study.seat)
+            self._forced = self.table.seats.get(self.game.due, self.study.seat)
 
-    def hint(self) -> None:
-        """Ask for a move to suggest; `study.hint` has it when it is found."""
-        self._require_turn()
-        self.study.hint_for = self.game.position
+    def end(self, result: Outcome, reason: str = "") -> None:
+        """End the line at the node on show. If that ends a person's game, it is kept."""
+        game = self.game
+        game.declare(result, reason)
+        self.interrupt()
+        if not game.in_play or any(game.line.ranks[: game.cursor + 1]):
+            return
+        game.history.names, game.in_play = {colour: game.name(colour) for colour in COLOURS}, False
+        if not game.people or game.number <= game.opening_moves:
+            return
+        self.memory.results += filter(None, [result_of(game, result)])
+        record, revision = game.header(), game.history.revision
+        record.tree = game.root.copy()
 
-    def resign(self) -> None:
-        """Give up for the person: the one to move, if there are two."""
-        people = self.game.people
-        if not people:
-            raise GomokuError("Only a person can resign")
-        self._require_turn()
-        loser: Colour = people[0] if len(people) == 1 else self.game.position.turn
-        self.game.declare(other(loser), "resignation")
-        self.go_to(self.game.cursor)
+        def kept(_: None) -> None:
+            if not self.document.file:
+                game.saved_revision = revision
 
-    def toggle_pause(self) -> None:
-        """Hold the programs, or let them play on from the position on show."""
-        self.paused, self.reviewing = not (self.paused or self.reviewing), False
-        self._interrupt()
+        job = self.desk.disk.submit(lambda job: self.desk.store.keep_game(record))
+        self.pending.add(f"save {id(game)}", job, kept, failure="The game could not be kept")
 
-    def undo(self) -> None:
-        """Take back a resignation, or go back to the person's last turn."""
-        if self.game.at_end and self.game.line.result and len(self.game.people) == 1:
-            self.game.declare(None)
-            self.go_to(self.game.cursor)
-        elif turns := [ply for ply in self._turns() if ply < self.game.cursor]:
-            self.go_to(turns[-1])
-        else:
-            raise GomokuError("There is no move to take back")
+    def require_loaded(self) -> None:
+        """Raise `GomokuError` if the game on show is about to change."""
+        require(not self.loading, "One moment: the game is still loading")
 
-    def redo(self) -> None:
-        """Go on to the person's next turn."""
-        if self.game.at_end:
-            raise GomokuError("There is no move to redo")
-        self.go_to(next((ply for ply in self._turns() if ply > self.game.cursor), len(self.game.line.moves)))
-
-    def go_to(self, ply: int) -> None:
-        """Show the position after `ply` moves, or the nearest that there is."""
-        ply = max(0, min(ply, len(self.game.line.moves)))
-        if ply != self.game.cursor:
-            self._interrupt()
-        self.game.cursor = ply
-        self.reviewing = not self.game.at_end
-        self.touch()
-
-    def next_line(self) -> None:
-        """Show the next variation."""
-        if len(self.game.lines) == 1:
-            raise GomokuError("There is no other line; step back and play another move to make one")
-        self._interrupt()
-        self.game.next_line()
-        self.go_to(self.game.cursor)
-        self.reviewing = True
-
-    def next_mistake(self) -> None:
-        """Show the next marked move, or the first one after the last."""
-        numbers = list(self.study.mistakes(self.game)) if self.ready else []
-        if not numbers:
-            raise GomokuError("No mistake has been found; analysis looks for them")
-        self.go_to(next((number for number in numbers if number > self.game.cursor), numbers[0]))
-
-    def give_up_waiting(self) -> None:
-        """Stop reading a file, or looking for an opening or a hint."""
-        self.pending.cancel("open", "opening")
-        self.study.hint_for = None
-
-    def touch(self) -> None:
-        """Note that there is something new to remember."""
-        self._changed = True
+    def require_turn(self) -> None:
+        """Raise `GomokuError` unless somebody may move in the position on show."""
+        self.require_loaded()
+        require(not self.editing, "Finish setting up first")
+        require(not self._over, "The game is over")
+        procedure = self.game.deciding
+        require(not procedure or self.game.at_end, "The opening is under way: go to its last move, or take one back")
 
     def close(self, patience: float = 2.0) -> bool:
         """Save, and close the programs. Return False if a thread is still at work after `patience` seconds."""
-        self._remember()
-        self.pending.cancel("open", "opening", *COLOURS)
+        self.pending.cancel("open", "opening", "rest", *COLOURS)
         self.study.stop()
+        self.solver.forget()
         self.study.seat.close()
         seats = [*self.table.close(), self.study.seat]
         self.reader.close()
-        self.disk.close()
-        self.disk.thread.join(10)
+        self.solver.worker.close()
+        self.desk.disk.wait(60)
+        self.pending.finish()
+        self.desk.close()
         deadline = time.monotonic() + patience
-        threads = [self.reader.thread, *(seat.worker.thread for seat in seats)]
+        threads = [self.reader.thread, self.solver.worker.thread, *(seat.worker.thread for seat in seats)]
         for thread in threads:
             thread.join(max(0, deadline - time.monotonic()))
         for seat in seats:
             seat.release()
         return not any(thread.is_alive() for thread in threads)
 
-    def _load(self, job: BackgroundJob[bool]) -> bool:
-        """Load the rules, and return whether the remembered games keep to them."""
-        load_rules()
-        try:
-            for game in self._remembered:
-                for line in game.lines:
-                    line.position.board()
-        except GomokuError:
-            return False
-        return True
-
-    def _begin(self, sound: bool) -> None:
-        self.ready = True
-        if not sound:
-            self.say(self._store.set_aside(), error=True)
-            if any(self.game is game for game in self._remembered):
-                self.game, self.reviewing = self.memory.choice.game(), False
-            self.memory.previous = None
-        elif self._resumed and "open" not in self.pending:
-            if self.result or not (self.game.line.moves or self.game.start.setup):
-                self._begin_as_last_time()
-            else:
-                self.say("Your last game is back where you left it")
-
-    def _begin_as_last_time(self) -> None:
+    def _begin(self, _: None) -> None:
+        self.ready, document = True, self.document
+        if not self._resumed or "open" in self.pending:
+            return
+        over = (self.result or self.game.finished) and (self.game.in_play or not document.unsaved)
+        if document.file or document.part_of or not (document.empty or over):
+            self.say("Your last game is back where you left it")
+            return
         try:
             self.new_game(self.memory.choice)
         except GomokuError as error:  # Its checkpoint has gone since.
             self.say(str(error), error=True)
             self.new_game(Choice())
 
-    def _turns(self) -> list[int]:
-        people = self.game.people
-        return [ply for ply, position in enumerate(self.game.positions) if not people or position.turn in people]
-
-    @property
-    def _loading(self) -> bool:
-        return not self.ready or "open" in self.pending or "opening" in self.pending
+    def _join_rest(self, records: list[GameRecord] | None) -> None:
+        if warning := self.document.join_rest(records):
+            self.say(warning, error=True)
 
     @property
     def _over(self) -> bool:
-        # Two people may try moves after a resignation: that is how a recorded game is studied.
-        return bool(self.ruling.outcome or (self.result and len(self.game.people) < 2))
-
-    def _require_turn(self) -> None:
-        if self._loading:
-            raise GomokuError("One moment: the game is still loading")
-        if self._over:
-            raise GomokuError("The game is over")
-
-    def _interrupt(self) -> None:
-        self.table.stop()
-        self._forced = None
-
-    def _reseat(self) -> None:
-        self._forced, self._seated = None, False
-        self.pending.cancel(*COLOURS)
-        self.table.seat(self.game.players)
-        self.touch()
+        # While nobody waits for an answer, moves may be tried after a resignation: that is how a game is studied.
+        return bool(self.ruling.outcome or (self.result and len(self.game.people) < 2 and not self.held))
 
     def _seat_players(self) -> None:
         self.table.seat(self.game.players)
         self._seated = True
         for colour, seat in self.table.seats.items():
             if seat is not self.thinker:
-                self.pending.add(colour, seat.prepare(self.game.start), failure=f"{self.game.name(colour)} failed")
+                failure = f"{self.game.seat(colour).name} failed"
+                self.pending.add(colour, seat.prepare(self.game.start), failure=failure)
 
-    def _push(self, point: Point) -> None:
-        self.game.position.board().push(point)
-        self.game.play(point)
-        self._interrupt()
-        self.touch()
+    def _take(self, decision: Decision | None) -> None:
+        game, held, procedure = self.game, self.held, self.game.deciding
+        clocks, seat, players = {} if held else seat_clocks(game), game.seat_of(game.due), game.players
+        if procedure:
+            require(decision is not None, "Nobody may pass during the opening")
+            assert decision is not None
+            if words := take_decision(game, procedure, decision):
+                self.say(words)
+        elif decision is None:
+            require(game.start.rule == "renju" or game.find(None) is not None, "Only renju lets a player pass")
+            game.play(None)
+        else:
+            require(isinstance(decision, tuple), f"There is nothing to decide: {game.position.turn} is to move")
+            assert isinstance(decision, tuple)
+            board_of(game.position).push(decision)
+            game.play(decision)
+        if clock := clocks.get(seat):
+            same_turn = procedure is not None and game.seat_of(game.due) == seat
+            clock.charge(game.spent + (clock.increment if same_turn else 0))
+        note_clocks(game, clocks)
+        self.interrupt()
+        if not self.reviewing:
+            self.resume()
+            game.spent = 0.0
+            if game.in_play:
+                game.promote()
+        if game.players != players:
+            self.table.seat(game.players)
+        passes = [node.move is None for node in game.path if node.colour][-2:]
+        if not game.ending and (self.ruling.outcome or passes == [True, True]):
+            self.end(self.ruling.outcome or "draw", "" if self.ruling.outcome else "two passes")
 
     def _play_program(self) -> None:
-        seat, position = self.thinker, self.game.position
+        seat, game = self.thinker, self.game
         if seat is None:
             self.table.stop()
             return
+        own, name = seat is not self.study.seat, game.seat(game.due).name
+        turn = Turn(game.position, game.deciding, None if self.held else clock_of(game, game.due, game.spent))
         try:
-            if move := self.table.move(position, seat):
-                self._push(move)
-                self.reviewing &= not self.game.at_end
+            if answer := self.table.answer(turn, seat):
+                game.begin("the move", join=own and bool(game.people) and not self.held)
+                self._follow(answer, resigns=own and bool(game.people) and self.may_resign and not self.held)
         except GomokuError as error:
-            own = seat is not self.study.seat
             self._forced, self.paused = None, self.paused or own
-            name = self.game.name(position.turn) if own else "The analyser"
-            self.say(f"{name} failed: {error}", error=True, stops=own)
+            self.say(f"{name if own else 'The analyser'} failed: {error}", error=True, stops=own)
 
-    def _remember(self) -> None:
-        if self._changed:
-            self._changed, self.memory.game = False, self.game
-            data = self.memory.encode()
-            job = self.disk.submit(lambda job: self._store.write(data))
-            self.pending.add("remember", job, failure="The game could not be remembered")
+    def _follow(self, answer: Answer, *, resigns: bool) -> None:
+        if answer.lost and resigns:
+            self.game.annotate(C=[f"{self.game.node.comment}\n{self.game.due.title()} resigns: {answer.lost}.".strip()])
+            self.end(other(self.game.due), "resignation")
+            return
+        for decision in answer.decisions:
+            self._take(decision)
+
+    def _watch_clock(self) -> None:
+        game, job, now = self.game, self.table.job, time.monotonic()
+        if self._ticking_since is not None:
+            game.spent += max(0, (job.ended if job and job.ended else now) - self._ticking_since)
+        clock = None if self.held or self.loading or self.result else clock_of(game, game.due, game.spent)
+        if self.thinker:
+            waits = job is None or job.loading or job.done
+        else:
+            waits = not self._seated or any(colour in self.pending for colour in COLOURS)
+        self._ticking_since = None if clock is None or waits else now
+        if clock and clock.left <= 0:
+            game.begin("the loss on time")
+            note_clocks(game, seat_clocks(game) | {game.seat_of(game.due): clock})
+            game.spent = 0.0
+            self.end(other(game.due), "time")

@@ -2,10 +2,14 @@
 
 from dataclasses import dataclass
 
+from alphazero.gui.opening import player_name
 from alphazero.gui.session import Session
 from alphazero.gui.study import verdict
-from gomoku.position import Position
+from alphazero.system.text import counted
+from gomoku.procedures import TITLES
 from gomoku.rules import other
+
+_COMPILES = "The first start compiles, for up to a minute"
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,56 +23,133 @@ class Status:
 
 
 def describe(session: Session) -> Status:
-    """Say whose move it is, or what is being waited for."""
-    game, job = session.game, session.table.job
+    """Say whose turn it is, or what is being waited for."""
+    game = session.game
     turn = game.position.turn
     if not session.ready:
-        return Status("Loading the rules", "The first start compiles, for up to a minute", busy=True)
+        return Status("Loading the rules", _COMPILES, busy=True)
     if session.pending.label:
         return Status(session.pending.label, busy=True)
+    if session.editing:
+        return Status("Setting up", "Click to place or remove; right-click for the other colour")
     if session.thinker:
-        name = "The analyser" if session.thinker is session.study.seat else game.name(turn)
-        if name == game.players[turn]:
-            name = name.partition(":")[0]  # The settings would crowd out the rest.
-        if job is None or job.loading:
-            return Status(f"{name} is loading", "The first start compiles, for up to a minute", busy=True)
-        nodes = f", {job.result.nodes:,} nodes" if job.result and job.result.nodes else ""
-        return Status(f"{name} is thinking", f"{int(session.table.seconds)} s{nodes}", busy=True)
+        return _thinking(session)
+    if solved := _solving(session):
+        return solved
     if session.result:
         return _ending(session)
-    title = "Your move" if game.people == [turn] else f"{turn.capitalize()} to move"
+    if (procedure := game.deciding) and game.at_end:
+        who, task = player_name(game, game.due), procedure.describe()
+        title = "Paused" if session.paused else "Your decision" if who == "You" else f"{who} decides"
+        return Status(title, task[0].upper() + task[1:])
+    title = "Your move" if game.people == [turn] and not session.held else f"{turn.capitalize()} to move"
     if hint := session.study.hint(game.position):
         return Status(title, ", ".join(filter(None, [f"Hint: {game.position.name(hint.move)}", verdict(hint)])))
     if session.study.hint_for:
         return Status(title, "Looking for a hint", busy=True)
     if session.paused:
         return Status("Paused", f"{turn.capitalize()} to move")
-    return Status(title, _last_move(session))
+    return _judged(session, title) or Status(title, _last_move(session))
 
 
-def game_title(start: Position) -> str:
-    """Return `Renju 15x15`, with the row that wins if it is not five."""
-    row = "" if start.connect == 5 else f", {start.connect} in a row"
-    return f"{start.rule.capitalize()} {start.size}x{start.size}{row}"
+def game_title(session: Session) -> str:
+    """Return `Renju 15x15`, with the row that wins if it is not five, and the opening rule."""
+    start, procedure = session.game.start, session.game.procedure
+    parts = [f"{start.rule.capitalize()} {start.size}x{start.size}"]
+    if start.connect != 5:
+        parts.append(f"{start.connect} in a row")
+    return ", ".join([*parts, TITLES[procedure.name]] if procedure else parts)
+
+
+def _thinking(session: Session) -> Status:
+    game, job = session.game, session.table.job
+    seat = game.seat(game.due)
+    name = "The analyser" if session.thinker is session.study.seat else seat.name
+    if name == seat.player:
+        name = name.partition(":")[0]  # The settings would crowd out the rest.
+    if job is None or job.loading:
+        return Status(f"{name} is loading", _COMPILES, busy=True)
+    if procedure := game.deciding:
+        return Status(f"{name} is deciding", f"It is to {procedure.describe()}", busy=True)
+    nodes = f", {job.result.nodes:,} nodes" if job.result and job.result.nodes else ""
+    return Status(f"{name} is thinking", f"{int(session.table.seconds)} s{nodes}", busy=True)
+
+
+def _solving(session: Session) -> Status | None:
+    solver, game = session.solver, session.game
+    solution, side = solver.solution, game.position.turn.capitalize()
+    if solver.job and solver.job.loading:
+        return Status("Loading the solver", _COMPILES, busy=True)
+    if solver.job:
+        nodes = f"{solution.nodes:,} nodes" if solution else ""
+        if solution and solution.win_in:
+            return Status(_wins_in(side, solution.win_in), f"Looking for a shorter win, {nodes}", busy=True)
+        return Status(f"Looking for {side.lower()}'s win", nodes, busy=True)
+    if solution and game.node is solver.node:
+        kind = "by fours" if solver.fours else "by threes and fours"
+        if solution.win_in:
+            proven = f"The shortest win {kind}" if solution.shortest else "A shorter win may exist"
+            return Status(_wins_in(side, solution.win_in), proven)
+        if solution.result == "none":
+            return Status(f"{side} has no win {kind}", "That is proven")
+        spent = "memory ran out" if solution.out_of_memory else f"searched for {solution.seconds:.0f} s"
+        return Status("No win found", f"There may still be one: {spent}")
+    if session.reviewing and not session.ruling.outcome and (step := solver.proof_at(game)):
+        proof, made = step
+        if made:
+            winner = other(game.position.turn).capitalize()
+            return Status(_wins_in(winner, proof.win_in - 2), f"Try any defence for {game.position.turn}")
+        return Status(_wins_in(side, proof.win_in), f"The answer is {game.position.name(proof.move)}")
+    return None
+
+
+def _wins_in(side: str, plies: int) -> str:
+    return f"{side} wins in {counted((plies + 1) // 2, 'move')}"
 
 
 def _ending(session: Session) -> Status:
-    game, result, row = session.game, session.result, session.ruling.winning_row
+    game, result, ruling = session.game, session.result, session.ruling
+    reason = game.ending.reason if game.ending else ""
     if result is None or result == "draw":
-        return Status("Draw", "No point is left to play" if session.ruling.outcome else game.line.reason)
+        return Status("Draw", (ruling.fault or ("no point is left to play" if ruling.outcome else reason)).capitalize())
     title = "You win" if game.people == [result] else f"{result.capitalize()} wins"
-    if row:
+    if row := ruling.winning_row:
         return Status(title, f"{len(row)} in a row, {game.position.name(row[0])} to {game.position.name(row[-1])}")
-    resigned = "resign" in game.line.reason.lower()
-    return Status(title, f"{other(result).capitalize()} resigned" if resigned else game.line.reason.capitalize())
+    loser = other(result).capitalize()
+    if "resign" in reason.lower():
+        why = game.node.comment.partition(f"{loser} resigns: ")[2].partition(".")[0]
+        return Status(title, f"{loser} resigned: {why}" if why else f"{loser} resigned")
+    return Status(title, f"{loser} ran out of time" if reason == "time" else ruling.fault or reason.capitalize())
+
+
+def _judged(session: Session, title: str) -> Status | None:
+    game, study = session.game, session.study
+    mistakes, name = study.mistakes(game), game.position.name
+    if (tried := study.retry(game)) and not session.held:
+        judged = study.verdicts.get((tried.before, tried.point))
+        if judged is None or judged.value is None:
+            return None
+        words = "is a mistake too" if judged.mistake else "is good"
+        return Status(title, f"{name(tried.point)} {words}: {(1 + judged.value) / 2:.0%} for {judged.colour}")
+    if game.position == study.retried and not session.held:
+        return Status(title, "Find a better move than the one you played")
+    if (mistake := mistakes.get(game.cursor)) and game.node.move and shows_mistakes(session):
+        chances = f"{mistake.before:.0%} to {mistake.after:.0%}"
+        better = f"Better was {name(mistake.better.move)}"
+        better += f", which {verdict(mistake.better)}" if mistake.better.win_in else ""
+        return Status(f"Mistake: {name(game.node.move)}, {chances}", better)
+    return None
+
+
+def shows_mistakes(session: Session) -> bool:
+    """Whether a mistake may be pointed out. A program's, in a game that goes on, is for the person to find."""
+    return session.held or session.study.live or len(session.game.people) != 1
 
 
 def _last_move(session: Session) -> str:
-    position = session.game.position
-    if not position.moves:
+    game = session.game
+    if game.node.colour is None:
         return ""
-    name = position.name(position.moves[-1])
-    if mistake := session.study.mistakes(session.game).get(len(position.moves)):
-        better = position.name(mistake.better)
-        return f"Mistake: {name} ({mistake.before:.0%} to {mistake.after:.0%}); better was {better}"
-    return f"{other(position.turn).capitalize()} played {name}"
+    move = f"played {game.position.name(game.node.move)}" if game.node.move else "passed"
+    waits = "; the game waits" if session.reviewing and len(game.people) < 2 else ""
+    return f"{game.node.colour.capitalize()} {move}{waits}"

@@ -1,136 +1,143 @@
-"""What is remembered between runs: the game, the one before, the last choice and the view."""
+"""The settings folder: `play.json`, a file for each document that has been on show, and the person's games."""
 
 import json
-from dataclasses import asdict, dataclass, field, replace
+import os
+import time
+from contextlib import suppress
+from datetime import datetime
+from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import typer
 from filelock import FileLock
 
-from alphazero.gui.choice import Choice
-from alphazero.gui.game import BranchedGame
-from alphazero.players.spec import parse_player
+from alphazero.gui.document import RESULTS, Document
+from alphazero.gui.memory import DAMAGE, VERSION, Memory, decode_document, decode_memory
 from gomoku.errors import GomokuError
 from gomoku.files import write_atomically
-from gomoku.game import Game
-from gomoku.position import Position
-from gomoku.rules import COLOURS, Point, check_game
+from gomoku.records import GameRecord, write_games
 
-VERSION = 1
-_MAX_BYTES = 4_000_000
+_MAX_BYTES = 256 << 20
+_RECENT = 10
+"""How many documents are kept that have nothing unsaved. The others stay until the user discards them."""
 
 
-@dataclass(slots=True)
-class Memory:
-    """The contents of the file."""
+class Remembered(NamedTuple):
+    """A document in the store."""
 
-    choice: Choice = field(default_factory=Choice)
-    game: BranchedGame | None = None
-    previous: BranchedGame | None = None
-    numbers: bool = False
-    """Whether the stones show their move numbers."""
-
-    folder: str = ""
-    """Where a game was last opened or saved."""
-
-    def encode(self) -> bytes:
-        """Return the file's bytes."""
-        games = {"game": _encode_game(self.game), "previous": _encode_game(self.previous)}
-        view = {"numbers": self.numbers, "folder": self.folder}
-        return json.dumps({"version": VERSION, "choice": asdict(self.choice), **games, **view}).encode()
+    key: str
+    title: str
+    unsaved: bool
+    time: datetime
 
 
 class Store:
-    """One JSON file, in the user's settings folder unless `path` is given."""
+    """In the user's settings folder, unless the `path` of `play.json` is given."""
 
     def __init__(self, path: Path | None = None) -> None:
         self.path = path or Path(typer.get_app_dir("gomoku-zero")) / "play.json"
-        self._writable = True
+        self.recent_folder, self.games_folder = self.path.with_name("recent"), self.path.with_name("games")
+        self.writable = True
+        self._last = 0
 
-    def read(self) -> Memory:
-        """Return what was remembered. A file that cannot be used raises `GomokuError`, and is never written over."""
+    def read(self) -> tuple[Memory, list[Document]]:
+        """Return `decode_memory` of `play.json`. If it cannot be used, raise `GomokuError` and never write over it."""
         try:
-            with self.path.open("rb") as file:
-                data = json.loads(file.read(_MAX_BYTES))
+            data = _load(self.path)
             if not data["version"] > VERSION:
-                return _decode(data)
+                return decode_memory(data)
             problem = "is from a newer Gomoku Zero"
         except FileNotFoundError:
-            return Memory()
+            return Memory(), []
         except OSError as error:
             problem = f"cannot be read ({error.strerror})"
-        except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
-            raise GomokuError(self.set_aside()) from None
-        self._writable = False
+        except DAMAGE:
+            raise GomokuError(self._set_aside(self.path)) from None
+        self.writable = False
         raise GomokuError(f"{self.path} {problem}, so this game will not be remembered")
 
-    def set_aside(self) -> str:
-        """Rename a damaged file, and return what to tell the user."""
-        kept = self.path.with_suffix(".damaged")
-        try:
-            self.path.replace(kept)
-        except OSError:
-            kept, self._writable = self.path, False
-        return f"the remembered game is damaged; it is kept as {kept}"
-
     def write(self, data: bytes) -> None:
-        """Replace the file. Of two windows, the one that changed last is remembered."""
-        if self._writable:
+        """Replace `play.json`."""
+        if self.writable:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(self.path.with_suffix(".lock"), timeout=5):
                 write_atomically(self.path, data)
 
+    def new_key(self) -> str:
+        """Return a name that sorts after all that are in use, and that no other window takes."""
+        latest = int(keys[0].partition("-")[0]) if (keys := self.keys()) else 0
+        self._last = max(time.time_ns(), latest + 1, self._last + 1)
+        return f"{self._last:020}-{os.getpid()}"
 
-def _encode_game(game: BranchedGame | None) -> dict[str, Any] | None:
-    if game is None:
-        return None
-    lines = [{"moves": line.moves, "result": line.result, "reason": line.reason} for line in game.lines]
-    people = {"players": game.players, "names": game.names}
-    return {"start": asdict(game.start), **people, "lines": lines, "index": game.index, "cursor": game.cursor}
+    def keys(self) -> list[str]:
+        """Return the documents' names, the latest first."""
+        return sorted((path.stem for path in self.recent_folder.glob("[0-9]" * 20 + "-*.json")), reverse=True)
+
+    def recent(self) -> list[Remembered]:
+        """Return the documents that this version can open, the latest first."""
+        found = []
+        for key in self.keys():
+            with suppress(OSError, *DAMAGE):
+                data, changed = _load(self._file(key)), datetime.fromtimestamp(self._file(key).stat().st_mtime)
+                if data["version"] <= VERSION:
+                    found.append(Remembered(key, str(data["title"]), bool(data["unsaved"]), changed))
+        return found
+
+    def read_document(self, key: str) -> Document:
+        """Return a document, or raise `GomokuError`."""
+        path = self._file(key)
+        try:
+            if not (data := _load(path))["version"] > VERSION:
+                document = decode_document(data)
+                document.key = key
+                return document
+        except OSError as error:
+            raise GomokuError(f"{path} cannot be read ({error.strerror})") from None
+        except DAMAGE:
+            raise GomokuError(self._set_aside(path)) from None
+        raise GomokuError(f"{path} is from a newer Gomoku Zero")
+
+    def write_document(self, key: str, data: bytes) -> None:
+        """Replace a document."""
+        if self.writable:
+            self.recent_folder.mkdir(parents=True, exist_ok=True)
+            write_atomically(self._file(key), data)
+
+    def discard(self, key: str) -> None:
+        """Delete a document."""
+        if self.writable:
+            self._file(key).unlink(missing_ok=True)
+
+    def prune(self) -> None:
+        """Delete the older documents that have nothing unsaved."""
+        for entry in [entry for entry in self.recent() if not entry.unsaved][_RECENT:]:
+            self.discard(entry.key)
+
+    def keep_game(self, record: GameRecord) -> None:
+        """Add a finished game to the person's own."""
+        self.games_folder.mkdir(parents=True, exist_ok=True)
+        names = ("".join(filter(str.isalnum, name))[:24] for name in (record.black, record.white))
+        stem = f"{datetime.now():%Y-%m-%d %H.%M.%S} {' - '.join(names)} {RESULTS[record.result]} {record.rule}"
+        paths = (self.games_folder / f"{stem}{f' {copy}' if copy > 1 else ''}.sgf" for copy in count(1))
+        write_games(next(path for path in paths if not path.exists()), [record])
+
+    def kept_games(self) -> list[Path]:
+        """Return the files of the person's games, the latest first."""
+        return sorted(self.games_folder.glob("*.sgf"), reverse=True)
+
+    def _file(self, key: str) -> Path:
+        return self.recent_folder / f"{key}.json"
+
+    def _set_aside(self, path: Path) -> str:
+        kept = path.with_suffix(".damaged")
+        try:
+            path.replace(kept)
+        except OSError:
+            kept, self.writable = path, False
+        return f"the remembered game is damaged; it is kept as {kept}"
 
 
-def _decode(data: dict[str, Any]) -> Memory:
-    choice = Choice(**data["choice"])
-    _check_game(choice)
-    parse_player(choice.black)
-    parse_player(choice.white)
-    game, previous = (data[key] and _decode_game(data[key]) for key in ("game", "previous"))
-    return Memory(choice, game or None, previous or None, bool(data["numbers"]), str(data["folder"]))
-
-
-def _decode_game(data: dict[str, Any]) -> BranchedGame:
-    """Check all that drawing relies on. The moves' legality is checked later, when the rules have loaded."""
-    fields = data["start"]
-    setup = tuple((_point(point, fields["size"]), _one_of(COLOURS, colour)) for point, colour in fields["setup"])
-    start = Position(**fields | {"setup": setup, "first": _one_of(COLOURS, fields["first"]), "moves": ()})
-    _check_game(start)
-    lines = [
-        Game(
-            replace(start, moves=tuple(_point(move, start.size) for move in line["moves"][: start.size**2])),
-            _one_of((*COLOURS, "draw", None), line["result"]),
-            str(line["reason"]),
-        )
-        for line in data["lines"]
-    ]
-    players = {colour: str(parse_player(data["players"][colour])) for colour in COLOURS}
-    names = {colour: str(data["names"][colour]) for colour in COLOURS if colour in data["names"]}
-    index = _one_of(range(len(lines)), data["index"])
-    return BranchedGame(
-        start, players, names, lines, index, _one_of(range(len(lines[index].moves) + 1), data["cursor"])
-    )
-
-
-def _check_game(game: Choice | Position) -> None:
-    if not isinstance(game.size, int) or not isinstance(game.connect, int):
-        raise TypeError("not a whole number")
-    check_game(game.size, game.rule, game.connect)
-
-
-def _point(pair: Any, size: int) -> Point:
-    x, y = pair
-    return _one_of(range(size), x), _one_of(range(size), y)
-
-
-def _one_of(allowed: Any, value: Any) -> Any:
-    return allowed[allowed.index(value)]
+def _load(path: Path) -> Any:
+    with path.open("rb") as file:
+        return json.loads(file.read(min(_MAX_BYTES, os.fstat(file.fileno()).st_size)))

@@ -1,23 +1,41 @@
-"""The analyser's opinion of the position on show, and of the whole game."""
+"""The analyser's opinion of the position on show, and of each move of the line."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from alphazero.gui.background import BackgroundJob
-from alphazero.gui.game import BranchedGame
+from alphazero.gui.game import GameTree
+from alphazero.gui.line import Move
 from alphazero.gui.player_thread import PlayerThread
-from alphazero.gui.ruling import judge
-from alphazero.players.mistakes import is_mistake
+from alphazero.gui.ruling import board_of, judge
+from alphazero.players.spec import parse_player
 from gomoku.position import Position
 from gomoku.rules import Point
 
 if TYPE_CHECKING:
-    from alphazero.players.base import Analysis, Candidate
+    from alphazero.players.base import Analysis, Candidate, Player
+    from alphazero.players.review import ReviewedMove
 
 MAX_CANDIDATES = 10
 
-Purpose = Literal["graph", "hint", "live"]
-_SECONDS: dict[Purpose, float] = {"graph": 0.15, "hint": 1.0, "live": 120.0}
+Purpose = Literal["review", "hint", "live"]
+_HINT = 1.0
+_LIVE = (0.3, 120.0)
+"""Seconds on the position on show: before the line is reviewed, and after."""
+
+_LIVE_IN_STEPS = (0.3, 1.0, 3.0)
+"""The same for an outside engine, which answers only when its time is up."""
+
+_REVIEW_NODES, _REVIEW_SECONDS = 800, 0.2
+"""For each search of a review: by a tree search, and by any other player."""
+
+
+class _Task(NamedTuple):
+    purpose: Purpose
+    position: Position
+    seconds: float = 0
+    move: Point | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,32 +44,42 @@ class Mistake:
 
     before: float
     after: float
-    better: Point
+    better: "Candidate"
 
 
 class Study:
-    """Keeps the analyser on the most urgent question: a hint, then gaps in the graph, then the position on show."""
+    """Keeps the analyser on the most urgent question.
+
+    A move is judged once, by equal searches on both sides of it. Longer analysis does not change the verdict.
+    """
 
     def __init__(self, seat: PlayerThread) -> None:
         self.seat = seat
         self.live = False
         self.reviews = False
-        """Whether a finished game gets its graph even though live analysis is off."""
+        """Whether a finished game is reviewed unasked."""
 
+        self.review_asked = False
         self.hint_for: Position | None = None
+        self.retried: Position | None = None
+        """The position in which the user is trying to do better."""
+
         self.analyses: dict[Position, Analysis] = {}
+        self.verdicts: dict[tuple[Position, Point], ReviewedMove | None] = {}
+        self._kind = parse_player(seat.spec).kind
         self._searched: dict[Position, float] = {}
-        self._task: tuple[Position, Purpose] | None = None
-        self._job: BackgroundJob[Analysis] | None = None
+        self._task: _Task | None = None
+        self._job: BackgroundJob[Any] | None = None
         self._seen: Analysis | None = None
         self._broken = False
 
     def forget(self) -> None:
         """Drop what is known, for another game."""
         self.stop()
-        self.analyses.clear()
-        self._searched.clear()
-        self.hint_for, self._broken = None, False
+        for known in (self.analyses, self.verdicts, self._searched):
+            known.clear()
+        self.hint_for = self.retried = None
+        self._broken = self.review_asked = False
 
     def stop(self) -> None:
         """Give up the search in hand."""
@@ -62,7 +90,7 @@ class Study:
     @property
     def purpose(self) -> Purpose | None:
         """What the analyser is working on."""
-        return self._task[1] if self._task else None
+        return self._task.purpose if self._task else None
 
     @property
     def loading(self) -> bool:
@@ -76,81 +104,116 @@ class Study:
 
     def hint(self, position: Position) -> "Candidate | None":
         """Return the move to suggest, once it has been asked for and found."""
-        if position == self.hint_for and self._searched.get(position, 0) >= _SECONDS["hint"]:
+        if position == self.hint_for and self._searched.get(position, 0) >= _HINT:
             return self.analyses[position].best
         return None
 
-    def update(self, game: BranchedGame, *, yield_to: PlayerThread | None = None) -> str:
-        """Collect the answer so far and ask the next question; return the failure to report, if any.
-
-        No question is asked while the analyser is `yield_to`, the program that must move.
-        """
+    def update(self, game: GameTree, *, idle: bool = False) -> str:
+        """Collect the answer so far and, unless `idle`, ask the next question. Return the failure to report, if any."""
         error = self._collect()
         if self.hint_for != game.position:
             self.hint_for = None
-        task = None if yield_to is self.seat else self._next_task(game)
+        self.review_asked &= bool(self.unjudged(game))
+        task = None if idle else self._next_task(game)
         if task != self._task:
             self.stop()
             if task:
-                self._task, self._job = task, self.seat.think(task[0], _SECONDS[task[1]])
+                self._task, self._job = task, self._ask(task, game)
         return error
 
-    def chances(self, game: BranchedGame) -> list[float | None]:
-        """Return black's win chance in each position of the line; a draw counts as a half."""
-        chances: list[float | None] = []
-        for position in game.positions:
-            chance = win_chance(self.analyses[position].best) if position in self.analyses else None
-            chances.append(1 - chance if chance is not None and position.turn == "white" else chance)
-        if outcome := judge(game.positions[-1]).outcome:
-            chances[-1] = {"black": 1.0, "draw": 0.5, "white": 0.0}[outcome]
+    def unjudged(self, game: GameTree) -> list[Move]:
+        """Return the line's moves that have no verdict yet."""
+        return [move for move in game.line.moves if (move.before, move.point) not in self.verdicts]
+
+    def chances(self, game: GameTree) -> list[float | None]:
+        """Return black's win chance at each node of the line; a draw counts as a half."""
+        chances: list[float | None] = [None] * len(game.line.nodes)
+        for step, before, point in game.line.moves:
+            if (judged := self.verdicts.get((before, point))) and judged.value is not None:
+                sign = 1 if before.turn == "black" else -1
+                chances[step] = (1 + sign * judged.value) / 2
+                if chances[step - 1] is None and judged.best.value is not None:
+                    chances[step - 1] = (1 + sign * judged.best.value) / 2
         return chances
 
-    def mistakes(self, game: BranchedGame) -> dict[int, Mistake]:
-        """Return the line's mistakes by move number, counted from 1."""
-        found = {}
-        chances, positions = self.chances(game), game.positions
-        for ply, move in enumerate(game.line.moves):
-            before, after = chances[ply], chances[ply + 1]
-            if before is None or after is None:
-                continue
-            if positions[ply].turn == "white":
-                before, after = 1 - before, 1 - after
-            best = self.analyses[positions[ply]].best.move
-            if is_mistake(move, best, before - after):
-                found[ply + 1] = Mistake(before, after, best)
+    def mistakes(self, game: GameTree) -> dict[int, Mistake]:
+        """Return the line's mistakes, by the index of their nodes. An opening's stones are not meant to be best."""
+        found, opening = {}, game.opening_moves
+        for step, before, point in game.line.moves:
+            judged = self.verdicts.get((before, point))
+            if judged and judged.mistake and game.line.numbers[step] > opening:
+                found[step] = Mistake(win_chance(judged.best) or 0, (1 + (judged.value or 0)) / 2, judged.best)
         return found
+
+    def retry(self, game: GameTree) -> Move | None:
+        """Return the line's move in the retried position, if it is on show or has just been answered."""
+        moves = (move for move in game.line.moves if 0 <= game.cursor - move.step <= 1)
+        return next((move for move in moves if move.before == self.retried), None)
 
     def _collect(self) -> str:
         if self._job is None or self._task is None:
             return ""
-        job, (position, purpose) = self._job, self._task
-        done, analysis = job.done, job.result  # In this order: once done, the result is final.
-        if analysis is not None and analysis is not self._seen:
-            self._seen = analysis
-            known = self.analyses.get(position)
-            if known is None or analysis.nodes >= known.nodes or analysis.best.win_in or analysis.best.loss_in:
-                self.analyses[position] = replace(analysis, candidates=analysis.candidates[:MAX_CANDIDATES])
+        job, task = self._job, self._task
+        done, result = job.done, job.result  # In this order: once done, the result is final.
+        if task.move is None and result is not None and result is not self._seen:
+            self._seen, known = result, self.analyses.get(task.position)
+            if known is None or result.nodes >= known.nodes or result.best.win_in or result.best.loss_in:
+                self.analyses[task.position] = replace(result, candidates=result.candidates[:MAX_CANDIDATES])
         if not done:
             return ""
         self.stop()
         self._seen = None
-        if not job.error:
-            self._searched[position] = _SECONDS[purpose]
-            return ""
-        asked = self.live or purpose == "hint"
-        self.live, self.hint_for, self._broken = False, None, True
-        return f"The analyser failed: {job.error}" if asked else ""
+        if job.error:
+            asked = self.live or self.review_asked or task.purpose == "hint"
+            self.live, self.review_asked, self.hint_for, self._broken = False, False, None, True
+            return f"The analyser failed: {job.error}" if asked else ""
+        if task.move:
+            self.verdicts[task.position, task.move] = result
+        else:
+            self._searched[task.position] = task.seconds
+        return ""
 
-    def _next_task(self, game: BranchedGame) -> tuple[Position, Purpose] | None:
-        wanted: list[tuple[Position, Purpose]] = [(self.hint_for, "hint")] if self.hint_for else []
-        if self.live or (self.reviews and not self._broken and game.finished):
-            wanted += [(position, "graph") for position in (game.position, *reversed(game.positions))]
+    def _next_task(self, game: GameTree) -> _Task | None:
+        position, unjudged = game.position, self.unjudged(game)
+        first, *later = _LIVE_IN_STEPS if self._kind == "engine" else _LIVE
+        wanted = [_Task("hint", self.hint_for, _HINT)] if self.hint_for else []
         if self.live:
-            wanted.append((game.position, "live"))
-        for position, purpose in wanted:
-            if self._searched.get(position, 0) < _SECONDS[purpose] and not judge(position).outcome:
-                return position, purpose
+            wanted.append(_Task("live", position, first))
+        if not (self.live or self.review_asked or (self.reviews and not self._broken and game.finished)):
+            unjudged = [move for move in unjudged if move.before == self.retried and not self._broken]
+        # From the end, so that a loss which is seen late is traced to the move that caused it.
+        wanted += [_Task("review", move.before, move=move.point) for move in unjudged[-1:]]
+        if self.live:
+            wanted += [_Task("live", position, seconds) for seconds in later]
+        for task in wanted:
+            if task.move or (self._searched.get(task.position, 0) < task.seconds and not judge(task.position).outcome):
+                return task
         return None
+
+    def _ask(self, task: _Task, game: GameTree) -> BackgroundJob[Any]:
+        if task.move is None:
+            return self.seat.think(task.position, task.seconds, solving=self._searches and task.purpose == "live")
+        after = task.position.after(task.move)
+        following = [self.verdicts.get((after, move.point)) for move in game.line.moves if move.before == after]
+        return self.seat.run(task.position, partial(self._judge, task.position, task.move, [*following, None][0]))
+
+    @property
+    def _searches(self) -> bool:
+        return self._kind in ("net", "level")
+
+    def _judge(
+        self, position: Position, move: Point, following: "ReviewedMove | None", player: "Player", job: object
+    ) -> "ReviewedMove | None":
+        from alphazero.players.base import Limit
+        from alphazero.players.review import judge_move, value_after, value_before
+
+        if judge(position).outcome or not (board := board_of(position)).is_legal(move):
+            return None
+        limit = Limit(nodes=_REVIEW_NODES) if self._searches else Limit(time=_REVIEW_SECONDS)
+        limit, after = replace(limit, analyse=True), board.copy()
+        after.push(move)
+        value = value_before(following) if following else value_after(player, after, limit)[0]
+        return judge_move(player, board, move, value, limit)
 
 
 def win_chance(candidate: "Candidate") -> float | None:

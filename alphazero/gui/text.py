@@ -4,26 +4,37 @@ import os
 import sys
 import time
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from alphazero.gui.choice import Choice
+from alphazero.gui import commands
+from alphazero.gui.forms.lists import list_earlier, list_games
 from alphazero.gui.library import Library
 from alphazero.gui.session import Session
-from alphazero.gui.status import describe, game_title
+from alphazero.gui.status import describe
 from alphazero.gui.study import verdict
+from alphazero.gui.text_board import describe_game
 from alphazero.system.text import printable
-from gomoku.errors import GomokuError, unknown
+from gomoku.errors import GomokuError, require, unknown
 from gomoku.rules import COLOURS, parse_point
 
 _HELP = """\
-h8           play there              hint         suggest a move
-undo, redo   a turn back, forward    analyse      list the best moves
-goto N       show move N             go           have a program make this move
-line         the next variation      swap         exchange the colours
-resign       give up                 new          another game like this one
-open FILE    read a game             save FILE    write .sgf, .psq or .txt
-paste MOVES  read a move string      moves        print the move string
-previous     the game before         quit         leave; the game is remembered"""
+h8           play there              hint          suggest a move
+pass         in renju                go            have a program make this move
+keep, swap   in an opening; also     analyse       list the best moves
+more, 1-8    two stones, or fifths   solve         find the win
+undo, redo   a turn back, forward    review        list the mistakes
+goto N       show move N             retry         play the move on show again
+line         the next variation      comment TEXT  on the move on show
+promote      make it the main line   delete        from this move on
+restore      undo the last change    swap          exchange the colours
+resign       give up                 new           another game like this one
+open FILE    read a file             save FILE     write .sgf, .lib, .psq or .txt
+games        list the file's games   game N        show one of them
+paste MOVES  read a move string      moves         print the move string
+previous     the game before         recent [N]    list earlier games, or show one
+quit         leave; the game is remembered"""
 
 _SLOW = 2.0
 """Seconds of loading after which the user is told why."""
@@ -36,21 +47,35 @@ class Terminal:
         self.session, self.library = session, library
         self._shown: object = None
         self._commands: dict[str, Callable[[], object]] = {
-            "undo": session.undo,
-            "redo": session.redo,
-            "line": session.next_line,
-            "resign": session.resign,
-            "swap": session.swap,
-            "previous": session.bring_back,
+            "undo": partial(commands.take_back, session),
+            "redo": partial(commands.redo_turn, session),
+            "line": partial(commands.next_line, session),
+            "promote": partial(commands.promote, session),
+            "delete": partial(commands.delete, session),
+            "restore": partial(commands.undo, session),
+            "resign": partial(commands.resign, session),
+            "retry": partial(commands.retry, session),
+            "swap": lambda: session.play("swap") if session.game.deciding else commands.swap(session),
+            "keep": partial(session.play, "keep"),
+            "more": partial(session.play, "more"),
+            "pass": partial(session.play, None),
+            "previous": library.bring_back,
             "go": self._go,
             "new": self._new,
             "hint": lambda: self._analyse(1),
             "analyse": lambda: self._analyse(5),
+            "solve": self._solve,
+            "review": self._review,
+            "games": lambda: print(*map(printable, list_games(session.document)), sep="\n"),
+            "recent": self._list_recent,
             "moves": lambda: print(library.moves_text()),
             "help": lambda: print(_HELP),
         }
         self._commands_with_text: dict[str, Callable[[str], object]] = {
             "goto": self._go_to,
+            "game": lambda text: library.turn_to(_number("game", text, 1, len(session.document.records)) - 1),
+            "recent": self._show_recent,
+            "comment": partial(commands.comment, session),
             "open": lambda text: library.open(_path(text)),
             "save": lambda text: self._save(_path(text)),
             "paste": library.paste,
@@ -64,7 +89,7 @@ class Terminal:
         session = self.session
         unread = session.game if "open" in session.pending else None
         self._wait(lambda: not session.ready or bool(session.pending.label), show=False)
-        if session.game is unread:
+        if session.game is unread and not self.library.question:
             raise GomokuError(session.notices[-1].text)
         self._report()
         if session.game.people:
@@ -85,16 +110,18 @@ class Terminal:
     def _obey(self, line: str) -> None:
         word, _, text = line.partition(" ")
         word, text = {"analyze": "analyse", "?": "help"}.get(word.lower(), word.lower()), text.strip()
-        if word in self._commands_with_text:
-            if not text:
-                raise GomokuError(f"{word} needs more; see `help`")
+        if word in self._commands_with_text and (text or word not in self._commands):
+            require(bool(text), f"{word} needs more; see `help`")
             self._commands_with_text[word](text)
         elif word in self._commands:
-            if text:
-                raise GomokuError(f"{word} takes nothing after it")
+            require(not text, f"{word} takes nothing after it")
             self._commands[word]()
+        elif self.session.game.deciding and line.isdecimal() and len(line) < 4:
+            self.session.play(int(line))
         elif any(letter.isdigit() for letter in line):
-            self.session.play(parse_point(line, self.session.game.start.size))
+            words = line.split() if self.session.game.deciding else [line]
+            for point in [parse_point(word, self.session.game.start.size) for word in words]:
+                self.session.play(point)
         elif line:
             raise unknown("command", word, [*self._commands, *self._commands_with_text, "quit"])
 
@@ -113,32 +140,29 @@ class Terminal:
                 raise GomokuError(stops[0])
             if not busy():
                 break
-            loading = not session.thinker or (session.table.job and session.table.job.loading)
+            loading = not session.ready or "loading" in describe(session).title.lower()
             if loading and not warned and time.monotonic() - since > _SLOW:
                 print("Loading; the first start compiles, for up to a minute.", file=sys.stderr)
                 warned = True
             time.sleep(0.01)
         if show:
+            self._put_question()
             self._show()
 
     def _show(self) -> None:
-        session = self.session
-        game, position = session.game, session.game.position
-        state = (id(game), position, session.result, tuple(game.players.values()))
-        if state == self._shown:
-            return
-        self._shown = state
-        black, white = (printable(game.name(colour)) for colour in COLOURS)
-        print(f"\n{game_title(position)}: X {black}, O {white}\n{position.board()}")
-        if position.moves:
-            colour = position.stones()[position.moves[-1]]
-            print(f"Move {game.cursor}: {colour} played {position.name(position.moves[-1])}")
-        if fouls := session.ruling.fouls:
-            print("Forbidden to black:", ", ".join(f"{position.name(point)} ({reason})" for point, reason in fouls))
-        if session.result:
-            status = describe(session)
-            print(printable(f"{status.title}. {status.detail}"))
-        sys.stdout.flush()
+        session, game = self.session, self.session.game
+        state = (game, game.position, game.procedure, session.result, tuple(game.seats))
+        if state != self._shown and not self.library.question and "open" not in session.pending:
+            self._shown = state
+            print("", *map(printable, describe_game(session)), sep="\n", flush=True)
+
+    def _put_question(self) -> None:
+        question, self.library.question = self.library.question, None
+        if question:
+            (_, decline), (offer, accept) = question.answers.items()
+            agreed = (_ask(f"{question.text} {offer}? [y/N] ") or "").lower() in ("y", "yes")
+            accept() if agreed else decline()
+            self.session.editing = False
 
     def _report(self) -> None:
         for notice in self.session.notices:
@@ -146,32 +170,65 @@ class Terminal:
         self.session.notices.clear()
 
     def _go(self) -> None:
-        if self.session.paused:
-            self.session.toggle_pause()
-        if not self.session.thinker:
-            self.session.move_now()
+        session = self.session
+        was_paused = session.paused
+        if was_paused or (session.held and session.game.due not in session.game.people):
+            commands.play_on(session)
+        if not (session.thinker or was_paused):
+            session.move_now()
 
     def _new(self) -> None:
-        start, players = self.session.game.start, self.session.game.players
-        black, white = players["black"], players["white"]
-        self.session.new_game(Choice(black=black, white=white, size=start.size, rule=start.rule, connect=start.connect))
+        game = self.session.game
+        start, (black, white), procedure = game.start, game.seats, game.procedure
+        choice = replace(self.session.choice, size=start.size, rule=start.rule, connect=start.connect)
+        opening_rule = procedure.name if procedure else None
+        self.session.new_game(replace(choice, black=black.player, white=white.player, opening_rule=opening_rule))
 
     def _go_to(self, text: str) -> None:
-        last = len(self.session.game.line.moves)
-        if text not in map(str, range(last + 1)):
-            raise GomokuError(f"goto needs a move number from 0 to {last}")
-        self.session.go_to(int(text))
+        numbers = self.session.game.line.numbers
+        commands.go_to(self.session, numbers.index(_number("goto", text, 0, numbers[-1])))
+
+    def _list_recent(self) -> None:
+        for number, name in enumerate(list_earlier(self.session.desk.earlier()), 1):
+            print(f"{number}. {printable(name)}")
+
+    def _show_recent(self, text: str) -> None:
+        desk = self.session.desk
+        entries = desk.earlier()
+        self.session.take_up(desk.fetch(entries[_number("recent", text, 1, len(entries)) - 1].key))
 
     def _analyse(self, count: int) -> None:
         session, position = self.session, self.session.game.position
-        session.hint()
+        commands.hint(session)
         self._wait(self._busy)
         if session.study.hint(position):
             for candidate in session.study.analyses[position].candidates[:count]:
                 words = [position.name(candidate.move), verdict(candidate)]
                 if count > 1:
-                    words += [f"{candidate.visits:,} visits", " ".join(map(position.name, candidate.pv))]
+                    words.append(f"{candidate.visits:,} visits" if candidate.visits else "")
+                    words.append(" ".join(map(position.name, candidate.pv)))
                 print("  ".join(filter(None, words)))
+
+    def _solve(self) -> None:
+        session = self.session
+        commands.solve(session)
+        self._wait(self._busy)
+        if solution := session.solver.solution:
+            status = describe(session)
+            print(f"{status.title}. {status.detail}.", *map(session.game.position.name, solution.pv))
+
+    def _review(self) -> None:
+        study, game = self.session.study, self.session.game
+        study.review_asked = True
+        self._wait(lambda: study.review_asked)
+        for step, mistake in (mistakes := study.mistakes(game)).items():
+            node, better = game.line.nodes[step], mistake.better
+            assert node.move is not None
+            played = f"{game.line.numbers[step]}. {node.colour} {game.start.name(node.move)}"
+            line = " ".join(map(game.start.name, (better.pv or (better.move,))[: commands.LINE_SHOWN]))
+            print(f"{played}, {mistake.before:.0%} to {mistake.after:.0%}; better was {line}")
+        if not (mistakes or study.unjudged(game)):
+            print("The review found no mistake.")
 
     def _save(self, path: Path) -> None:
         exists = os.path.lexists(path)
@@ -187,6 +244,12 @@ def _ask(prompt: str) -> str | None:
     except EOFError:
         print()
         return None
+
+
+def _number(command: str, text: str, low: int, high: int) -> int:
+    fits = text.isdecimal() and len(text) < 10 and low <= int(text) <= high
+    require(fits, f"{command} needs a number from {low} to {high}")
+    return int(text)
 
 
 def _path(text: str) -> Path:

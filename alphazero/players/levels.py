@@ -49,17 +49,6 @@ TEN_LEVELS = (
 
 DEFAULT_NUMBER = 5
 
-LEVELS = {
-    "Beginner": "policy:blunder=0.6,name=Beginner",
-    "Casual": "policy:blunder=0.25,name=Casual",
-    "Club": "policy:name=Club",
-    "Expert": "net:sims=100,name=Expert",
-    "Master": "net:sims=1600,name=Master",
-}
-"""The five fixed players that the window offers until it takes `TEN_LEVELS`."""
-
-DEFAULT_LEVEL = "Expert"
-
 
 def level_player(number: int) -> str:
     """Return the PLAYER of a level from 1 to 10, with its name."""

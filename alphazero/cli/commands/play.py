@@ -3,12 +3,15 @@
 import os
 import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
-from gomoku.errors import GomokuError
+from alphazero.cli.games import EncodingOption
+from gomoku.errors import GomokuError, require
+from gomoku.procedures import PROCEDURES
 from gomoku.rules import Colour, Rule, check_game, parse_size
 
 if TYPE_CHECKING:
@@ -17,26 +20,45 @@ if TYPE_CHECKING:
 
 def command(
     game: Annotated[str | None, typer.Argument(help="A game file or a string of moves to open.")] = None,
-    black: Annotated[str | None, typer.Option(metavar="PLAYER", help="A PLAYER, or a level such as beginner.")] = None,
+    black: Annotated[str | None, typer.Option(metavar="PLAYER", help="A PLAYER, or a level such as club.")] = None,
     white: Annotated[str | None, typer.Option(metavar="PLAYER", help="The same for white.")] = None,
     size: Annotated[str | None, typer.Option(metavar="N", help="3 to 22; by default 15.")] = None,
     rule: Annotated[str | None, typer.Option(help="freestyle (the default), standard or renju.")] = None,
     connect: Annotated[int | None, typer.Option(help="The row that wins: 5, or in freestyle 3 or 4.")] = None,
+    opening_rule: Annotated[
+        str | None, typer.Option(metavar="RULE", help="swap2, rif, soosyrv8 or taraguchi10. The black player opens.")
+    ] = None,
+    clock: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="SECONDS[+INCREMENT]", help="Each side's time. black= or white= before it sets one side's."
+        ),
+    ] = None,
+    encoding: EncodingOption = None,
     analyser: Annotated[str, typer.Option(metavar="PLAYER", help="Who gives hints and analysis.")] = "net",
     text: Annotated[bool, typer.Option("--text", help="Play in the terminal.")] = False,
 ) -> None:
     """Play and study in a window. With no arguments, go on with the last game or begin another."""
     from alphazero.gui.choice import check_player
-    from alphazero.gui.library import Assume, Library
+    from alphazero.gui.document import Assume
+    from alphazero.gui.library import Library
     from alphazero.gui.session import Session
     from alphazero.gui.store import Store
     from alphazero.players.levels import expand_level
     from alphazero.players.spec import parse_player
+    from gomoku.records.text import check_encoding
 
     sides: dict[Colour, str | None] = {"black": black, "white": white}
     players = {colour: expand_level(player) for colour, player in sides.items() if player is not None}
     width, known_rule = None if size is None else parse_size(size), cast(Rule | None, rule)
-    choice = _choice(players, width, known_rule, connect)
+    terms = opening_rule is not None or bool(clock)
+    require(game is None or not terms, "--opening-rule and --clock are for a new game; leave out the GAME")
+    if rule is None and opening_rule in PROCEDURES.keys() - {"swap2"}:
+        known_rule = "renju"
+    clocks = " ".join("".join(each.split()) or "?" for each in clock or ())
+    choice = replace(_choice(players, width, known_rule, connect), opening_rule=opening_rule, clock=clocks)
+    choice.check()
+    check_encoding(encoding)
     check_player(analyser)
     if parse_player(analyser).kind == "human":
         raise GomokuError("the analyser must be a program, such as net")
@@ -53,10 +75,10 @@ def command(
     session = Session(Store(), analyser=analyser, pace=0 if text else 0.3)
     library = Library(session)
     try:
-        assume = Assume(size=width, rule=known_rule, connect=connect, players=players)
+        assume = Assume(size=width, rule=known_rule, connect=connect, encoding=encoding)
         if game is not None:
-            library.open(Path(game), assume) if is_file else library.paste(game, assume)
-        elif players or (width, rule, connect) != (None, None, None):
+            library.open(Path(game), assume, players) if is_file else library.paste(game, assume, players)
+        elif players or terms or (width, rule, connect) != (None, None, None):
             session.new_game(choice)
         Terminal(session, library).run() if text else App(window, session, library).run()
     finally:
@@ -74,9 +96,7 @@ def _choice(players: dict[Colour, str], size: int | None, rule: Rule | None, con
     person_is_white = "white" in players and parse_player(players["white"]).kind == "human"
     black = players.get("black", usual.white if person_is_white else "human")
     white = players.get("white", usual.white if parse_player(black).kind == "human" else "human")
-    choice = Choice(black=black, white=white, size=size, rule=rule, connect=check_game(size, rule, connect))
-    choice.check()
-    return choice
+    return Choice(black=black, white=white, size=size, rule=rule, connect=check_game(size, rule, connect))
 
 
 def _looks_like_moves(text: str) -> bool:

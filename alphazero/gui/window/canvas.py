@@ -9,9 +9,8 @@ from functools import lru_cache
 import pygame
 from pygame import Rect, Surface
 
-from alphazero.gui.window import sprites, theme
+from alphazero.gui.window import fonts, sprites, theme
 from alphazero.gui.window.theme import Ink
-from alphazero.system.text import printable
 
 Pixel = tuple[float, float]
 
@@ -86,7 +85,8 @@ class Canvas:
         over = self.zone(name, rect, click, tip)
         fills = {"on": theme.DEEP_BLUE, "off": theme.PANEL, "": theme.HOVER if over else theme.CONTROL}
         self.box(rect, fills[state])
-        self.text(label, rect, 12.5, theme.FAINT if state == "off" else theme.TEXT, "centre")
+        size = 12.5 if fonts.width(label, self.px(12.5)) <= rect.w - self.px(4) else 10.5
+        self.text(label, rect, size, theme.FAINT if state == "off" else theme.TEXT, "centre")
 
     def spinner(self, centre: Pixel) -> None:
         """Draw the sign that work is going on."""
@@ -119,6 +119,15 @@ class Canvas:
             rect.y = strip.bottom + self.px(gap)
         return strip
 
+    def line(self, start: Pixel, end: Pixel, ink: Ink, pixels: float = 1) -> None:
+        """Draw a smooth line."""
+        across = pygame.Vector2(start[1] - end[1], end[0] - start[0])
+        if across:
+            across.scale_to_length(max(0.01, pixels - 1) / 2)
+            corners = [start + across, end + across, end - across, start - across]
+            pygame.draw.polygon(self.surface, ink, corners)
+            pygame.draw.aalines(self.surface, ink, True, corners)
+
     def inset(self, rect: Rect, x: float, y: float = 0) -> Rect:
         """Return `rect` less a margin."""
         return rect.inflate(-2 * self.px(x), -2 * self.px(y))
@@ -126,10 +135,9 @@ class Canvas:
 
 @lru_cache(maxsize=1024)
 def _fit(words: str, pixels: int, bold: bool, width: int) -> str:
-    font, words = sprites.font(pixels, bold), printable(words)
-    if font.size(words)[0] <= width:
+    if fonts.width(words, pixels, bold) <= width:
         return words
     words = words[: 4 * width // pixels]
-    while words and font.size(words + "…")[0] > width:
+    while words and fonts.width(words + "…", pixels, bold) > width:
         words = words[:-1]
     return words + "…"

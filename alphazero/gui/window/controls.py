@@ -1,101 +1,160 @@
 """What each action of `keys.py` does."""
 
 from collections.abc import Callable
-from datetime import datetime
-from pathlib import Path
+from functools import partial
 
 import pygame
 
-from alphazero.gui.file_form import FileForm, SaveForm
+from alphazero.gui import commands, notes
+from alphazero.gui.forms.base import Entry
+from alphazero.gui.forms.small import label_form
 from alphazero.gui.library import Library
-from alphazero.gui.new_game_form import NewGameForm
-from alphazero.gui.window.frame import View, picture
-from gomoku.errors import GomokuError
-from gomoku.files import write_atomically
-
-_GAME_FORMATS = {"SGF": ".sgf", "PSQ": ".psq", "Moves": ".txt"}
+from alphazero.gui.window.file_controls import FileControls
+from alphazero.gui.window.grid import ScreenGrid, turned
+from alphazero.gui.window.marks import stone_colour
+from alphazero.gui.window.prompts import prompts
+from alphazero.gui.window.view import View
+from gomoku.errors import require
+from gomoku.rules import Point
 
 
 class Controls:
     """Carries out actions on a session and its view."""
 
-    def __init__(self, window: pygame.Window, library: Library, view: View) -> None:
-        self._window, self._library, self._view = window, library, view
+    def __init__(self, window: pygame.Window, library: Library, view: View, stop: Callable[[], object]) -> None:
+        """`stop` closes the window."""
+        self._window, self._view = window, view
         self._session = session = library.session
-        self._full_screen = False
+        self._full_screen = self._awaits_review = False
+        self.grid = ScreenGrid(0, 0, 100, session.game.start.size)
+        """Where the board lay in the last frame."""
+
+        self.files = FileControls(library, view, stop)
+        on_session: dict[str, Callable[..., object]] = {
+            "take_back": commands.take_back,
+            "redo_turn": commands.redo_turn,
+            "hint": commands.hint,
+            "pause": commands.toggle_pause,
+            "swap": commands.swap,
+            "resign": commands.resign,
+            "undo": commands.undo,
+            "redo": partial(commands.undo, back=False),
+            "promote": commands.promote,
+            "delete": commands.delete,
+            "line": commands.next_line,
+            "solve": commands.solve,
+            "solve_fours": partial(commands.solve, fours=True),
+            "mistake": commands.next_mistake,
+            "retry": commands.retry,
+            "better": commands.keep_better_line,
+            "above": partial(commands.switch, by=-1),
+            "below": partial(commands.switch, by=1),
+            "first": partial(commands.go_to, step=0),
+        }
         self.handlers: dict[str, Callable[[], object]] = {
-            "new": lambda: setattr(view, "form", NewGameForm(session)),
-            "undo": session.undo,
-            "redo": session.redo,
-            "hint": session.hint,
+            **self.files.handlers,
+            **{name: partial(command, session) for name, command in on_session.items()},
+            "set_up": self._toggle_editor,
             "move_now": session.move_now,
-            "pause": session.toggle_pause,
-            "swap": session.swap,
-            "resign": session.resign,
-            "aim": lambda: self.aim(0, 0),
-            "place": lambda: session.play(view.aim) if view.aim else self.aim(0, 0),
-            "open": lambda: setattr(view, "form", FileForm("Open a game", Path(session.memory.folder), library.open)),
-            "save": self._save,
-            "picture": self._save_picture,
-            "copy": self._copy,
-            "paste": lambda: library.paste(clipboard()),
-            "next_game": lambda: library.turn_page(1),
-            "last_game": lambda: library.turn_page(-1),
+            "pass": partial(session.play, None),
+            "comment": self._begin_comment,
+            "mark": lambda: setattr(view, "mark_tool", "" if view.mark_tool else "letter"),
             "analyse": self._toggle_analysis,
             "policy": self._toggle_policy,
-            "numbers": self._toggle_numbers,
+            "threats": lambda: setattr(view, "threats", not view.threats),
+            "review": self._review,
+            "numbers": lambda: setattr(session.memory, "numbers", not session.memory.numbers),
+            "next_moves": lambda: setattr(view, "next_moves", not view.next_moves),
+            "turn": lambda: setattr(view, "symmetry", turned(view.symmetry, mirror=False)),
+            "mirror": lambda: setattr(view, "symmetry", turned(view.symmetry, mirror=True)),
+            "full_screen": self._toggle_full_screen,
+            "keys": lambda: setattr(view, "keys", not view.keys),
             "back": lambda: self.step(-1),
             "forward": lambda: self.step(1),
             "back_ten": lambda: self.step(-10),
             "forward_ten": lambda: self.step(10),
-            "first": lambda: session.go_to(0),
-            "last": lambda: session.go_to(len(session.game.line.moves)),
-            "mistake": session.next_mistake,
-            "line": session.next_line,
-            "bring_back": session.bring_back,
-            "keys": lambda: setattr(view, "keys", not view.keys),
-            "full_screen": self._toggle_full_screen,
+            "last": lambda: self.step(session.game.line.last),
+            "aim": lambda: self.aim(0, 0),
+            "place": self.click_board,
+            "choose": lambda: self.choose(1),
             "dismiss": self._dismiss,
-            "quit": lambda: pygame.event.post(pygame.Event(pygame.QUIT)),
         }
+
+    def act(self, name: str) -> None:
+        """Carry out an action of `keys.py`."""
+        self._awaits_review = False
+        self.handlers[name]()
+
+    def update(self) -> None:
+        """Show the first mistake, once the review that the user is waiting for has ended."""
+        session = self._session
+        if self._awaits_review and not session.study.review_asked:
+            self._awaits_review = False
+            if not session.study.unjudged(session.game):
+                commands.next_mistake(session, first=True)
 
     def step(self, moves: int) -> None:
         """Go forward through the game, or back."""
-        self._session.go_to(self._session.game.cursor + moves)
+        commands.go_to(self._session, self._session.game.cursor + moves)
 
     def aim(self, dx: int, dy: int) -> None:
-        """Move the keyboard's point; the first call puts it on the last move."""
-        position = self._session.game.position
-        if self._view.aim is None:
-            self._view.aim = position.moves[-1] if position.moves else (position.size // 2, position.size // 2)
-        x, y = self._view.aim
-        self._view.aim = max(0, min(position.size - 1, x + dx)), max(0, min(position.size - 1, y + dy))
+        """Move the keyboard's point across the screen; the first call puts it on the last move."""
+        game, grid = self._session.game, self.grid
+        aim = self._view.aim or game.node.move or (grid.size // 2, grid.size // 2)
+        x, y = grid.centre(aim)
+        self._view.aim = grid.point_at((x + dx * grid.step, y + dy * grid.step)) or aim
 
-    def _save(self) -> None:
-        def write(path: Path, overwrite: bool) -> None:
-            self._library.save(path, overwrite=overwrite)
+    def choose(self, number: int) -> None:
+        """Press one of the buttons under the status, counted from 1."""
+        for prompt in prompts(self._session, self._view, self.act)[number - 1 : number]:
+            prompt.click()
 
-        self._ask_where("Save the game", _GAME_FORMATS, write)
+    def click_board(self, *, second: bool = False) -> None:
+        """Act on the point under the keyboard's aim or the pointer; `second` is the right button."""
+        session, view = self._session, self._view
+        if (point := view.aim or self.grid.point_at(view.pointer)) is None:
+            self.aim(0, 0)
+        elif session.editing:
+            taken = view.stone_tool == "in turn" and point in session.game.position.stones()
+            commands.place_stone(session, point, None if taken else stone_colour(session, view, second=second))
+        elif second or view.mark_tool:
+            self._mark(point, "text" if second else view.mark_tool)
+        else:
+            session.play(point)
 
-    def _save_picture(self) -> None:
-        encode = picture(self._session, self._view)
+    def _mark(self, point: Point, tool: str) -> None:
+        game = self._session.game
+        if tool == "text":
+            self._hold()
+            self._view.form = label_form(game, point)
+        elif tool in ("letter", "number"):
+            notes.toggle_label(game, point, letters=tool == "letter")
+        else:
+            notes.toggle_mark(game, point, tool)
 
-        def write(path: Path, overwrite: bool) -> None:
-            self._library.write(path, lambda: write_atomically(path, encode()), overwrite=overwrite)
+    def _hold(self) -> None:
+        """Keep the node on show while the user writes on it."""
+        self._session.require_loaded()
+        if self._session.thinker:
+            commands.toggle_pause(self._session)
 
-        self._ask_where("Save a picture", {"PNG": ".png"}, write)
+    def _begin_comment(self) -> None:
+        require(not self._session.editing, "Finish setting up first")
+        self._hold()
+        box = self._view.comment
+        box.entry = box.entry or Entry("Comment", self._session.game.node.comment, multiline=True)
+        box.follows_caret = True
 
-    def _ask_where(self, title: str, formats: dict[str, str], write: Callable[[Path, bool], None]) -> None:
-        stem = f"{self._session.game.start.rule}-{datetime.now():%Y-%m-%d-%H%M}"
-        self._view.form = SaveForm(title, Path(self._session.memory.folder), stem, formats, write)
+    def _review(self) -> None:
+        require(bool(self._session.game.line.moves), "There are no moves to review")
+        self._session.study.review_asked = self._awaits_review = True
 
-    def _copy(self) -> None:
-        text = self._library.moves_text()
-        try:
-            pygame.scrap.put_text(text)
-        except pygame.error as error:
-            raise GomokuError(f"The clipboard refused: {error}") from None
-        self._session.say(f"Copied {text[:60]}{'…' * (len(text) > 60)}")
+    def _toggle_editor(self) -> None:
+        self._view.mark_tool = ""
+        if self._session.editing:
+            self._session.editing = False
+        else:
+            commands.set_up(self._session)
 
     def _toggle_analysis(self) -> None:
         self._session.study.live = not self._session.study.live
@@ -105,22 +164,16 @@ class Controls:
         self._view.policy = not self._view.policy
         self._session.study.live |= self._view.policy
 
-    def _toggle_numbers(self) -> None:
-        self._session.memory.numbers = not self._session.memory.numbers
-        self._session.touch()
-
     def _toggle_full_screen(self) -> None:
         self._full_screen = not self._full_screen
         self._window.set_fullscreen(desktop=True) if self._full_screen else self._window.set_windowed()
 
     def _dismiss(self) -> None:
-        self._view.keys, self._view.notice, self._view.aim = False, None, None
-        self._session.give_up_waiting()
-
-
-def clipboard() -> str:
-    """Return the clipboard's text, or nothing if it holds none."""
-    try:
-        return pygame.scrap.get_text()
-    except (pygame.error, UnicodeError):
-        return ""
+        view, session = self._view, self._session
+        view.keys, view.notice, view.aim, view.mark_tool = False, None, None, ""
+        session.pending.cancel("open", "opening")
+        session.study.hint_for, session.study.review_asked = None, False
+        if session.solver.job:
+            session.solver.stopping = True
+        elif session.game.node is session.solver.node:
+            session.solver.forget()

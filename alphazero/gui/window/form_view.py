@@ -4,14 +4,13 @@ from functools import partial
 
 from pygame import Rect
 
-from alphazero.gui.file_form import FileForm
-from alphazero.gui.form import Entry, Form, Listing, Note, Options, Row
+from alphazero.gui.forms.base import Entry, Form, Listing, Note, Options, Row
 from alphazero.gui.keys import GROUPS
-from alphazero.gui.window import sprites, theme
+from alphazero.gui.window import fonts, sprites, theme
 from alphazero.gui.window.canvas import Canvas
 from alphazero.system.text import printable
 
-_WIDTH, _MARGIN, _LABEL, _ROW, _GAP, _LISTED = 760, 24, 104, 32, 8, 24
+_WIDTH, _MARGIN, _LABEL, _ROW, _GAP, _LISTED = 780, 22, 104, 29, 7, 24
 
 
 def draw_form(canvas: Canvas, form: Form) -> None:
@@ -23,11 +22,13 @@ def draw_form(canvas: Canvas, form: Form) -> None:
     rect = _panel(canvas, form.title, sum(height + _GAP for _, height in rows) + error_height + _ROW + 12)
     for row, height in rows:
         place = canvas.cut(rect, height, _GAP)
-        if isinstance(row, Note):
+        if isinstance(row, Note) and row.aside:
+            place.update(place.x + canvas.px(_LABEL), place.y - canvas.px(5), place.w - canvas.px(_LABEL), place.h)
+            canvas.text(row.text, place, 12, theme.MUTED)
+        elif isinstance(row, Note):
             canvas.surface.blit(canvas.paragraph(row.text, width), place)
         elif isinstance(row, Listing):
-            assert isinstance(form, FileForm)
-            _draw_listing(canvas, form, place)
+            _draw_listing(canvas, form, row, place)
         else:
             _draw_field(canvas, form, row, place)
     canvas.surface.blit(error, rect)
@@ -40,28 +41,28 @@ def draw_form(canvas: Canvas, form: Form) -> None:
         canvas.button(button.label, button.label, place, partial(form.push, button), state=state)
         if form.focus is button:
             canvas.box(place, theme.BLUE, stroke=1.6)
-    canvas.text("Tab, arrows, Enter, Escape", strip, 11.5, theme.FAINT)
+    canvas.text("Tab, arrows, Enter, Escape" if strip.w > canvas.px(170) else "", strip, 11.5, theme.FAINT)
 
 
 def draw_keys(canvas: Canvas) -> None:
     """Draw the list of keys."""
     groups = list(GROUPS.items())
-    rect = _panel(canvas, "Keys", 476)
-    for column, part in zip(canvas.columns(rect, 1, 1, gap=20), (groups[:2], groups[2:]), strict=True):
+    rect = _panel(canvas, "Keys", 536, 976)
+    for column, part in zip(canvas.columns(rect, 1, 1, 1, gap=12), (groups[:1], groups[1:4], groups[4:]), strict=True):
         for title, actions in part:
-            canvas.text(title, canvas.cut(column, 24, 2), 13, theme.BLUE, "bold")
+            canvas.text(title, canvas.cut(column, 20, 0), 13, theme.BLUE, "bold")
             for action in actions.values():
-                keys, words = canvas.columns(canvas.cut(column, 24, 0), 1, 2)
-                canvas.text(action.label, keys, 12.5, style="bold")
-                canvas.text(action.help, words, 12.5, theme.MUTED)
-            canvas.cut(column, 12, 0)
+                keys, words = canvas.columns(canvas.cut(column, 19, 0), 1, 2)
+                canvas.text(action.label, keys, 12, style="bold")
+                canvas.text(action.help, words, 12, theme.MUTED)
+            canvas.cut(column, 8, 0)
 
 
-def _panel(canvas: Canvas, title: str, height: float) -> Rect:
+def _panel(canvas: Canvas, title: str, height: float, width: float = _WIDTH) -> Rect:
     """Dim the game, draw a titled panel, and return the space for its contents."""
     window = canvas.surface.get_rect()
     canvas.surface.blit(sprites.veil(window.size))
-    rect = Rect(0, window.centery - canvas.px(305), canvas.px(_WIDTH), canvas.px(height + 40 + 2 * _MARGIN))
+    rect = Rect(0, window.centery - canvas.px(315), canvas.px(width), canvas.px(height + 40 + 2 * _MARGIN))
     rect.centerx = window.centerx
     canvas.box(rect, theme.PANEL, 12)
     canvas.box(rect, theme.HOVER, 12, 1)
@@ -72,7 +73,7 @@ def _panel(canvas: Canvas, title: str, height: float) -> Rect:
 
 def _height(canvas: Canvas, row: Row, width: int) -> float:
     if isinstance(row, Note):
-        return canvas.paragraph(row.text, width).get_height() / canvas.unit
+        return 18 if row.aside else canvas.paragraph(row.text, width).get_height() / canvas.unit
     return _LISTED * (row.height + 1) + 12 if isinstance(row, Listing) else _ROW
 
 
@@ -109,9 +110,10 @@ def _draw_field(canvas: Canvas, form: Form, row: Options | Entry, rect: Rect) ->
             canvas.button(f"{row.label}: {word}", word, cell, partial(choose, word))
         chosen = cells[0]
     else:
-        cells = cells if max(map(len, row.words)) <= 10 else canvas.columns(rect, *[1] * 5)
+        cells = canvas.columns(rect, *[1] * max(len(row.words), 6))
         for word, cell in zip(row.words, cells, strict=False):
-            canvas.button(f"{row.label}: {word}", word, cell, partial(choose, word), state="on" * (word == row.value))
+            state = "on" if word == row.value else ""
+            canvas.button(f"{row.label}: {word}", word, cell, partial(choose, word), state=state)
         chosen = cells[row.words.index(row.value)]
     if focused:
         canvas.box(chosen, theme.BLUE, stroke=1.6)
@@ -120,19 +122,18 @@ def _draw_field(canvas: Canvas, form: Form, row: Options | Entry, rect: Rect) ->
 def _draw_entry(canvas: Canvas, entry: Entry, rect: Rect, focused: bool) -> None:
     canvas.box(rect, theme.WELL)
     canvas.box(rect, theme.BLUE if focused else theme.HOVER, stroke=1.6 if focused else 1)
-    inner, font = canvas.inset(rect, 10, 7), sprites.font(canvas.px(13))
+    inner, pixels = canvas.inset(rect, 10, 6), canvas.px(13)
     before, after = printable(entry.text[: entry.caret][-200:]), entry.text[entry.caret :]
-    while font.size(before)[0] > inner.w - canvas.px(20):
+    while fonts.width(before, pixels) > inner.w - canvas.px(20):
         before = before[1:]
     if entry.selected and focused:
-        canvas.surface.fill(theme.DEEP_BLUE, Rect(inner.topleft, (font.size(before)[0], inner.h)))
+        canvas.surface.fill(theme.DEEP_BLUE, Rect(inner.topleft, (fonts.width(before, pixels), inner.h)))
     canvas.text(before + after or entry.example, inner, 13, theme.TEXT if entry.text else theme.FAINT)
     if focused:
-        canvas.surface.fill(theme.TEXT, (inner.x + font.size(before)[0], inner.y, max(1, canvas.px(1)), inner.h))
+        canvas.surface.fill(theme.TEXT, (inner.x + fonts.width(before, pixels), inner.y, max(1, canvas.px(1)), inner.h))
 
 
-def _draw_listing(canvas: Canvas, form: FileForm, rect: Rect) -> None:
-    listing = form.listing
+def _draw_listing(canvas: Canvas, form: Form, listing: Listing, rect: Rect) -> None:
     title = listing.title if len(listing.title) <= 90 else "…" + listing.title[-89:]
     canvas.text(title, canvas.cut(rect, _LISTED - 4, 4), 12.5, theme.MUTED)
     canvas.box(rect, theme.WELL)

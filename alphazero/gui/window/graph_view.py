@@ -5,6 +5,7 @@ from functools import lru_cache
 import pygame
 from pygame import Rect, Surface
 
+from alphazero.gui import commands
 from alphazero.gui.session import Session
 from alphazero.gui.window import theme
 from alphazero.gui.window.canvas import Canvas
@@ -13,19 +14,21 @@ from alphazero.system.text import counted
 
 def draw_graph(canvas: Canvas, rect: Rect, session: Session) -> None:
     """Draw the graph; a click goes to the move under the pointer."""
-    game = session.game
-    chances = session.study.chances(game) if session.ready else [None]
-    mistakes = session.study.mistakes(game) if session.ready else {}
+    game, study = session.game, session.study
+    chances, mistakes = study.chances(game), study.mistakes(game)
     canvas.box(rect, theme.PANEL)
-    inner = canvas.inset(rect, 12, 8)
-    heading = canvas.cut(inner, 16, 8)
-    canvas.text("Black's win chance", heading, 11.5, theme.MUTED)
-    if mistakes:
+    inner = canvas.inset(rect, 12, 5)
+    heading = canvas.cut(inner, 16, 3)
+    now = chances[game.cursor]
+    canvas.text("Black's win chance" + ("" if now is None else f": {now:.0%}"), heading, 11.5, theme.MUTED)
+    if study.purpose == "review" and (left := len(study.unjudged(game))) > 2:
+        canvas.text("loading" if study.loading else f"reviewing, {left} to go", heading, 11.5, theme.MUTED, "right")
+    elif mistakes:
         words = canvas.text(counted(len(mistakes), "mistake"), heading, 11.5, theme.MUTED, "right")
         canvas.triangle((words.x - canvas.px(9), words.centery), canvas.px(5), theme.ORANGE)
-        canvas.zone("mistake", words, session.next_mistake, "Next mistake (X)")
+        canvas.zone("mistake", words, lambda: commands.next_mistake(session), "Next mistake (X)")
     plot = Rect(inner.x, inner.y, inner.w, inner.h - canvas.px(4))
-    span = max(10, len(game.line.moves))
+    span = max(10, game.line.last)
 
     def place(ply: int) -> tuple[float, float]:
         return plot.x + (plot.w - 1) * ply / span, plot.y + (plot.h - 1) * (1 - (chances[ply] or 0))
@@ -33,8 +36,8 @@ def draw_graph(canvas: Canvas, rect: Rect, session: Session) -> None:
     # Rounded, so that the curve is drawn again only when it would look different.
     known = tuple((ply, round(chance, 2)) for ply, chance in enumerate(chances) if chance is not None)
     canvas.surface.blit(_curve(known, span, plot.size, canvas.unit), plot)
-    if len(known) < 2 and not session.study.live:
-        canvas.text("Analyse (A) fills this in", plot.move(0, -plot.h // 4), 11.5, theme.FAINT, "centre")
+    if len(known) < 2 and not study.purpose:
+        canvas.text("Review (V) fills this in", plot.move(0, -plot.h // 4), 11.5, theme.FAINT, "centre")
         return
     cursor = min(game.cursor, len(chances) - 1)
     canvas.surface.fill(theme.MUTED, (place(cursor)[0], plot.y, max(1, canvas.px(1)), plot.h))
@@ -45,10 +48,10 @@ def draw_graph(canvas: Canvas, rect: Rect, session: Session) -> None:
 
     ply = round((canvas.pointer[0] - plot.x) * span / plot.w) if canvas.pointer else 0
     ply = max(0, min(ply, len(chances) - 1))
-    tip = f"Move {ply}" + ("" if chances[ply] is None else f": black {chances[ply]:.0%}")
+    tip = f"Move {game.line.numbers[ply]}" + ("" if chances[ply] is None else f": black {chances[ply]:.0%}")
     if ply in mistakes:
-        tip += f", a mistake; better was {game.start.name(mistakes[ply].better)}"
-    canvas.zone("graph", plot.inflate(canvas.px(20), canvas.px(10)), lambda: session.go_to(ply), tip)
+        tip += f", a mistake; better was {game.start.name(mistakes[ply].better.move)}"
+    canvas.zone("graph", plot.inflate(canvas.px(20), canvas.px(4)), lambda: commands.go_to(session, ply), tip)
 
 
 @lru_cache(maxsize=2)

@@ -1,4 +1,4 @@
-"""The column beside the board: the players, the analysis and the buttons."""
+"""The column beside the board: the players, the status, the analysis, the tree and the buttons."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,143 +6,174 @@ from typing import TYPE_CHECKING
 
 from pygame import Rect
 
-from alphazero.gui.keys import ACTIONS
+from alphazero.gui import commands, notes
+from alphazero.gui.clocks import format_time, time_left
 from alphazero.gui.session import Session
 from alphazero.gui.status import describe
-from alphazero.gui.study import verdict
-from alphazero.gui.window import sprites, theme
-from alphazero.gui.window.board_view import short_count
+from alphazero.gui.window import fonts, sprites, theme
+from alphazero.gui.window.analysis_view import draw_analysis
 from alphazero.gui.window.canvas import Canvas
+from alphazero.gui.window.comment_view import draw_comment
 from alphazero.gui.window.graph_view import draw_graph
-from gomoku.rules import COLOURS
+from alphazero.gui.window.prompts import Prompt, prompts, tip_for
+from alphazero.gui.window.tree_view import draw_tree
+from alphazero.gui.window.view import STONE_TOOLS, View
+from alphazero.players.levels import level_number
+from alphazero.system.text import counted
+from gomoku.rules import COLOURS, RULES, Colour
 
 if TYPE_CHECKING:
-    from alphazero.players.base import Analysis, Candidate
+    from alphazero.players.base import Candidate
 
-_ROW = 23
+_BUTTON, _GAP = 28, 6
 
 
 class Sidebar:
     """Draws one frame's sidebar."""
 
-    def __init__(self, canvas: Canvas, session: Session, act: Callable[[str], None]) -> None:
-        self.canvas, self.session, self.act = canvas, session, act
+    def __init__(self, canvas: Canvas, session: Session, view: View, act: Callable[[str], None]) -> None:
+        self.canvas, self.session, self.view, self.act = canvas, session, view, act
         self.hovered: Candidate | None = None
         """The candidate whose row is under the pointer."""
 
-    def draw(self, rect: Rect, analysis: "Analysis | None", *, policy: bool) -> None:
+    def draw(self, rect: Rect) -> None:
         """Fill `rect`, which is used up."""
-        canvas, session, game = self.canvas, self.session, self.session.game
-        off = {
-            "undo": not game.cursor and not game.line.result,
-            "redo": game.at_end,
-            "hint": bool(session.ruling.outcome),
-            "move_now": bool(session.ruling.outcome),
-            "swap": game.players["black"] == game.players["white"],
-            "resign": bool(session.result) or not game.people,
-            "pause": len(game.people) == 2 or bool(session.result),
-            "line": len(game.lines) == 1,
-        }
-        off |= dict.fromkeys(("first", "back"), not game.cursor) | dict.fromkeys(("forward", "last"), game.at_end)
-        on = {"analyse": session.study.live, "policy": policy, "numbers": session.memory.numbers}
-        states = {name: "off" for name in off if off[name]} | {name: "on" for name in on if on[name]}
-        held = len(game.people) < 2 and (session.paused or session.reviewing)
-        line = f"Line {game.index + 1}/{len(game.lines)}"
+        canvas, session, view = self.canvas, self.session, self.view
+        games = {"games": "Games"} if len(session.document.records) > 1 else {"my_games": "My games"}
+        self._actions(canvas.cut(rect, _BUTTON, _GAP), new="New", open="Open", save="Save", **games, set_up="Set up")
+        self._players(canvas.cut(rect, 42, _GAP))
+        self._status(canvas.cut(rect, 52, _GAP))
+        self._buttons(canvas.cut(rect, _BUTTON, _GAP), prompts(session, view, self.act))
+        if session.editing:
+            self._editor(rect)
+            return
+        row = canvas.cut(rect, _BUTTON, _GAP, bottom=True)
+        self._actions(row, analyse="Analyse", solve="Solve", threats="Threats", numbers="Numbers")
+        steps, edits = canvas.columns(canvas.cut(rect, _BUTTON, _GAP, bottom=True), 1, 1.5)
+        self._actions(steps, first="|◀", back="◀", forward="▶", last="▶|")
+        self._actions(edits, promote="Promote", delete="Delete", mark="Mark")
+        live = session.study.live
+        if live:
+            self.hovered = draw_analysis(canvas, canvas.cut(rect, 110, _GAP), session)
+        draw_graph(canvas, canvas.cut(rect, 68 if live else 96, _GAP), session)
+        place = canvas.cut(rect, 62 if live else 96, _GAP, bottom=True)
+        draw_tree(canvas, rect, session)
+        draw_comment(canvas, place, session.game, view.comment, partial(self.act, "comment"))
 
-        def buttons(row: Rect, **labels: str) -> None:
-            for (name, label), place in zip(labels.items(), canvas.columns(row, *[1] * len(labels)), strict=True):
-                tip = f"{ACTIONS[name].help} ({ACTIONS[name].label})"
-                canvas.button(name, label, place, partial(self.act, name), tip=tip, state=states.get(name, ""))
+    def _buttons(self, rect: Rect, buttons: list[Prompt], prefix: str = "") -> None:
+        """Draw buttons in a row, the wider for a longer label."""
+        weights = [fonts.width(button.label, 12) + 30 for button in buttons]
+        for (label, click, tip, state), place in zip(buttons, self.canvas.columns(rect, *weights, gap=4), strict=True):
+            self.canvas.button(prefix + label, label, place, click, tip=tip, state=state)
 
-        buttons(canvas.cut(rect, 30), new="New", open="Open", save="Save", picture="Picture", keys="Keys")
-        self._players(canvas.cut(rect, 44))
-        self._status(canvas.cut(rect, 56))
-        buttons(canvas.cut(rect, 30), analyse="Analyse", policy="Policy", numbers="Numbers")
-        row = canvas.cut(rect, 30, 6, bottom=True)
-        buttons(row, pause="Play on" if held else "Pause", swap="Swap", resign="Resign", line=line)
-        buttons(canvas.cut(rect, 30, 6, bottom=True), undo="Undo", redo="Redo", hint="Hint", move_now="Move now")
-        left, middle, right = canvas.columns(canvas.cut(rect, 30, bottom=True), 1, 1.3, 1)
-        buttons(left, first="|◀", back="◀")
-        canvas.text(f"Move {game.cursor} of {len(game.line.moves)}", middle, 12.5, theme.MUTED, "centre")
-        buttons(right, forward="▶", last="▶|")
-        draw_graph(canvas, canvas.cut(rect, 124, bottom=True), session)
-        canvas.box(rect, theme.PANEL)
-        if session.study.live and not session.ruling.outcome:
-            self._analysis(canvas.inset(rect, 6, 8), analysis)
-        else:
-            self._moves(canvas.inset(rect, 6, 8))
+    def _actions(self, rect: Rect, **labels: str) -> None:
+        weights = [fonts.width(label, 12) + 40 for label in labels.values()]
+        for (name, label), place in zip(labels.items(), self.canvas.columns(rect, *weights, gap=4), strict=True):
+            state = action_state(self.session, self.view, name)
+            self.canvas.button(name, label, place, partial(self.act, name), tip=tip_for(name), state=state)
 
     def _players(self, rect: Rect) -> None:
-        canvas, game = self.canvas, self.session.game
+        canvas, session, game = self.canvas, self.session, self.session.game
         for colour, card in zip(COLOURS, canvas.columns(rect, 1, 1), strict=True):
             canvas.box(card, theme.CONTROL)
-            if colour == (self.session.result or game.position.turn):
+            if colour == (session.result or game.due):
                 canvas.box(card, theme.BLUE, stroke=1.6)
-            canvas.put(sprites.stone(colour, canvas.px(26)), (card.x + canvas.px(23), card.centery))
-            name = "You" if game.people == [colour] and game.name(colour) == "Person" else game.name(colour)
-            words = Rect(card.x + canvas.px(44), card.y, card.w - canvas.px(50), card.h)
-            kind, _, settings = name.partition(":") if name == game.players[colour] else (name, "", "")
-            if settings:
-                words = canvas.inset(words, 0, 5)
-                canvas.text(settings, canvas.cut(words, 16, 0, bottom=True), 11, theme.MUTED)
-            canvas.text(kind, words, 13, style="bold")
-            canvas.zone(colour, card, partial(self.act, "new"), f"{colour.capitalize()}: {game.players[colour]}")
+            canvas.put(sprites.stone(colour, canvas.px(24)), (card.x + canvas.px(20), card.centery))
+            words = Rect(card.x + canvas.px(38), card.y + canvas.px(4), card.w - canvas.px(44), card.h - canvas.px(8))
+            (name, about), clock = _who(session, colour), clock_reading(session, colour)
+            if about or clock:
+                below = canvas.cut(words, 17, 0, bottom=True)
+                if clock:
+                    ink = theme.BLUE if session.ticking and colour == game.due else theme.TEXT
+                    below.w -= canvas.text(clock, below, 15, theme.ORANGE if "." in clock else ink, "bold right").w
+                canvas.text(about, below, 11, theme.MUTED)
+            canvas.text(name, words, 13, style="bold")
+            tip = f"{colour.capitalize()}: {game.name(colour) or game.players[colour]}"
+            canvas.zone(colour, card, partial(self.act, "new" if game.in_play else "details"), tip)
 
     def _status(self, rect: Rect) -> None:
         canvas, status = self.canvas, describe(self.session)
         over = self.session.result and not status.busy
         canvas.box(rect, theme.DEEP_BLUE if over else theme.PANEL)
-        inner = canvas.inset(rect, 12, 8)
+        inner = canvas.inset(rect, 12, 6)
         title = canvas.cut(inner, 22, 0) if status.detail else inner
         if status.busy:
             canvas.spinner((title.right - canvas.px(10), title.centery))
             title.w -= canvas.px(26)
         canvas.text(status.title, title, 15, style="bold")
-        canvas.text(status.detail, inner, 12, theme.TEXT if over else theme.MUTED)
+        size = 12 if fonts.width(status.detail[:200], canvas.px(12)) <= inner.w else 10.5
+        canvas.text(status.detail, inner, size, theme.TEXT if over else theme.MUTED)
+        if canvas.pointer and rect.collidepoint(canvas.pointer):
+            canvas.tip = status.detail
 
-    def _analysis(self, rect: Rect, analysis: "Analysis | None") -> None:
-        canvas, position, study = self.canvas, self.session.game.position, self.session.study
-        heading = canvas.inset(canvas.cut(rect, 16, 6), 6)
-        canvas.text(f"Best moves for {position.turn}", heading, 11.5, theme.MUTED)
-        if analysis is None:
-            canvas.spinner((rect.centerx, rect.centery - canvas.px(26)))
-            canvas.text("Loading the analyser" if study.loading else "Analysing", rect, 12, theme.MUTED, "centre")
-            return
-        progress = "reviewing the game" if study.purpose == "graph" else f"{analysis.nodes:,} nodes"
-        canvas.text(progress, heading, 11.5, theme.MUTED, "right")
-        for rank, candidate in enumerate(shown_candidates(analysis)[: rect.h // canvas.px(_ROW)]):
-            row, line = canvas.cut(rect, _ROW, 0), " ".join(map(position.name, candidate.pv[:30]))
-            play = partial(self.session.play, candidate.move)
-            if canvas.zone(f"candidate {rank}", row, play, f"Main line: {line}" if line else ""):
-                self.hovered = candidate
-                canvas.box(row, theme.CONTROL, 4)
-            move, chance, visits, rest = canvas.columns(canvas.inset(row, 6), 1.1, 2.3, 1.2, 4.2, gap=8)
-            ink = theme.TEXT if rank else theme.BLUE
-            canvas.text(position.name(candidate.move), move, 13, ink, "bold")
-            canvas.text(verdict(candidate), chance, 12.5, ink, "right")
-            canvas.text(short_count(candidate.visits) if candidate.visits else "", visits, 12, theme.MUTED, "right")
-            canvas.text(line.partition(" ")[2], canvas.inset(rest, 4), 12, theme.MUTED)
+    def _editor(self, rect: Rect) -> None:
+        canvas, session, view, game = self.canvas, self.session, self.view, self.session.game
+        stones, turn, start = game.position.stones(), game.position.turn, game.start
 
-    def _moves(self, rect: Rect) -> None:
-        canvas, game = self.canvas, self.session.game
-        canvas.text("Moves", canvas.inset(canvas.cut(rect, 16, 6), 6), 11.5, theme.MUTED)
-        mistakes = self.session.study.mistakes(game) if self.session.ready else {}
-        rows, moves = rect.h // canvas.px(_ROW), game.line.moves
-        top = max(0, min((game.cursor - 1) // 4 - rows // 2, (len(moves) + 3) // 4 - rows))
-        for first in range(4 * top, min(len(moves), 4 * (top + rows)), 4):
-            cells = canvas.columns(canvas.cut(rect, _ROW, 0), 1, 1, 1, 1, gap=2)
-            for number, (move, cell) in enumerate(zip(moves[first : first + 4], cells, strict=False), first + 1):
-                over = canvas.zone(f"move {number}", cell, partial(self.session.go_to, number))
-                if over or number == game.cursor:
-                    canvas.box(cell, theme.DEEP_BLUE if number == game.cursor else theme.CONTROL, 4)
-                left, right = canvas.columns(cell, 1, 1.75, gap=5)
-                canvas.text(str(number), left, 11, theme.TEXT if number == game.cursor else theme.MUTED, "right")
-                name = canvas.text(game.start.name(move), right, 13)
-                if number in mistakes:
-                    canvas.triangle((name.right + canvas.px(8), cell.centery), canvas.px(4.5), theme.ORANGE)
+        def choice(label: str, click: Callable[[], object], chosen: bool) -> Prompt:
+            return Prompt(label, click, state="on" if chosen else "")
+
+        counts = [counted(list(stones.values()).count(colour), f"{colour} stone") for colour in COLOURS]
+        rows = {
+            "A click places": [
+                choice(label, partial(setattr, view, "stone_tool", tool), tool == view.stone_tool)
+                for tool, label in STONE_TOOLS.items()
+            ],
+            "To move": [choice(c.title(), partial(notes.set_stones, game, stones, c), c == turn) for c in COLOURS],
+            "Rule": [choice(r.title(), partial(commands.set_rule, session, r), r == start.rule) for r in RULES],
+            ", ".join(counts): [
+                Prompt("Clear", partial(notes.set_stones, game, {}, "black")),
+                Prompt("Paste", partial(self.act, "paste"), tip_for("paste")),
+                Prompt("Undo", partial(self.act, "undo"), tip_for("undo")),
+                Prompt("Threats", partial(self.act, "threats"), tip_for("threats"), "on" if view.threats else ""),
+            ],
+        }
+        canvas.box(rect, theme.PANEL)
+        rect = canvas.inset(rect, 12, 10)
+        for index, (heading, buttons) in enumerate(rows.items()):
+            canvas.text(heading, canvas.cut(rect, 18, 4), 12, theme.MUTED)
+            self._buttons(canvas.cut(rect, _BUTTON, 14), buttons, f"{heading}: " if index < 3 else "")
+        advice = "Paste takes a list of stones such as h8 i9 j7, black first, or a board drawn in X, O and dots."
+        canvas.surface.blit(canvas.paragraph(advice, rect.w, 12, theme.FAINT), rect)
 
 
-def shown_candidates(analysis: "Analysis") -> "tuple[Candidate, ...]":
-    """Return the best move, and those others that have been looked at."""
-    others = analysis.candidates[1:]
-    return analysis.best, *(move for move in others if verdict(move) and (move.visits or not analysis.best.visits))
+def action_state(session: Session, view: View, name: str) -> str:
+    """Return `on` for a switch that is on, `off` for an action that has nothing to do, and else nothing."""
+    game, single = session.game, len(session.document.records) == 1
+    on = {
+        **{"analyse": session.study.live, "policy": view.policy, "threats": view.threats, "set_up": session.editing},
+        **{"numbers": session.memory.numbers, "next_moves": view.next_moves, "mark": bool(view.mark_tool)},
+        "solve": session.solver.job is not None,
+    }
+    off = {
+        **dict.fromkeys(("first", "back", "delete", "retry"), not game.cursor),
+        **dict.fromkeys(("forward", "last", "redo_turn"), game.at_end),
+        **dict.fromkeys(("hint", "move_now", "solve", "solve_fours"), bool(session.ruling.outcome)),
+        **dict.fromkeys(("games", "next_game", "last_game"), single),
+        **{"undo": not game.history.done, "redo": not game.history.undone, "pass": game.start.rule != "renju"},
+        "promote": not any(game.line.ranks[: game.cursor + 1]),
+    }
+    return "on" if on.get(name) else "off" if off.get(name) else ""
+
+
+def clock_reading(session: Session, colour: Colour) -> str:
+    """Return a side's time as its card shows it; nothing if it has no clock."""
+    game = session.game
+    left = time_left(game, colour)
+    spent = game.spent if session.at_tip and colour == game.due else 0
+    return "" if left is None else format_time(left - spent)
+
+
+def _who(session: Session, colour: Colour) -> tuple[str, str]:
+    """Return a side's name, and a few words about it."""
+    game, seat = session.game, session.game.seat(colour)
+    name = game.name(colour) or ("" if seat.is_person else seat.name)
+    if name in ("", "Person"):
+        name = "You" if game.people == [colour] else colour.capitalize()
+    if seat.is_person:
+        return name, game.root.properties.get("BR" if colour == "black" else "WR", [""])[0]
+    if name == seat.player:
+        return name.partition(":")[0], name.partition(":")[2]
+    if name != seat.name:
+        return name, f"now {seat.name}"
+    return name, f"Level {level}" if (level := level_number(seat.player)) else ""

@@ -1,8 +1,6 @@
 """Smooth shapes and text, each made once for a size."""
 
 from functools import lru_cache
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,9 +8,8 @@ import pygame
 from numpy.typing import NDArray
 from pygame import Surface
 
-from alphazero.gui.window import theme
+from alphazero.gui.window import fonts, theme
 from alphazero.gui.window.theme import Ink
-from alphazero.system.text import printable
 from gomoku.rules import Colour
 
 
@@ -71,15 +68,14 @@ def veil(size: tuple[int, int]) -> Surface:
 @lru_cache(maxsize=2048)
 def text(words: str, pixels: int, ink: Ink, bold: bool = False, wrap: int = 0) -> Surface:
     """Return a line of text, or with `wrap` a paragraph that wide."""
-    return font(pixels, bold).render(printable(words), True, ink, wraplength=wrap)
-
-
-@lru_cache(maxsize=64)
-def font(pixels: int, bold: bool = False) -> pygame.font.Font:
-    """Return DejaVu Sans from matplotlib's files, which are found without importing it; else pygame's own font."""
-    spec, name = find_spec("matplotlib"), "DejaVuSans-Bold.ttf" if bold else "DejaVuSans.ttf"
-    path = Path(spec.origin).parent / "mpl-data" / "fonts" / "ttf" / name if spec and spec.origin else None
-    return pygame.font.Font(path, pixels) if path and path.exists() else pygame.font.Font(None, pixels * 3 // 2)
+    if not wrap:
+        return fonts.render(words, pixels, ink, bold)
+    lines = [fonts.render(words[start:end].rstrip(), pixels, ink) for start, end in fonts.wrap(words, pixels, wrap)]
+    step = fonts.line_height(pixels)
+    surface = Surface((max(line.get_width() for line in lines), step * len(lines)), pygame.SRCALPHA)
+    surface.fill((*ink[:3], 0))
+    surface.blits([(line, (0, row * step + (step - line.get_height()) // 2)) for row, line in enumerate(lines)])
+    return surface
 
 
 def _grid(width: int, height: int) -> tuple[NDArray[Any], NDArray[Any]]:

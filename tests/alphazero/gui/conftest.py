@@ -1,16 +1,20 @@
 """Sessions whose programs are scripted, so that a test decides when and what they answer."""
 
+import shutil
 import threading
 import time
+from pathlib import Path
 
 import pytest
 
 from alphazero.gui.choice import Choice
+from alphazero.gui.library import Library
 from alphazero.gui.session import Session
 from alphazero.gui.status import describe
 from alphazero.gui.store import Store
 from alphazero.players.base import Analysis, Candidate, Player
-from gomoku import GomokuError, format_point, parse_point
+from alphazero.players.spec import make_player
+from gomoku import GomokuError, parse_point, read_games
 
 
 class Scripted(Player):
@@ -30,6 +34,7 @@ class Scripted(Player):
         self.loaded.wait()
 
     def think(self, board, limit=None):
+        self.limit = limit
         self.asked.append(board.moves)
         self.answer.wait()
         if self.error:
@@ -52,19 +57,22 @@ class Rig:
     def __init__(self, folder):
         self.file = folder / "settings" / "play.json"
         self.opponent, self.analyser = Scripted(), Scripted()
-        self.session = None
+        self.session, self.real = None, ()
+        """`real` has the beginnings of the PLAYERs that are not scripted."""
 
-    def open(self, **choice):
+    def open(self, analyser="mcts", **choice):
         """Start the program again; with arguments, on a new game."""
         self.close()
-        self.session = Session(Store(self.file), analyser="mcts", build=self.build)
-        self.step = self.session.update
+        self.session = Session(Store(self.file), analyser=analyser, build=self.build)
+        self.library, self.step = Library(self.session), self.session.update
         if choice:
             self.session.new_game(Choice(**{"white": "random", **choice}))
-        self.until(lambda: self.session.ready)
+        self.until(lambda: not self.session.loading or ("opening" in self.session.pending and self.session.ready))
         return self.session
 
     def build(self, spec):
+        if spec.startswith(self.real):
+            return make_player(spec, seed=1)
         if spec.startswith("engine"):
             raise GomokuError("no such program")
         return self.analyser if spec == "mcts" else self.opponent
@@ -83,13 +91,36 @@ class Rig:
 
     def play(self, moves):
         for move in moves.split():
-            self.session.play(parse_point(move, self.session.game.start.size))
+            words = {"pass": None, "keep": "keep", "swap": "swap", "more": "more"}
+            if move in words or move.isdigit():
+                self.session.play(int(move) if move.isdigit() else words[move])
+            else:
+                self.session.play(parse_point(move, self.session.game.start.size))
             self.settle()
+
+    def load(self, source):
+        """Open a file or paste a text."""
+        self.library.paste(source) if isinstance(source, str) else self.library.open(source)
+        self.settle()
+        return self.session.game
+
+    def saved(self, name="saved.sgf"):
+        """Save, and return the games that the file then holds."""
+        self.library.save(path := self.file.parent.parent / name, overwrite=True)
+        self.settle()
+        return read_games(path)
+
+    def crash(self):
+        """Start again from what is on disk now, as if the program had been killed."""
+        self.until(lambda: "remember" not in self.session.pending)
+        self.until(lambda: "remember" not in self.session.pending)
+        self.session.desk.store.writable = False
+        return self.open()
 
     @property
     def moves(self):
-        position = self.session.game.position
-        return " ".join(format_point(move, position.size) for move in position.moves)
+        game = self.session.game
+        return " ".join(game.start.name(node.move) if node.move else "pass" for node in game.path if node.colour)
 
     @property
     def errors(self):
@@ -108,3 +139,9 @@ def rig(tmp_path):
     rig = Rig(tmp_path)
     yield rig
     rig.close()
+
+
+@pytest.fixture
+def record_file(tmp_path):
+    """Return a copy of one of the files in `fixtures/records`."""
+    return lambda name: Path(shutil.copy(Path(__file__).parents[2] / "fixtures" / "records" / name, tmp_path))

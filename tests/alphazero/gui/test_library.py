@@ -1,19 +1,20 @@
 import pytest
 
-from alphazero.gui.library import Library
-from gomoku import read_games
+from alphazero.gui import commands
+from alphazero.gui.forms.lists import games_form
+from gomoku import Board, read_games
 
 
 @pytest.fixture
 def library(rig):
-    library = Library(rig.open(size=8, rule="renju"))
+    rig.open(size=8, rule="renju")
     rig.play("a1 b1")
-    return library
+    return rig.library
 
 
 @pytest.mark.parametrize("suffix", [".sgf", ".psq"])
 def test_a_saved_game_opens_again(rig, library, tmp_path, suffix):
-    library.session.go_to(1)
+    commands.go_to(library.session, 1)
     library.save(path := tmp_path / f"game{suffix}")
     rig.settle()
     library.open(path)
@@ -46,7 +47,7 @@ def test_a_bad_file_leaves_the_game(rig, library, tmp_path, data):
 def test_an_illegal_move_in_a_file_is_mentioned(rig, library):
     library.paste("(;SZ[9];B[aa];W[aa])")
     rig.settle()
-    assert (rig.moves, "occupied" in library.session.notices[-1].text) == ("a9", True)
+    assert (rig.moves, "occupied" in library.session.notices[-1].text) == ("a9 a9", True)
 
 
 def test_copied_moves_paste_onto_the_same_kind_of_board(rig, library):
@@ -79,7 +80,7 @@ def test_a_file_of_games_has_pages(rig, library, tmp_path):
     rig.settle()
     library.turn_page(1)
     assert (rig.moves, library.place) == ("b10", "game 2 of 2")
-    library.session.bring_back()
+    library.bring_back()
     assert (rig.moves, library.place) == ("a1 a8 b1 b8", "")
 
 
@@ -88,4 +89,112 @@ def test_a_resigned_game_can_be_played_on(rig, library):
     rig.settle()
     assert library.session.result == "black"
     rig.play("e5")
-    assert [line.result for line in library.session.game.lines] == ["black", None]
+    (game,) = rig.saved()
+    assert (game.moves, game.result, game.node(1).children[1].move) == ([(0, 0)], "black", (4, 4))
+
+
+def test_saving_over_a_study_keeps_all_that_was_read(rig, library, record_file):
+    path = record_file("study.sgf")
+    path.write_bytes(path.read_bytes().replace(b";W[hg]", b";W[hg]XY[unknown][too]"))
+    before = read_games(path)
+    rig.load(path)
+    commands.comment(library.session, "new")
+    after = rig.saved("study.sgf")
+    before[0].node(len(before[0].moves)).comment = "new"
+    assert after == before
+    assert [game.tree.children for game in after] == [game.tree.children for game in before]
+    assert before[0].tree.properties.items() <= after[0].tree.properties.items()
+    assert (library.home, library.session.document.unsaved) == (path, False)
+
+
+def test_a_try_after_a_loss_is_saved_as_a_variation(rig):
+    session = rig.open(size=8)
+    rig.play("a1 c1 e1 g1 h3")
+    commands.go_to(session, 8)
+    rig.play("e8")
+    (game,) = rig.saved()
+    assert (len(game.moves), game.result, game.white) == (10, "white", "random")
+    assert [child.move for child in game.node(8).children] == [(7, 5), (4, 0)]
+
+
+def test_each_game_of_a_file_keeps_its_changes(rig, library, record_file):
+    rig.load(record_file("study.sgf"))
+    commands.go_to(library.session, 1)
+    rig.play("a1")
+    library.turn_page(1)
+    rig.play("b2")
+    library.turn_page(-1)
+    first, second = rig.saved()
+    assert (rig.moves, first.node(1).children[1].move, second.moves[-1]) == ("h8 a1", (0, 14), (1, 13))
+
+
+def test_pasting_again_and_again_loses_nothing(rig, library):
+    for count in range(14):
+        rig.load(f"c{count % 8 + 1}")
+    desk = rig.open().desk
+    (kept,) = [entry for entry in desk.earlier() if entry.unsaved]
+    rig.session.take_up(desk.fetch(kept.key))
+    assert (rig.moves, len(desk.earlier())) == ("a1 a8 b1 b8", 10)
+
+
+def test_a_file_that_has_changed_since_is_not_saved_over_unasked(rig, library, record_file):
+    rig.load(path := record_file("study.sgf"))
+    path.write_text("(;B[aa])")
+    assert library.home is None
+
+
+def test_a_library_gets_a_line(rig, library, tmp_path):
+    rig.load("(;SZ[15];B[hh](;W[hg]C[direct])(;W[ig]HO[1]))")
+    rig.saved("book.lib")
+    game = rig.load(tmp_path / "book.lib")
+    assert (rig.moves, game.start.rule) == ("h8 i9", "renju")
+    rig.play("j10 j9")
+    (book,) = rig.saved("book.lib")
+    assert (book.node(2).comment, len(list(book.tree.walk())), library.home) == ("direct", 6, tmp_path / "book.lib")
+
+
+def test_a_format_without_a_tree_does_not_count_as_saved(rig, library):
+    rig.saved("moves.txt")
+    assert (library.session.document.unsaved, library.home) == (True, None)
+
+
+def test_a_diagrams_stones_are_offered_as_a_position(rig):
+    session = rig.open(rule="renju")
+    rig.load("G12H12G11H10I11I10F10E9J10J9G9G8I9J8K9K8L9M8F8F7H8G7I6I7")
+    assert (rig.moves, "24 stones" in rig.library.question.text) == ("", True)
+    rig.library.question.answers["Set up a position"]()
+    position = session.game.position
+    assert (len(position.setup), position.turn, session.editing, session.result) == (24, "black", True, None)
+
+
+def test_a_drawn_board_is_set_up(rig, library):
+    board = Board.from_stones(["a1", "c3", "d9"], ["i9"], size=9)
+    rig.load(f"White to play\r\n{board}")
+    position = library.session.game.position
+    assert (position.size, position.stones(), position.turn) == (9, board.setup, "white")
+
+
+@pytest.mark.parametrize(
+    ("source", "moves", "result", "names"),
+    [
+        ("1. h8 h9 2. i9 g7 3. i7 1-0", "h8 h9 i9 g7 i7", "black", ("", "")),
+        ("renju_pass.sgf", "h8 h9 j9 pass i8 j8 i9", None, ("", "")),
+        ("playok_swap2.txt", "h8 i9 j7 g7 i8 a1 i7 o1 i6 a15 i10", "black", ("bob", "alice")),
+        ("renjunet.rif", None, "black", ("A One", "B Two")),
+        ("yixin.sav", "h8 i9 j8 h10 i7", None, ("", "")),
+    ],
+)
+def test_players_texts_open(rig, record_file, source, moves, result, names):
+    session = rig.open()
+    game = rig.load(source if " " in source else record_file(source))
+    assert (session.result, tuple(game.names.values()), rig.errors) == (result, names, "")
+    assert rig.moves == moves if moves else game.number == 6
+
+
+def test_the_list_of_games_can_be_searched(rig, library, record_file):
+    rig.load(record_file("study.sgf"))
+    form = games_form(library)
+    assert form.listing.names[0] == "1. 黑方 - 白番, 0-1, 8 moves, Club cup, 2019-08-05, h8h9i9g7i7"
+    form.insert("чёрные h8i9")
+    form.press("enter")
+    assert (form.closed, library.place) == (True, "game 2 of 2")

@@ -3,14 +3,16 @@ import sys
 
 import pytest
 
+from alphazero.gui import commands
 from alphazero.gui.choice import Choice
+from alphazero.gui.ladder import suggested_level
 from alphazero.gui.status import describe
-from gomoku import GomokuError
+from gomoku import GomokuError, read_games
 
 
 def test_the_logic_loads_neither_pygame_nor_numba():
     code = (
-        "import sys, alphazero.gui.text, alphazero.gui.new_game_form, alphazero.gui.keys;"
+        "import sys, alphazero.gui.text, alphazero.gui.forms.new_game, alphazero.gui.forms.small;"
         "print(*{'pygame', 'numba', 'torch', 'onnxruntime'} & set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "\n"
@@ -19,8 +21,7 @@ def test_the_logic_loads_neither_pygame_nor_numba():
 def test_the_first_game_is_a_person_against_the_shipped_network(rig):
     game = rig.open().game
     assert game.people == ["black"]
-    assert game.players["white"].startswith("net:")
-    assert "model" not in game.players["white"]
+    assert game.players["white"] == "level:n=5,name=Club"
 
 
 def test_a_whole_game(rig):
@@ -72,8 +73,9 @@ def test_an_interrupted_move_is_never_played(rig, interrupt, moment):
         rig.step = lambda: None
         rig.until(lambda: job.done)
         rig.step = session.update
-    actions = {"new game": lambda: session.new_game(Choice(white="random")), "pause": session.toggle_pause}
-    (actions.get(interrupt) or getattr(session, interrupt))()
+    actions = {"undo": commands.take_back, "pause": commands.toggle_pause, "resign": commands.resign}
+    actions |= {"swap": commands.swap, "new game": lambda session: session.new_game(Choice(white="random"))}
+    actions[interrupt](session)
     rig.opponent.answer.set()
     rig.until(lambda: job.done)
     rig.settle()
@@ -85,7 +87,7 @@ def test_after_an_undo_the_program_answers_the_new_move(rig):
     rig.opponent.answer.clear()
     session.play((4, 4))
     rig.until(lambda: rig.opponent.asked)
-    session.undo()
+    commands.take_back(session)
     session.play((0, 0))
     rig.opponent.answer.set()
     rig.settle()
@@ -95,29 +97,32 @@ def test_after_an_undo_the_program_answers_the_new_move(rig):
 def test_undo_and_redo_go_by_the_persons_turns(rig):
     session = rig.open(size=8)
     rig.play("a1 b1")
-    session.undo()
+    commands.take_back(session)
     rig.settle()
     assert rig.moves == "a1 a8"
-    session.undo()
+    commands.take_back(session)
     with pytest.raises(GomokuError, match="no move"):
-        session.undo()
-    session.redo()
-    session.redo()
+        commands.take_back(session)
+    commands.redo_turn(session)
+    commands.redo_turn(session)
     assert rig.moves == "a1 a8 b1 b8"
 
 
 def test_playing_on_from_an_earlier_move_keeps_the_game(rig):
     session = rig.open(size=8)
     rig.play("a1 b1 c1")
-    session.go_to(1)
+    commands.go_to(session, 1)
     rig.settle()
     assert rig.moves == "a1"  # The program waits while the user looks back.
-    session.go_to(2)
+    commands.go_to(session, 2)
     rig.play("h1")
+    assert rig.moves == "a1 a8 h1"
+    commands.toggle_pause(session)
+    rig.settle()
     assert rig.moves == "a1 a8 h1 b8"
-    session.next_line()
+    commands.next_line(session)
     assert rig.moves == "a1 a8 b1"
-    session.go_to(99)
+    commands.go_to(session, 99)
     assert rig.moves == "a1 a8 b1 b8 c1 c8"
 
 
@@ -140,20 +145,20 @@ def test_move_now_has_the_analyser_move_for_a_person(rig):
 
 def test_two_programs_can_be_paused_and_stepped(rig):
     session = rig.open(size=8, black="random")
-    session.toggle_pause()
+    commands.toggle_pause(session)
     rig.settle()
     before = session.game.cursor
     session.move_now()
     rig.settle()
     assert session.game.cursor == before + 1
-    session.toggle_pause()
+    commands.toggle_pause(session)
     rig.settle()
     assert session.result == "black"
 
 
 def test_swapping_gives_the_program_the_move(rig):
     session = rig.open(size=8)
-    session.swap()
+    commands.swap(session)
     rig.settle()
     assert (rig.moves, session.game.people) == ("a8", ["white"])
 
@@ -161,9 +166,9 @@ def test_swapping_gives_the_program_the_move(rig):
 def test_a_resignation_is_recorded_and_can_be_taken_back(rig):
     session = rig.open(size=8)
     rig.play("a1")
-    session.resign()
+    commands.resign(session)
     assert (session.game.record().result, describe(session).detail) == ("white", "Black resigned")
-    session.undo()
+    commands.take_back(session)
     assert (session.result, rig.moves) == (None, "a1 a8")
 
 
@@ -182,7 +187,7 @@ def test_a_failing_program_pauses_the_game_and_can_be_tried_again(rig, fault, me
     assert message in rig.errors
     assert (session.paused, rig.moves) == (True, "e4")
     rig.opponent.error = rig.opponent.move = None
-    session.toggle_pause()
+    commands.toggle_pause(session)
     rig.settle()
     assert rig.moves == "e4 a8"
 
@@ -219,7 +224,7 @@ def test_a_replaced_game_can_be_brought_back(rig):
     rig.play("a1")
     session.new_game(Choice(white="human"))
     session.new_game(Choice(white="human"))
-    session.bring_back()
+    rig.library.bring_back()
     rig.play("b1")
     assert rig.moves == "a1 a8 b1 b8"
 
@@ -236,3 +241,65 @@ def test_closing_closes_the_programs(rig):
     rig.play("a1")
     rig.close()
     assert rig.opponent.closed == 1
+
+
+def test_stepping_back_in_a_finished_game_holds_the_program(rig):
+    session = rig.open(size=8)
+    rig.play("a1 b1 c1 d1 e1")
+    commands.go_to(session, 2)
+    rig.play("h1 h2 h3")
+    assert (rig.moves, describe(session).detail) == ("a1 a8 h1 h2 h3", "Black played h3; the game waits")
+
+
+def test_stepping_back_and_forth_goes_on_with_the_game(rig):
+    session = rig.open(size=8)
+    rig.play("a1")
+    commands.go_to(session, 0)
+    commands.go_to(session, 2)
+    rig.play("b1")
+    assert rig.moves == "a1 a8 b1 b8"
+
+
+def test_what_is_played_after_taking_back_is_the_game(rig):
+    session = rig.open(size=8)
+    rig.play("a1 b1")
+    commands.take_back(session)
+    rig.play("h1")
+    (game,) = rig.saved()
+    assert [child.move for child in game.node(2).children] == [(7, 7), (1, 7)]
+
+
+def test_a_program_whose_only_block_is_forbidden_resigns_and_says_why(rig):
+    session = rig.open()
+    rig.load("(;RU[Renju]AB[gh][ih][hg][hi][cc]AW[dd][ee][ff]PL[W])")
+    commands.set_players(session, {"black": "random", "white": "human"})
+    rig.play("g9")
+    status = describe(session)
+    assert (status.title, status.detail) == (
+        "You win",
+        "Black resigned: the only block, h8, is forbidden (three-three)",
+    )
+    commands.play_on(session)
+    rig.settle()
+    rig.play("h8")
+    (game,) = rig.saved()
+    assert (rig.moves, game.moves, game.result, game.reason) == ("g9 a15 h8", [(6, 6)], "white", "resignation")
+
+
+def test_finished_games_are_kept_and_a_win_suggests_the_next_level(rig):
+    session = rig.open(size=8, white="level:n=3,name=Casual")
+    rig.play("a1 b1 c1 d1 e1")
+    commands.take_back(session)
+    rig.play("e1")  # The same game does not count twice.
+    (path,) = session.desk.store.kept_games()
+    (game,) = read_games(path)
+    assert (game.black, game.white, game.result, len(game.moves)) == ("Person", "Casual", "black", 9)
+    assert suggested_level(rig.open().memory.results) == 4
+
+
+@pytest.mark.parametrize(
+    ("results", "level"),
+    [([], None), ([(10, 1)], 10), ([(4, 0)], 4), ([(4, 0), (4, 0)], 3), ([(4, 0), (4, 0.5)], 4), ([(1, 0)] * 2, 1)],
+)
+def test_the_suggested_level(results, level):
+    assert suggested_level(results) == level

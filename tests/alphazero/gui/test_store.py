@@ -1,8 +1,15 @@
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 
+from alphazero.gui import commands
 from alphazero.gui.choice import Choice
+from alphazero.gui.clocks import time_left
+from alphazero.gui.desk import Desk
+from alphazero.gui.pending import PendingJobs
+from alphazero.gui.status import describe
 from alphazero.gui.store import Store
 
 # A file of version 1, which every later version must read.
@@ -28,18 +35,90 @@ def test_version_1_is_read(rig):
 def test_the_game_survives_closing_with_its_variations(rig):
     session = rig.open(size=8, rule="renju")
     rig.play("a1 b1")
-    session.undo()
+    commands.take_back(session)
     rig.play("h1")
-    assert rig.open().game == session.game
+    assert rig.open().game.root.children == session.game.root.children
     rig.play("h2")
     assert rig.moves == "a1 a8 h1 b8 h2 c8"
 
 
-def test_the_game_is_on_disk_without_closing(rig):
-    session = rig.open(size=8)
+def test_a_crash_loses_no_change_to_a_file(rig, record_file):
+    session, path = rig.open(), record_file("study.sgf")
+    path.write_text(path.read_text("utf-8") + "(;B[aa])(;B[bb])", "utf-8")
+    rig.load(path)
+    commands.comment(session, "first")
+    rig.library.turn_to(2)
+    rig.play("h8")
+    session = rig.crash()
+    assert (rig.moves, rig.library.place, rig.library.home) == ("a15 h8", "game 3 of 4", path)
+    games = rig.saved()
+    assert (games[0].node(8).comment, [len(game.moves) for game in games]) == ("first", [8, 3, 2, 1])
+
+
+def test_changes_outlive_their_file_and_never_replace_a_newer_one(rig, record_file):
+    session = rig.open()
+    rig.load(path := record_file("study.sgf"))
+    commands.comment(session, "mine")
+    path.write_text("(;B[aa])")
+    session = rig.crash()
+    assert (session.game.node.comment, rig.library.home, "has changed" in rig.errors) == ("mine", None, True)
+
+
+def test_two_windows_each_keep_their_work(rig, tmp_path):
+    rig.open(white="human")
+    rig.play("h8")
+    rig.open()
+    (second := type(rig)(tmp_path)).open()
     rig.play("a1")
-    rig.until(lambda: "remember" not in session.pending)
-    assert Store(rig.file).read().game.line.moves == ((0, 7), (0, 0))
+    second.play("b2 c3")
+    rig.close()
+    second.close()
+    assert sorted(entry.title[-7:] for entry in Store(rig.file).recent()) == ["2 moves", "3 moves"]
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_each_versions_folder_opens_whole(rig, version):
+    shutil.copytree(Path(__file__).parents[2] / "fixtures" / f"play-v{version}", rig.file.parent)
+    for _ in range(2):  # The second start reads what the first has written.
+        session = rig.open()
+        assert (rig.moves, rig.errors, session.game.people, session.memory.numbers) == (
+            "h8 h9 g7",
+            "",
+            ["black", "white"],
+            True,
+        )
+        assert [child.move for child in session.game.line.nodes[2].children] == [(8, 6), (6, 8)]
+        assert (session.choice.white, session.choice.rule) == ("level:n=7,name=Expert", "renju")
+    rig.library.bring_back()
+    assert (rig.moves, describe(session).detail) == ("d4 e5", "Black resigned")
+
+
+def test_version_2_keeps_results_clocks_and_an_opening_rule(rig):
+    shutil.copytree(Path(__file__).parents[2] / "fixtures" / "play-v2", rig.file.parent)
+    session = rig.open()
+    session.take_up(session.desk.fetch(session.desk.earlier()[-1].key))
+    game = session.game
+    assert (str(game.procedure), game.name("black"), game.node.comment) == ("h8 h9 j9 swap", "Bob", "花月")
+    assert (time_left(game, "white"), session.memory.results) == (pytest.approx(303, abs=1), [(4, 1), (5, 0.5)])
+
+
+def test_a_crash_while_the_rules_load_keeps_both_games_of_version_1(rig):
+    shutil.copytree(Path(__file__).parents[2] / "fixtures" / "play-v1", rig.file.parent)
+    disk = Desk(store := Store(rig.file), PendingJobs(), pytest.fail).disk
+    disk.close()
+    disk.thread.join()
+    assert [entry.title[-7:] for entry in store.recent()] == ["3 moves", "2 moves"]
+
+
+@pytest.mark.parametrize(("good", "bad"), [('"index": 0', '"index": 5'), ("(;", "x"), ('"human"', "7"), ("{", "")])
+def test_a_damaged_document_is_kept_and_a_game_begins(rig, good, bad):
+    rig.open(size=8)
+    rig.play("a1")
+    rig.close()
+    (path,) = rig.file.parent.glob("recent/*.json")
+    path.write_text(text := path.read_text().replace(good, bad))
+    rig.open()
+    assert ("damaged" in rig.errors, path.with_suffix(".damaged").read_text(), rig.moves) == (True, text, "")
 
 
 def test_after_a_finished_game_the_last_choice_begins_another(rig):
@@ -48,7 +127,7 @@ def test_after_a_finished_game_the_last_choice_begins_another(rig):
     rig.play("a1 b1 c1 d1 e1")
     session = rig.open()
     assert (session.game.start.size, rig.moves) == (11, "")
-    session.bring_back()
+    rig.library.bring_back()
     assert session.result == "black"
 
 
@@ -82,7 +161,7 @@ def test_a_damaged_file_is_kept_and_a_game_begins(rig, text):
 
 
 def test_a_newer_file_is_left_alone(rig):
-    remember(rig, text := json.dumps({"version": 2}))
+    remember(rig, text := json.dumps({"version": 3}))
     rig.open(size=8)
     rig.play("a1")
     assert "newer" in rig.errors

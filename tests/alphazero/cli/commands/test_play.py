@@ -68,6 +68,43 @@ def test_a_program_as_black_leaves_white_to_the_person(play):
     assert "X random, O Person" in play(["--black", "random"])[1]
 
 
+def test_an_opening_rule_and_clocks_in_the_terminal(play, tmp_path):
+    typed = f"h9;h8 h9 h10;swap;h7;9;2;keep;g8 g9;g9;pass;pass;save {tmp_path}/game.sgf"
+    status, out, err = play([*PEOPLE, "--opening-rule", "soosyrv8", "--clock", "600+5", "--clock", "white=3600"], typed)
+    assert (status, err.count("is no answer here")) == (0, 2)
+    assert "Renju 15x15, Soosyrv-8: X Person (10:00), O Person (1:00:00)" in out
+    assert " 8 . . . . . . . + . . . . . . ." in out
+    assert "The first player: pick one of the offered fifth moves (type g8, g9)" in out
+    (game,) = read_games(tmp_path / "game.sgf")
+    assert (game.result, game.tree.properties["ON"]) == ("draw", ["soosyrv8 h8 h9 h10 swap h7 2 keep g8 g9 g9"])
+
+
+def test_the_same_moves_meet_different_games_unless_a_seed_is_given(play):
+    def games(player):
+        return {play(["--rule", "renju", "--white", player], "h8;a1;a3;o1;moves")[1].split("> ")[-2] for _ in range(6)}
+
+    assert (len(games("expert")) > 1, len(games("level:n=7,seed=1"))) == (True, 1)
+
+
+def test_a_study_in_the_terminal(play, tmp_path):
+    typed = f"goto 1;j10;comment far;promote;delete;restore;save {tmp_path}/study.sgf"
+    play(["h8h9"], typed)
+    assert [(node.move, node.comment) for node in read_games(tmp_path / "study.sgf")[0].node(1).children] == [
+        ((9, 5), "far"),
+        ((7, 6), ""),
+    ]
+
+
+def test_earlier_games_are_listed_and_come_back(play):
+    out = play(PEOPLE, "h8;paste a1;paste b1b2;paste c1;recent;recent 3;moves")[1]
+    assert ("Person - Person, 1 move, not saved" in out, out.split("> ")[-2]) == (True, "h8\n")
+
+
+def test_a_diagram_can_be_set_up_and_solved(play):
+    out = play(["a1a9b1c9c1e9d1g9e1i9f1k9", "--rule", "standard"], "y;g5;g6;solve")[1]
+    assert ("Set up a position? [y/N]" in out, "Black has no win" in out) == (True, True)
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -76,6 +113,13 @@ def test_a_program_as_black_leaves_white_to_the_person(play):
         (["--white", "net:model=typo"], "typo"),
         (["--black", "engine:cmd=./no-such-engine"], "no-such-engine"),
         (["--analyser", "human"], "program"),
+        (["--opening-rule", "swap3"], "did you mean 'swap2'"),
+        (["--opening-rule", "rif", "--rule", "freestyle"], "procedure of renju"),
+        (["--opening-rule", "rif", "--white", "engine:cmd=x"], "only by Swap2"),
+        (["--clock", "5 min"], "SECONDS"),
+        (["--clock", "red=60"], "side for a clock"),
+        (["h8", "--clock", "60"], "new game"),
+        (["--encoding", "klingon"], "unknown encoding"),
         (["missing.sgf"], "missing.sgf"),
         ([__file__], "test_play.py"),
     ],

@@ -1,15 +1,20 @@
 """The window on SDL's dummy driver, worked by posted events."""
 
+from pathlib import Path
+
+import matplotlib
 import pygame
 import pytest
 
 from alphazero.gui.choice import Choice
-from alphazero.gui.keys import ACTIONS
-from alphazero.gui.library import Library
-from alphazero.gui.window import theme
+from alphazero.gui.keys import ACTIONS, MENUS
+from alphazero.gui.window import fonts, theme
 from alphazero.gui.window.app import App, open_window
-from alphazero.gui.window.board_view import Grid, short_count, star_points
+from alphazero.gui.window.board_view import short_count
+from alphazero.gui.window.grid import ScreenGrid, star_points
+from alphazero.gui.window.tree_view import lay_out
 from gomoku import parse_point, read_games
+from gomoku.records import Node
 
 
 class User:
@@ -22,16 +27,18 @@ class User:
 
     def pixel(self, target):
         zones = {zone.name: zone.rect.center for zone in self.app.canvas.zones}
-        return zones.get(target) or tuple(map(int, self.app.grid.centre(parse_point(target, self.app.grid.size))))
+        return zones.get(target) or tuple(
+            map(int, self.app.controls.grid.centre(parse_point(target, self.app.controls.grid.size)))
+        )
 
     def point(self, target):
         self.post(pygame.MOUSEMOTION, pos=self.pixel(target), buttons=(0, 0, 0))
 
-    def click(self, target):
-        self.post(pygame.MOUSEBUTTONDOWN, pos=self.pixel(target), button=1)
+    def click(self, target, button=1):
+        self.post(pygame.MOUSEBUTTONDOWN, pos=self.pixel(target), button=button)
 
     def press(self, *keys):
-        for key in keys:
+        for key in sorted(keys, key="ctrl+q".__eq__):
             name = key.split("+")[-1].replace("enter", "return")
             mod = pygame.KMOD_LCTRL * ("ctrl+" in key) | pygame.KMOD_LSHIFT * ("shift+" in key)
             self.post(pygame.KEYDOWN, key=pygame.key.key_code(name), mod=mod)
@@ -41,7 +48,7 @@ class User:
 
     def look(self, target):
         """Return what is drawn on and around a crossing."""
-        area = pygame.Rect(0, 0, self.app.grid.step - 2, self.app.grid.step - 2)
+        area = pygame.Rect(0, 0, self.app.controls.grid.step - 2, self.app.controls.grid.step - 2)
         area.center = self.pixel(target)
         return self.app.window.get_surface().subsurface(area).copy()
 
@@ -57,7 +64,7 @@ def user(rig, monkeypatch, tmp_path):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     monkeypatch.chdir(tmp_path)
     window, session = open_window(), rig.open(rule="renju")
-    app = App(window, session, Library(session))
+    app = App(window, session, rig.library)
     rig.step = app.tick
     yield User(app)
     window.destroy()
@@ -110,27 +117,27 @@ def test_analysis_its_main_line_and_the_policy(rig, user):
         user.point(target)
         assert user.brightness("c15") < 120 < user.brightness("b15")
         assert user.app.canvas.tip.endswith("a15 b15 c15")
-    user.click("policy")
+    user.press("y")
     assert user.brightness("h15") < bare - 40
 
 
-def test_the_graph_the_move_list_and_the_wheel_go_to_a_move(rig, user):
+def test_the_graph_the_tree_and_the_wheel_go_to_a_move(rig, user):
     rig.play("a1 c1 e1 g1 i1")
     user.press("a")
     rig.settle()
     user.press("a")
     user.click("graph")
     assert rig.session.game.cursor == 5
-    user.click("move 2")
-    user.post(pygame.MOUSEWHEEL, y=-1)
-    assert rig.session.game.cursor == 3
+    user.click("node 3 0")
+    user.post(pygame.MOUSEWHEEL, y=1)
+    assert rig.session.game.cursor == 2
 
 
 def test_the_new_game_panel_shields_the_board(rig, user):
     user.press("n")
     user.click("a1")
     assert rig.moves == ""
-    for target in ("White: Alpha-beta", "Depth: 2", "Rule: Freestyle", "Size: 8x8", "Size: more", "Start"):
+    for target in ("White: Alpha-beta", "Depth: 2", "Rule: Freestyle", "Board: 8x8", "Board: more", "Start"):
         user.click(target)
     game = rig.session.game
     assert (game.name("white"), game.start.size, game.start.rule) == ("Alpha-beta 2", 9, "freestyle")
@@ -186,7 +193,7 @@ def test_every_listed_key_has_an_action_of_its_own(rig, user):
     rig.play("h8")
     for key in keys:
         assert user.app.running
-        user.press(key.replace("arrows", "up"), "escape")
+        user.press(key.replace("arrows", "up")[: 1 if key == "1-8" else None], "escape")
     assert not user.app.running
 
 
@@ -210,7 +217,7 @@ def test_everything_fits_the_window(rig, user, pixels, size):
     assert rig.moves == f"c1 a{size}"
     user.press("a", "m")
     rig.settle()
-    for key in ("escape", "n", "ctrl+s"):
+    for key in ("escape", "n", "ctrl+s", "b", "i", "e"):
         user.press("escape", key)
         rects = [zone.rect for zone in user.app.canvas.zones]
         assert all(pygame.Rect((0, 0), pixels).contains(rect) for rect in rects)
@@ -219,7 +226,7 @@ def test_everything_fits_the_window(rig, user, pixels, size):
 
 @pytest.mark.parametrize("size", range(3, 23))
 def test_every_crossing_can_be_pointed_at(size):
-    grid = Grid(7, 9, 440, size)
+    grid = ScreenGrid(7, 9, 440, size, size % 8)
     points = [(x, y) for x in range(size) for y in range(size)]
     assert [grid.point_at(grid.centre(point)) for point in points] == points
     assert grid.point_at((7, 9)) is None
@@ -230,3 +237,137 @@ def test_short_counts():
     assert [short_count(count) for count in (999, 1000, 9999, 12_345, 999_999, 10**6)] == [
         *("999", "1.0k", "9.9k", "12k", "999k", "1.0M")
     ]
+
+
+def test_every_menu_fits_and_its_items_act(rig, user):
+    user.app.window.size = (720, 480)
+    user.app.draw()
+    for menu, actions in MENUS.items():
+        user.click(menu)
+        rects = {zone.name: zone.rect for zone in user.app.canvas.zones}
+        assert all(pygame.Rect(0, 0, 720, 480).contains(rects[f"menu: {name}"]) for name in actions)
+    user.click("menu: numbers")
+    assert (rig.session.memory.numbers, user.app.view.menu) == (True, "")
+
+
+def test_a_comment_is_typed_in_place_and_its_letters_are_no_commands(rig, user):
+    rig.play("h8")
+    user.press("c", *"nu", "enter", *"x", "up", "backspace")
+    user.post(pygame.TEXTINPUT, text="花")
+    user.click("a1")  # This only ends the comment.
+    assert (rig.session.game.node.comment, rig.moves, user.app.view.form) == ("花u\nx", "h8 a15", None)
+    user.press("ctrl+z")
+    assert (rig.session.game.node.comment, rig.moves) == ("", "h8 a15")
+
+
+def test_marks_and_labels_by_clicks(rig, user):
+    user.press("b")
+    for target in ("d4", "△", "e5", "Done"):
+        user.click(target)
+    user.click("f6", button=3)
+    user.press(*"ok", "enter")
+    node = rig.session.game.node
+    assert (node.labels, node.points("TR"), rig.moves) == ({(3, 11): "A", (5, 9): "ok"}, [(4, 10)], "")
+    assert [user.sees(point, theme.NAVY) for point in ("d4", "e5", "g7")] == [True, True, False]
+
+
+def test_the_tree_shows_alternatives_and_their_lines(rig, user):
+    rig.load("(;B[aa](;W[bb];B[cc])(;W[dd];B[ee];W[ff])(;W[gg]))")
+    user.click("node 4 1")
+    assert rig.moves == "a15 d12 e11 f10"
+    user.press("up")
+    user.click("node 2 2")
+    assert rig.moves == "a15 g9"
+
+
+def test_the_trees_layout_does_not_grow_with_the_tree(rig):
+    rig.open()
+    game = rig.load("(;B[aa])")
+    game.node.children = [Node((x, y), "white") for x in range(1, 15) for y in range(15)]
+    for child in game.node.children:
+        child.add_line([None] * 30, "black")
+    game.show([*game.path, game.node.children[100]])
+    cells = lay_out(game.line, range(8), 5)
+    assert len(cells) == len({(cell.step, cell.row) for cell in cells}) == 2 + 6 * 11
+
+
+def test_a_turned_board_keeps_its_names(rig, user):
+    corners = [user.pixel(name) for name in ("a15", "o15", "o1", "a1")]
+    user.press("q")
+    assert user.pixel("a15") == corners[1]
+    user.press("ctrl+m")
+    assert (user.pixel("a15"), user.pixel("o15")) == (corners[0], corners[3])
+    user.press("shift+right", "enter")
+    assert rig.moves.startswith("h7")
+
+
+@pytest.mark.parametrize(("answer", "in_file", "kept"), [("Save", 4, 0), ("Keep for later", 3, 1), ("Discard", 3, 0)])
+@pytest.mark.parametrize("leave", ["paste", "close"])
+def test_a_changed_file_is_not_left_without_a_question(rig, user, tmp_path, leave, answer, in_file, kept):
+    (path := tmp_path / "book.sgf").write_text("(;B[aa];W[bb];B[cc])")
+    rig.load(path)
+    rig.play("h8")
+    pygame.scrap.put_text("d4")
+    for button in ("Cancel", answer):
+        assert (rig.moves, user.app.running) == ("a15 b14 c13 h8", True)
+        user.press("ctrl+v") if leave == "paste" else user.post(pygame.WINDOWCLOSE)
+        user.click(button)
+        rig.settle()
+    assert rig.moves == "d4" if leave == "paste" else not user.app.running
+    store = rig.session.desk.store
+    rig.close()
+    assert (len(read_games(path)[0].moves), sum(entry.unsaved for entry in store.recent())) == (in_file, kept)
+
+
+def test_the_editor_by_clicks(rig, user):
+    user.click("set_up")
+    for target in ("a1", "b1", "c1", "b1", "A click places: Black", "d1", "To move: White", "Done", "e1"):
+        user.click(target)
+    position = rig.session.game.position
+    assert position.stones() == {(0, 14): "black", (2, 14): "black", (3, 14): "black", (4, 14): "white"}
+
+
+def test_an_opening_shows_its_zone_and_its_answers(rig, user):
+    rig.session.new_game(Choice(white="human", rule="renju", opening_rule="rif"))
+    rig.play("h8")
+    blues = [pygame.transform.average_color(user.look(point))[2] for point in ("g9", "e11")]
+    assert blues[0] > blues[1] + 15
+    rig.play("h9 h10")
+    user.click("Take black")
+    assert str(rig.session.game.procedure) == "h8 h9 h10 swap"
+
+
+def test_a_mistake_shows_the_better_line_and_can_be_retried(rig, user):
+    rig.analyser.value = lambda board: 0.0 if (7, 7) not in board.moves else 0.8 if board.turn == "white" else -0.8
+    rig.play("a1 h8 c1")
+    user.press("v")
+    rig.settle()
+    assert (rig.moves, user.sees("b15", theme.DEEP_BLUE), user.sees("h8", theme.ORANGE)) == ("a1 a15 h8", True, True)
+    user.click("Retry")
+    rig.play("d4")
+    assert rig.moves == "a1 a15 d4 b15"
+
+
+def test_a_letter_that_the_usual_font_lacks_comes_from_another(user, monkeypatch):
+    # matplotlib has a font of symbols, which stands in for the system's.
+    symbols = Path(matplotlib.get_data_path(), "fonts", "ttf", "STIXGeneral.ttf")
+    monkeypatch.setattr(fonts, "system_fonts", lambda: ["no such font", str(symbols)])
+    first, second = (
+        pygame.image.tobytes(fonts.render(f"a{letter}", 20, theme.TEXT), "RGBA") for letter in "\U0001d49c\U0001d49e"
+    )
+    assert first != second
+
+
+@pytest.mark.parametrize("pair", ["黑白", "백번"])
+def test_names_show_in_their_script(user, pair):
+    if not any("cjk" in name for name in pygame.font.get_fonts()):
+        pytest.skip("no CJK font is installed")
+    first, second = (pygame.image.tobytes(fonts.render(letter, 20, theme.TEXT, True), "RGBA") for letter in pair)
+    assert first != second
+
+
+def test_wrapping_keeps_every_letter_within_the_room(user):
+    text = "Kagetsu is a sure win\n\n" + "x" * 90 + " 花月は必勝です。" * 5
+    lines = [text[start:end] for start, end in fonts.wrap(text, 12, 120)]
+    assert "".join(lines) == text.replace("\n", "")
+    assert max(fonts.width(line.rstrip(), 12) for line in lines) <= 120

@@ -1,11 +1,11 @@
-"""Panels as data: rows that can be worked by keyboard alone. The window only draws them."""
+"""What a panel is made of: rows, buttons and a focus."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from gomoku.errors import GomokuError
 
-_MAX_TEXT = 4000
+_MAX_TEXT, _MAX_PARAGRAPHS = 4000, 100_000
 
 
 @dataclass(eq=False)
@@ -25,7 +25,7 @@ class Options:
 
 @dataclass(eq=False)
 class Entry:
-    """A line of text."""
+    """A line of text, or with `multiline` several."""
 
     label: str
     text: str = ""
@@ -36,6 +36,8 @@ class Entry:
 
     selected: bool = False
     """Whether typing replaces the whole text."""
+
+    multiline: bool = False
 
     @property
     def caret(self) -> int:
@@ -50,7 +52,8 @@ class Entry:
         """Type or paste."""
         if self.selected:
             self.set("")
-        text = "".join(filter(str.isprintable, text[: _MAX_TEXT - len(self.text)]))
+        room = max(0, (_MAX_PARAGRAPHS if self.multiline else _MAX_TEXT) - len(self.text))
+        text = "".join(sign for sign in text[:room] if sign.isprintable() or (self.multiline and sign in "\n\u3000"))
         self.text = self.text[: self.caret] + text + self.text[self.caret :]
 
     def press(self, key: str) -> None:
@@ -79,6 +82,18 @@ class Listing:
     top: int = 0
     height: int = 11
 
+    def choose(self, index: int) -> None:
+        """Choose the nearest name that there is, and bring it into view."""
+        self.chosen = index = min(len(self.names) - 1, max(0, index))
+        self.top = max(0, min(self.top, index), index - self.height + 1)
+
+    def step(self, key: str) -> bool:
+        """Move the choice, and return whether the key is one that does."""
+        steps = {"down": 1, "up": -1, "page down": self.height, "page up": -self.height}
+        if moves := key in steps and bool(self.names):
+            self.choose(self.chosen + steps[key])
+        return moves
+
     def scroll(self, by: int) -> None:
         """Move the view, keeping it full."""
         self.top = max(0, min(len(self.names) - self.height, self.top + by))
@@ -97,6 +112,8 @@ class Note:
     """A sentence to read."""
 
     text: str
+    aside: bool = False
+    """Whether it explains the row above, on one line."""
 
 
 Row = Options | Entry | Listing | Note
@@ -132,6 +149,9 @@ class Form:
             self.closed = button.press() is not False
         except GomokuError as error:
             self.error = str(error)
+
+    def click(self, index: int) -> None:
+        """Take a click on a name of the panel's listing."""
 
     def insert(self, text: str) -> None:
         """Type or paste into the row with the focus."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from itertools import islice
 from pathlib import Path
 
-from alphazero.gui.form import Button, Entry, Form, Listing, Note, Options, Row
+from alphazero.gui.forms.base import Button, Entry, Form, Listing, Note, Options, Row
 from gomoku.errors import GomokuError
 
 _MAX_LISTED = 5000
@@ -32,10 +32,8 @@ class FileForm(Form):
         return [self.listing, self.name]
 
     def press(self, key: str) -> None:
-        page = self.listing.height
-        steps = {"down": 1, "up": -1, "page down": page, "page up": -page}
-        if key in steps and self.listing.names:
-            self._choose(max(0, min(len(self.listing.names) - 1, self.listing.chosen + steps[key])))
+        if self.listing.step(key):
+            self._choose(self.listing.chosen)
         else:
             super().press(key)
 
@@ -50,9 +48,8 @@ class FileForm(Form):
             self.push(self.buttons[-1])
 
     def _choose(self, index: int) -> None:
-        listing = self.listing
-        listing.chosen, listing.top = index, max(min(listing.top, index), index - listing.height + 1)
-        self.name.set(listing.names[index], selected=True)
+        self.listing.choose(index)
+        self.name.set(self.listing.names[index], selected=True)
         self.focus = self.name
 
     def _submit(self) -> object:
@@ -80,7 +77,7 @@ class FileForm(Form):
         try:
             with os.scandir(folder) as entries:
                 shown = (entry for entry in islice(entries, _MAX_LISTED) if not entry.name.startswith("."))
-                names = [entry.name + "/" * os.path.isdir(entry) for entry in shown]
+                names = [entry.name + ("/" if os.path.isdir(entry) else "") for entry in shown]
         except OSError as error:
             raise GomokuError(f"{folder}: {error.strerror}") from None
         names.sort(key=lambda name: (not name.endswith("/"), name.casefold()))
@@ -99,9 +96,11 @@ class SaveForm(FileForm):
         self.format = Options("Format", list(formats), next(iter(formats)))
         self.name.set(stem, selected=True)
         self._stem, self._formats, self._write = stem, formats, write
+        self.more: list[Row] = []
+        """Further rows, which are the caller's to read."""
 
     def rows(self) -> list[Row]:
-        return [self.listing, self.name, self.format]
+        return [self.listing, self.name, self.format, *self.more]
 
     def _keep(self, typed: str) -> None:
         self.name.set(typed if typed and not typed.endswith("/") else self._stem, selected=True)

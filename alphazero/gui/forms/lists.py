@@ -1,0 +1,112 @@
+"""The panels that pick a game from a list: a file's, the person's own, or the recent ones."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from alphazero.gui.document import Document, summary
+from alphazero.gui.forms.base import Button, Entry, Form, Listing, Note, Row
+from alphazero.gui.library import Library
+from alphazero.gui.session import Session
+from alphazero.gui.store import Remembered
+from alphazero.system.text import counted
+from gomoku.errors import require
+from gomoku.rules import format_point
+
+_WITH_EVENTS = 5000
+"""Of more games than this the events are not listed, since that takes each game's tree."""
+
+
+class PickForm(Form):
+    """Narrows a list to the names that have every typed word, and hands the chosen one's index to `accept`."""
+
+    def __init__(self, title: str, names: Sequence[str], accept: Callable[[int], object], chosen: int = 0) -> None:
+        super().__init__(title, [Button("Open", lambda: accept(self.index))])
+        self.search = self.focus = Entry("Search", example="a name, a result, or the first moves")
+        self._names, self._sought, self._found = names, "", list(range(len(names)))
+        self.listing = Listing(counted(len(names), "game"), list(names), height=14)
+        self.listing.choose(chosen)
+
+    @property
+    def index(self) -> int:
+        """The place of the chosen name among all."""
+        self._narrow()
+        require(bool(self._found), "No game is listed")
+        return self._found[self.listing.chosen]
+
+    def rows(self) -> list[Row]:
+        self._narrow()
+        return [self.listing, self.search]
+
+    def press(self, key: str) -> None:
+        if not self.listing.step(key):
+            super().press(key)
+
+    def click(self, index: int) -> None:
+        """Choose a game; a second click opens it."""
+        if index == self.listing.chosen:
+            self.push(self.buttons[-1])
+        self.listing.choose(index)
+
+    def _narrow(self) -> None:
+        if self.search.text != self._sought:
+            self._sought, words = self.search.text, self.search.text.casefold().split()
+            self._found = [i for i, name in enumerate(self._names) if all(word in name.casefold() for word in words)]
+            title = f"{len(self._found):,} of {counted(len(self._names), 'game')}"
+            self.listing = Listing(title, [self._names[index] for index in self._found], 0, height=14)
+
+
+def list_games(document: Document) -> list[str]:
+    """Return a line for each game."""
+    lines = []
+    for index, record in enumerate(document.records):
+        tree = document.trees.get(index)
+        parts = [f"{index + 1}. {summary(tree.header() if tree else record, len(record.moves))}"]
+        if len(document.records) <= _WITH_EVENTS:
+            parts += [value[:60] for name in ("GN", "EV", "DT") for value in record.tree.properties.get(name, ())[:1]]
+        parts.append("".join(format_point(move, record.size) for move in record.moves[:5]))
+        lines.append(", ".join(filter(None, [*parts, "not saved" if tree and tree.changed else ""])))
+    return lines
+
+
+def list_earlier(entries: Sequence[Remembered]) -> list[str]:
+    """Return a line for each document that has been put aside."""
+    return [f"{each.time:%Y-%m-%d %H:%M}   {each.title}{', not saved' if each.unsaved else ''}" for each in entries]
+
+
+def games_form(library: Library) -> Form:
+    """Return the list of the open file's games."""
+    document = library.session.document
+    require(len(document.records) > 1, "This is not one of a file's several games")
+    return PickForm(document.title, list_games(document), library.turn_to, document.index)
+
+
+def my_games_form(session: Session, open_file: Callable[[Path], object]) -> Form:
+    """Return the list of the person's finished games."""
+    session.desk.disk.wait(2)
+    paths = session.desk.store.kept_games()
+    require(bool(paths), "Each game that you finish is kept here; there is none yet")
+    return PickForm("Your games", [path.stem for path in paths], lambda index: open_file(paths[index]))
+
+
+def earlier_form(session: Session, take_up: Callable[[Document], object]) -> Form:
+    """Return the list of the documents that have been put aside, where one can also be discarded."""
+    desk = session.desk
+    entries = desk.earlier()
+    names = list_earlier(entries)
+    form = PickForm("Recent and unsaved games", names, lambda index: take_up(desk.fetch(entries[index].key)))
+
+    def discard(key: str) -> None:
+        desk.discard(key)
+        form.closed = True
+
+    def ask() -> bool:
+        entry = entries[form.index]
+        note = Note(
+            f"{entry.title}: " + ("what is not saved will be lost." if entry.unsaved else "it leaves this list.")
+        )
+        form.child = Form("Discard it?", [Button("Discard", lambda: discard(entry.key))], [note])
+        form.child.focus = form.child.buttons[0]
+        return False
+
+    form.buttons.insert(1, Button("Discard", ask))
+    return form
