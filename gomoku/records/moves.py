@@ -19,6 +19,7 @@ _SPACED = re.compile(rf"[0-9]{_SEPARATORS}")
 _OFFSETS = re.compile(r"""[\s"']*+(?:[-+]?[0-9]{1,6}(?:[\s,;"']++|$))++""")
 _INTEGER = re.compile(r"[-+]?[0-9]{1,6}")
 _LINE = re.compile(r"\S.*")
+_COMMENT = re.compile(r"#(?!N/A|REF!|VALUE!|NUM!|NAME\?|DIV/0!).*", re.DOTALL)  # A spreadsheet's error is no comment.
 _TYPOGRAPHY = str.maketrans("\u2212\u2013\u2044", "--/")
 _NO_MOVES = "-"
 _MAX_LINE = 10 * MAX_MOVES
@@ -79,8 +80,8 @@ def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
 @dataclass(frozen=True, slots=True)
 class _Row:
     moves: list[Point | None]
-    number: int | None
-    """The move number that the line begins with."""
+    numbers: list[tuple[int, int]]
+    """Each move number, after how many of the moves it stands."""
 
     result: str = ""
     """The key of `RESULTS` that it ends with."""
@@ -88,13 +89,12 @@ class _Row:
 
 def _plain(text: str) -> str:
     # NFKC turns the full-width letters and commas of Chinese and Japanese keyboards into ASCII.
-    return unicodedata.normalize("NFKC", text.partition("#")[0]).translate(_TYPOGRAPHY).lower().strip()
+    return unicodedata.normalize("NFKC", _COMMENT.sub("", text)).translate(_TYPOGRAPHY).lower().strip()
 
 
 def _scan(text: str, size: int, top_down: bool) -> _Row:
     moves: list[Point | None] = []
-    first = pending = None
-    result = ""
+    numbers, pending, result = [], None, ""
     if ending := _RESULT.search(text, max(0, len(text) - 12)):
         text, result = text[: ending.start()].rstrip(), ending[1].replace(" ", "").replace(":", "-")
     for token in _TOKEN.finditer(text):
@@ -109,10 +109,10 @@ def _scan(text: str, size: int, top_down: bool) -> _Row:
             pending = None
         elif number:
             pending = number
-            first = first if moves else int(number)
+            numbers.append((int(number), len(moves)))
     if pending and not text.endswith("."):
         raise GomokuError(f"{quote(pending)} is not a move; write moves like h8 i9 j10")
-    return _Row(moves, first, result)
+    return _Row(moves, numbers, result)
 
 
 def _read_strings(rows: list[tuple[int, str]], source: Source, openings: bool) -> list[Draft]:
@@ -126,29 +126,37 @@ def _read_strings(rows: list[tuple[int, str]], source: Source, openings: bool) -
         if not scanned[-1].moves and content != _NO_MOVES and not (scanned[-1].result and len(scanned) > 1):
             raise source.error(line, f"{quote(content)} holds no move; write moves like h8 i9 j10")
     drafts: list[Draft] = []
-    played: list[Point | None] = []
+    above = _Row([], [])  # The lines of the last game, as one.
     moving = [row.moves for row in scanned if row.moves or not row.result]
     column = all(len(moves) == 1 for moves in moving) and len({moves[0] for moves in moving}) == len(moving)
     for (line, content), row in zip(rows, scanned, strict=True):
         only_result = bool(row.result) and not row.moves
-        goes_on = bool(drafts) and (only_result or (not openings and (column or _continues(row, content, played))))
-        if not goes_on:
+        goes_on = only_result or (not openings and (column or _continues(row, content, above)))
+        if above.result and only_result:
+            raise source.error(line, "the game has a result already")
+        if above.result or not (drafts and goes_on):
             drafts.append(source.draft(line))
-            played.clear()
-        played += row.moves
-        source.check_count(line, len(played), MAX_MOVES, "moves in one game")
-        drafts[-1].game.result = RESULTS.get(row.result) or drafts[-1].game.result
+            above = _Row([], [])
+        above = _Row(above.moves + row.moves, (above.numbers + row.numbers)[-2:], row.result)
+        source.check_count(line, len(above.moves), MAX_MOVES, "moves in one game")
+        drafts[-1].game.result = RESULTS.get(row.result)
         for move in row.moves:
             drafts[-1].add(move, line)
     return drafts
 
 
-def _continues(row: _Row, content: str, played: list[Point | None]) -> bool:
+def _continues(row: _Row, content: str, above: _Row) -> bool:
     """Whether a line goes on with the game above, as on a score sheet that numbers single moves or pairs."""
-    if not played or not row.moves or row.number not in (len(played) + 1, len(played) / 2 + 1):
+    if not above.moves or not row.moves:
+        return False
+    if not row.numbers:  # An editor has wrapped the sheet before its last moves.
+        return len(above.numbers) > 1 and len(row.moves) <= 2 and row.moves[0] not in filter(None, above.moves)
+    number, before = row.numbers[0]
+    played = len(above.moves) + before
+    if number not in (played + 1, played // 2 + 1 if "..." in content else played / 2 + 1):
         return False
     # In a numbered list of games the moves run together, or come again.
-    return len(row.moves) == 1 or (len(_SPACED.findall(content)) > 1 and row.moves[0] not in filter(None, played))
+    return len(row.moves) == 1 or (len(_SPACED.findall(content)) > 1 and row.moves[0] not in filter(None, above.moves))
 
 
 def _read_offsets(line: int, content: str, source: Source) -> Draft:

@@ -1,3 +1,5 @@
+import textwrap
+
 import pytest
 
 from gomoku import GomokuError
@@ -30,6 +32,19 @@ def test_spellings(text):
 @pytest.mark.parametrize("text", ["h8\ni9\nj10\na1", "1. h8 i9\n2. j10 a1\n", "1. h8\n2. i9\n\n3. j10 4. a1"])
 def test_a_score_sheet_is_one_game(text):
     assert [game.moves for game in parse_games(text)] == [MOVES]
+
+
+@pytest.mark.parametrize("sheet", ["1. h8 h9 2. i9 g7 3. i7 a1 4. b2 c3 1-0", "1. h8 2. h9 3. i9 4. g7 5. i7 0-1"])
+def test_a_score_sheet_may_be_wrapped_anywhere(sheet):
+    for width in range(14, len(sheet)):
+        assert parse_games(textwrap.fill(sheet, width, break_on_hyphens=False)) == parse_games(sheet), width
+    assert parse_games("1. h8 i9 2. j10\n2... a1")[0].moves == MOVES
+
+
+def test_a_result_ends_its_game():
+    assert [game.result for game in parse_games("h8\ni9 1-0\nj10\n0-1")] == ["black", "white"]
+    with pytest.raises(GomokuError, match="line 2: the game has a result already"):
+        parse_games("h8 i9 1-0\n0-1")
 
 
 @pytest.mark.parametrize("text", ["h8i9\n\nj10a1", "1. h8i9\n2. j10a1", "1. h8 i9\n1. j10 a1", "h8 i9\nj10 a1"])
@@ -89,6 +104,7 @@ def test_openings(tmp_path, text, size, expected):
         ("0,0\n9,-9", "line 2: move 1 of the opening is off the 15x15 board"),
         ("0,0, 1", "line 1: offsets come in pairs"),
         ("0,0\n1,1-", "line 2: .* not a list of offsets"),
+        ("0,0\n#N/A,0,1,1", "line 2: .* not a list of offsets"),
         ("h8h8", "occupied"),
         ("a1b1a2b2a3b3a4b4a5", "finished game"),
         ("(;SZ[20];B[hh])", "for 20x20, not 15x15"),
