@@ -18,6 +18,7 @@ _NOT_IN_NAME = re.compile(r"[^A-Z0-9]")
 _MOVE = re.compile(r";\s*+[BW]\s*+\[[a-z]{2}\]")
 # In the wrong encoding a letter can take a closing bracket with it, and its value then ends with the next property.
 _SWALLOWED = re.compile(r"(?:[;\]\x80-\U0010ffff]\s*+[BW]|A[BW]|SZ|RU|\(\s*+;\s*+[A-Z]{2})\s*+\[[-\w:]{0,20}$")
+_UNCLOSED = re.compile(r";\s*+[BW]\s*+\[[a-z]{2}$")
 _NODES_A_LINE = 12
 
 
@@ -78,9 +79,8 @@ def read_trees(text: str, source: Source) -> Iterator[tuple[Node, dict[int, int]
                 if name in MOVES and ((letters := value.strip().lower()) in POINTS or letters in ("", "pass")):
                     node.move, node.colour = POINTS.get(letters), MOVES[name]
                     continue
-                if not value.isascii() and _SWALLOWED.search(value[-40:]):
-                    fault = f"{name} runs on into {quote(value[-12:])}; name its encoding, as in convert --encoding gbk"
-                    raise source.error(line_at(token.start()), fault)
+                if "[" in value and (advice := _run_on(name, value)):
+                    raise source.error(line_at(token.start()), f"{name} runs on into {quote(value[-12:])}; {advice}")
                 node.properties.setdefault(name, []).append(_ESCAPE.sub(r"\1", value) if "\\" in value else value)
         else:
             if not values:
@@ -116,6 +116,13 @@ def write_tree(root: Node, header: dict[str, list[str]], size: int) -> str:
 def _property_name(word: str) -> str:
     # Old files spell names out, as in `AddBlack`; hand-typed ones may be all in lower case.
     return _NOT_IN_NAME.sub("", word.upper() if word.islower() else word)
+
+
+def _run_on(name: str, value: str) -> str:
+    """Return how to mend a value that has taken in the property after it, or nothing for a sound one."""
+    if not value.isascii() and _SWALLOWED.search(value[-40:]):
+        return "name its encoding, as in convert --encoding gbk"
+    return "a ] is missing, or has a \\ before it" if name not in MOVES and _UNCLOSED.search(value[-40:]) else ""
 
 
 def _has_bad_move(node: Node) -> bool:

@@ -80,3 +80,10 @@ def test_a_game_is_read_up_to_a_fault(rest):
 def test_refusals(text, fault):
     with pytest.raises(GomokuError, match=f"^line 1: .*{fault}"):
         parse_games(text)
+
+
+@pytest.mark.parametrize("comment", ["C[left open", "C[see C:\\games\\]"])
+def test_a_comment_that_is_not_closed_takes_no_move_in_silence(comment):
+    with pytest.raises(GomokuError, match=r"line 2: C runs on into .* a \] is missing"):
+        parse_games(f"(;SZ[15]\n;B[hh]{comment};W[ii])")
+    assert len(parse_games(r"(;SZ[15];B[hh]C[or ;W[jj\]];W[ii])")[0].moves) == 2
