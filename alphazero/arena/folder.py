@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
@@ -18,13 +19,20 @@ from alphazero.arena.tables import format_csv, format_json, format_text
 from alphazero.arena.terms import Terms
 from gomoku import Point
 from gomoku.errors import GomokuError
-from gomoku.files import write_atomically
+from gomoku.files import set_aside, write_atomically
 from gomoku.position import Position
-from gomoku.records import format_games, format_moves, parse_moves
+from gomoku.records import GameRecord, format_games, format_moves, parse_moves
 from gomoku.rules import check_game
 
 VERSION = 2
-_TABLES = {"results.txt": format_text, "results.csv": format_csv, "results.json": format_json}
+_TABLES = {
+    "results.txt": (format_text, rb"(Unfinished: )?[\d,]+ games? of \w+ on \d+x\d+, "),
+    "results.csv": (format_csv, rb"name,games,wins,draws,losses,forfeits,score,"),
+    "results.json": (format_json, rb'\{"version": \d+, "games": \d+, "size": '),
+}
+"""For each file, its writer and how it begins."""
+
+_GAME_START = re.compile(rb"^(?=\(;FF)", re.MULTILINE)
 _VERSION_1_ENGINE_MEGABYTES = 32
 
 Identity = dict[str, Any]
@@ -114,25 +122,37 @@ class MatchFolder:
 
     def write_result(self, result: MatchResult) -> None:
         """Write the tables, and every game: the result's in its order, and then any others."""
-        texts = {name: format_table(result) for name, format_table in _TABLES.items()}
-        if games := {game.fixture: game for game in (*result.games, *self.games)}:
-            texts["games.sgf"] = format_games(map(annotated, games.values()), "sgf")
-        for name, text in texts.items():
-            write_atomically(self.path / name, text.encode(errors="replace"))
+        for name, (format_table, start) in _TABLES.items():
+            path = self.path / name
+            if not (path.is_file() and re.match(start, path.read_bytes())):
+                set_aside(path)
+            write_atomically(path, format_table(result).encode(errors="replace"))
+        self._write_games({game.fixture: game for game in (*result.games, *self.games)}.values())
         write_curve(self.path / "curve.png", result)
+
+    def _write_games(self, games: Collection[PlayedGame]) -> None:
+        """Write `games.sgf` afresh. One that holds anything but these games, such as a user's comments, is kept."""
+        path, texts = self.path / "games.sgf", [_sgf(annotated(game)) for game in games]
+        *whole, last = _GAME_START.split(path.read_bytes()) if path.is_file() else [b""]
+        strange = {*whole, b"" if any(text.startswith(last) for text in texts) else last} - {b"", *texts}
+        if strange and strange - {_sgf(replace(game.record)) for game in games}:  # Version 1 wrote no notes.
+            set_aside(path)
+        if texts:
+            write_atomically(path, b"".join(texts))
 
     def _check_ours(self) -> None:
         """Refuse another program's files before anything is written, even the lock."""
         if self.path.exists() and not self.path.is_dir():
             raise GomokuError(f"{self.path} is a file; a match is saved in a folder")
+        lock = self.path / "match.lock"
+        if lock.exists() and lock.stat().st_size:  # Taking it would empty it.
+            raise GomokuError(f"{lock} is another program's; move it, or choose another folder")
         if (self.path / "match.json").exists():
             read_header(self.path)
             return
-        lock = self.path / "match.lock"
-        strangers = [name for name in ("games.jsonl", "games.sgf", *_TABLES) if os.path.lexists(self.path / name)]
-        if strangers or (lock.exists() and lock.stat().st_size):
-            name = strangers[0] if strangers else lock.name
-            raise GomokuError(f"{self.path} holds a {name} but no match.json; choose another folder")
+        for name in ("games.jsonl", "games.sgf", *_TABLES):
+            if os.path.lexists(self.path / name):
+                raise GomokuError(f"{self.path} holds a {name} but no match.json; choose another folder")
 
     def _resume(self, saved: MatchHeader) -> None:
         if difference := _difference(saved, self.header):
@@ -145,6 +165,7 @@ class MatchFolder:
             os.truncate(journal, journal.stat().st_size - cut_short)
         elif self.games and not journal.read_bytes().endswith(b"\n"):
             _append(journal, "\n")
+        self._write_games(self.games)  # A crash may have cut the last one short.
 
 
 def _from_version_1(saved: dict[str, Any]) -> dict[str, Any]:
@@ -173,6 +194,10 @@ def _difference(saved: MatchHeader, wanted: MatchHeader) -> str | None:
 
 def _shown(settings: Mapping[str, Any], key: str) -> object:
     return "unset" if settings.get(key) is None else settings[key]
+
+
+def _sgf(record: GameRecord) -> bytes:
+    return format_games([record], "sgf").encode(errors="replace")
 
 
 def _append(path: Path, text: str) -> None:

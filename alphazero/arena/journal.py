@@ -16,6 +16,8 @@ from gomoku.rules import COLOURS
 DAMAGE = (ValueError, KeyError, TypeError, AttributeError, RecursionError, OverflowError)
 """What reading JSON of the wrong shape raises."""
 
+_LINE_START = b'{"round": '
+
 
 def encode(game: PlayedGame) -> str:
     """Return a game's line."""
@@ -37,7 +39,7 @@ def encode(game: PlayedGame) -> str:
 
 
 def read_journal(path: Path, empty: Position, opening_rule: str | None) -> tuple[list[PlayedGame], int]:
-    """Return a file's games, and the length in bytes of a last line that a crash cut short."""
+    """Return a file's games, and the length in bytes of a last line that a crash cut short or left as zeros."""
     games = []
     with path.open("rb") as file:
         for number, line in enumerate(file, 1):
@@ -45,7 +47,7 @@ def read_journal(path: Path, empty: Position, opening_rule: str | None) -> tuple
                 if line.strip():
                     games.append(_decode(json.loads(line), empty, opening_rule))
             except DAMAGE:
-                if line.endswith(b"\n"):
+                if line.endswith(b"\n") or not _LINE_START.startswith(line[: len(_LINE_START)].rstrip(b"\0")):
                     raise GomokuError(f"{path}, line {number}: damaged; delete it to replay that game") from None
                 return games, len(line)
     return games, 0

@@ -18,6 +18,7 @@ OBJECT = "object"
 """The kind of a player that its caller has built; the option `player` holds it."""
 
 _PROGRAM_PARTS = (".py", ".sh", ".js", ".jar", ".exe", ".bin", ".onnx", ".safetensors", ".toml")
+_PATH = re.compile(r"(?:[A-Za-z]:)?[^:]*[\\/]")
 
 
 def read_roster(entries: Sequence[str | Path | Player], each_run: int) -> dict[str, PlayerSpec]:
@@ -79,7 +80,7 @@ def _expand(entry: str | Path | Player, count: int) -> list[PlayerSpec]:
     path = entry
     while path and not os.path.exists(os.path.expanduser(path)):
         path = path.rpartition(",")[0]
-    if not path and os.sep in entry.partition(":")[0]:
+    if not path and _PATH.match(entry):
         raise GomokuError(f"{entry}: there is no such run folder or model file")
     if not path or (os.path.isfile(path) and not path.endswith(".safetensors")):
         return [parse_player(entry)]

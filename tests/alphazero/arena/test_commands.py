@@ -26,6 +26,7 @@ def test_openings_then_match(tmp_path, capsys):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
+        (r"match random C:\runs\typo", "no such run folder"),
         ("match random random --size 8x6", "square"),
         ("match random random --rule renjo", "did you mean 'renju'"),
         ("match random randon", "did you mean 'random'"),

@@ -73,6 +73,29 @@ def test_a_changed_engine_is_refused(play, tmp_path, command):
         play(players)
 
 
+def test_games_that_were_annotated_or_deleted_are_kept(play, tmp_path):
+    play([A, B])
+    sgf, journal = tmp_path / "m" / "games.sgf", tmp_path / "m" / "games.jsonl"
+    sgf.write_text(annotated := sgf.read_text().replace(")\n", "C[Mine])\n", 1))
+    play([A, B])
+    assert sgf.with_suffix(".sgf.found-1").read_text() == annotated
+    whole = sgf.read_text()
+    journal.write_text(journal.read_text().partition("\n")[2])
+    play([A, B])
+    assert sgf.with_suffix(".sgf.found-2").read_text() == whole
+
+
+def test_a_game_that_a_crash_cut_short_is_whole_before_the_next_is_added(play, tmp_path):
+    play([A, B])
+    sgf, counts = tmp_path / "m" / "games.sgf", []
+    sgf.write_bytes(sgf.read_bytes()[:-40])
+    with (tmp_path / "m" / "games.jsonl").open("ab") as journal:
+        journal.write(bytes(50))
+    play([A, B], games=6, stop=lambda: counts.append(len(read_games(sgf))))
+    assert counts[-1] == 6
+    assert not list(tmp_path.glob("m/*.found-*"))
+
+
 def test_a_changed_clock_is_refused(play):
     play([A, B], clock="1000")
     with pytest.raises(GomokuError, match=r"the clock of b is 1000\+0, not 2000\+0"):
@@ -94,6 +117,7 @@ def test_a_folder_of_each_version_grows(play, tmp_path, name, terms):
     assert (len(result.games), len(played), journal.read_text()[: len(before)]) == (12, 8, before)
     assert json.loads((tmp_path / "m" / "match.json").read_text())["version"] == 2
     assert play(players, rule="renju", openings=None, **terms) == (result, [])
+    assert not list(tmp_path.glob("m/*.found-*"))
 
 
 def test_an_engine_of_version_1_keeps_its_memory(play, engines, tmp_path):
