@@ -104,8 +104,8 @@ def format_of(path: Path) -> str:
 
 def _read_bytes(path: Path) -> bytes:
     with path.open("rb") as file:
-        _check_length(os.fstat(file.fileno()).st_size, str(path))
-        data = file.read(MAX_BYTES + 1)  # A pipe has no size to ask for.
+        _check_length(size := os.fstat(file.fileno()).st_size, str(path))
+        data = file.read() if size else file.read(MAX_BYTES + 1)  # A pipe has no size to ask for.
     _check_length(len(data), str(path))
     return data
 

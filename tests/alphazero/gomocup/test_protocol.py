@@ -1,6 +1,7 @@
 """The engine in this process, with players that the tests control."""
 
 import os
+import random
 import re
 import threading
 from queue import Queue
@@ -14,6 +15,7 @@ from alphazero.gomocup.thinker import Thinker
 from alphazero.players.base import Analysis, Candidate, Player
 from alphazero.players.spec import parse_player
 from gomoku import Board, GomokuError
+from tests.damage import damaged
 
 PATIENCE = 120
 # Black threatens 7,7, which would make two open threes.
@@ -294,3 +296,15 @@ def test_yixin_boards_swap2(engine, player):
     for player.value, answers in [(0.5, ["SWAP1 NO", "SWAP2 NO"]), (-0.5, ["SWAP1 YES", "SWAP2 YES"])]:
         assert replies(*three, "done", "yxswap2step2", *five, "done", "yxswap2step3") == answers
     assert engine.ask("yxswap2step2").startswith("ERROR this step of swap2 comes after 3 stones")
+
+
+def test_damaged_conversations_leave_the_engine_able_to_play(engine):
+    clean = b"INFO timeout_turn 0\nINFO rule 4\nRECTSTART 9,9\nyxboard\n1,1,1\n2,2,2\ndone\nPLAY 3,3\nTAKEBACK 3,3\n"
+    rng, replies = random.Random(0), set()
+    for _ in range(300):
+        engine.send(*damaged(clean, rng).decode(errors="replace").split("\n"), "DONE", "ABOUT")
+        while not (reply := engine.ask()).startswith("name="):
+            replies.add(reply.split()[0])
+    assert {reply for reply in replies if not reply[0].isdigit()} == {"OK", "ERROR", "UNKNOWN"}
+    assert engine.ask("INFO rule 0", "START 15") == "OK"
+    assert re.fullmatch(r"\d+,\d+", engine.ask("BEGIN"))

@@ -13,6 +13,7 @@ from gomoku import Board, GameRecord, GomokuError, read_games, write_games
 from gomoku.records import RecordWarning, format_games, parse_games
 from gomoku.records.draft import MAX_BYTES, MAX_GAMES, MAX_MOVES, MAX_NESTING, one_line
 from gomoku.records.files import encode_games
+from tests.damage import damaged
 
 FILES = Path(__file__).parents[2] / "fixtures/records"
 NASTY = ["8,8,0", "-1", "1,Renju", "a]b\\", ");B[aa]", "Piskvorky 9x9", "gomoku-zero {", "#1", "五子棋", "CA[gbk]", ""]
@@ -119,9 +120,7 @@ def sample(format):
 def test_damaged_files_give_games_or_our_error(format):
     rng, clean, outcomes = random.Random(1), sample(format), set()
     for _ in range(400):
-        start, count = rng.randrange(len(clean)), rng.randrange(4)
-        junk = rng.choice([bytes(rng.choices(b'()[];,\\\n-09azBW:<>"\xff\0 ', k=count)), rng.randbytes(count)])
-        data = clean[:start] + junk + clean[start + rng.choice([0, 1, count, 5, 999]) :]
+        data = damaged(clean, rng)
         with warnings.catch_warnings(action="ignore", category=RecordWarning):
             try:
                 read = parse_games(data, encoding="utf-8" if rng.random() < 0.95 else None)
