@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import fields
 from numbers import Real
 from types import UnionType
-from typing import Any, Literal, Union, get_args, get_origin
+from typing import Any, Literal, Union, cast, get_args, get_origin
 
 from gomoku.errors import GomokuError, require, unknown
 
@@ -61,4 +61,4 @@ def _plain(name: str, value: Any) -> Any:
 
 
 def _is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and abs(value) < 1e300
+    return isinstance(value, Real) and not isinstance(value, bool) and abs(cast(float, value)) < 1e300

@@ -232,4 +232,4 @@ def _completes_row(grid: Grid, cell: int, side: int) -> bool:
 def _random_below(scratch: Scratch, bound: int) -> int:
     """Draw from the high half of a 64-bit linear congruential sequence, with Knuth's constants."""
     scratch.random = np.add(np.multiply(scratch.random, 6364136223846793005), 1442695040888963407)
-    return (scratch.random >> 32 & 0xFFFFFFFF) * bound >> 32
+    return as_int((scratch.random >> 32 & 0xFFFFFFFF) * bound >> 32)

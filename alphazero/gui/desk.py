@@ -25,7 +25,8 @@ class Desk:
         self._previous: Document | None = None
         self._own_key = ""
         self._written: object = None
-        self.memory, documents = Memory(), []
+        self.memory = Memory()
+        documents: list[Document] = []
         try:
             self.memory, documents = store.read()
             documents = documents or [store.read_document(key) for key in store.keys()[:1]]

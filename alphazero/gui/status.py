@@ -9,7 +9,7 @@ from alphazero.system.text import counted
 from gomoku.procedures import TITLES
 from gomoku.rules import other
 
-_COMPILES = "The first start compiles, for up to a minute"
+_COMPILES = "The first start compiles, for about a minute"
 
 
 @dataclass(frozen=True, slots=True)

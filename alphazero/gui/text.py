@@ -142,7 +142,7 @@ class Terminal:
                 break
             loading = not session.ready or "loading" in describe(session).title.lower()
             if loading and not warned and time.monotonic() - since > _SLOW:
-                print("Loading; the first start compiles, for up to a minute.", file=sys.stderr)
+                print("Loading; the first start compiles, for about a minute.", file=sys.stderr)
                 warned = True
             time.sleep(0.01)
         if show:

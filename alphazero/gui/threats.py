@@ -42,7 +42,7 @@ def find_threats(position: Position) -> Threats:
     board, stones, rows, points = board_of(position), position.stones(), set(), []
     signs = {patterns.MAKES_FIVE: "5", patterns.MAKES_WIN: "44", patterns.MAKES_FOUR_THREE: "43"}
     signs |= {patterns.MAKES_THREES: "33", patterns.MAKES_FOUR: "4", patterns.MAKES_THREE: "3"}
-    for point, (side, colour) in product(product(range(board.size), repeat=2), enumerate(COLOURS)):
+    for point, (side, colour) in product(map(board.point, range(board.size**2)), enumerate(COLOURS)):
         sign = signs.get(int(board.grid.threats[side, cell_at(point)]))
         if sign is None or point in stones or (colour == "black" and board.foul(point)):
             continue

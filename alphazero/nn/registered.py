@@ -184,4 +184,4 @@ def _multiply_adds(model: Model, planes: NDArray[np.uint8]) -> float:
 
     with FlopCounterMode(display=False) as counter:
         network_of(model)(torch.from_numpy(planes[:1]))
-    return counter.get_total_flops() / 2
+    return float(counter.get_total_flops()) / 2

@@ -120,7 +120,7 @@ def tuning(means: Sequence[Mapping[str, float]], tried: Sequence[Sequence[Mappin
         axes.plot([mean[name] for mean in means], marker="o", color=_COLOURS[0], label="mean", clip_on=False)
         dots = [(index + 0.5, each[name]) for index, candidates in enumerate(tried) for each in candidates]
         axes.scatter(*zip(*dots, strict=True), s=10, color=_COLOURS[1], label="candidates")
-        axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+        axes.xaxis.get_major_locator().set_params(integer=True)
         _finish(axes, name, "generations")
     figure.axes[0].legend()
     return figure

@@ -19,24 +19,30 @@ from alphazero.system.hardware import cores
 from alphazero.training.replay import Replay
 from gomoku import Board
 from gomoku.features import encode_board
+from gomoku.jit import is_compiled
 from gomoku.playback import encode_games
 from gomoku.vcf import find_vcf
 from mcts.config import SearchConfig
 from mcts.evaluator import constant_evaluator
 from mcts.search import Search
+from mcts.simulate import select
 
 
 def compile_search(say: Callable[[str], None], kind: str = "lines", learning: bool = True) -> float:
     """Compile the kernels of self-play, and of `learning`, for a kind of network. Return the seconds that it took."""
     started, network = time.monotonic(), KINDS[kind]
-    cold = [not selfplay_is_compiled(), not network.kernels_are_compiled(learning)]
-    if any(cold):
-        say("Compiling the search. This happens once, and takes a minute or two.")
-    with _compiling_beside(kind, learning) if all(cold) and cores() > 1 else nullcontext():
-        _run_search(learning)
-    if network.compile_kernels and not numba.config.DISABLE_JIT:
-        network.compile_kernels(learning)
-    return time.monotonic() - started if any(cold) else 0.0
+    cold = not selfplay_is_compiled() or not network.kernels_are_compiled(learning)
+    if cold:
+        say("Compiling the search. This happens once, and takes about a minute.")
+    search = Search(SearchConfig(), 9)
+    with _compiling_select() if not is_compiled(select) and cores() > 1 else nullcontext():
+        _start_search(search, learning)
+        if network.compile_kernels and not numba.config.DISABLE_JIT:
+            network.compile_kernels(learning)
+    search.run(constant_evaluator())
+    search.main_line(0, int(search.result(0).rows["move"][0]))
+    compile_selfplay()
+    return time.monotonic() - started if cold else 0.0
 
 
 def compile_baselines() -> None:
@@ -47,11 +53,11 @@ def compile_baselines() -> None:
 
 
 @contextmanager
-def _compiling_beside(kind: str, learning: bool) -> Iterator[None]:
-    """Have another process put a network's kernels into the cache: Numba compiles on one thread."""
-    code = f"from alphazero.nn.kinds import KINDS; KINDS[{kind!r}].compile_kernels({learning})"
+def _compiling_select() -> Iterator[None]:
+    """Have another process put the largest kernel into the cache: Numba compiles on one thread."""
+    code = "from mcts.search import Search, SearchConfig; Search(SearchConfig(), 9).select()"
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    quiet = subprocess.DEVNULL  # If it fails, this process compiles them and meets the same error.
+    quiet = subprocess.DEVNULL  # If it fails, this process compiles it and meets the same error.
     with subprocess.Popen(
         [sys.executable, "-Pc", code], env=environment, stdin=quiet, stdout=quiet, stderr=quiet
     ) as child:
@@ -62,14 +68,11 @@ def _compiling_beside(kind: str, learning: bool) -> Iterator[None]:
             child.kill()
 
 
-def _run_search(learning: bool) -> None:
-    board = Board(9, "renju")
+def _start_search(search: Search, learning: bool) -> None:
+    board = Board(search.size, "renju")
     board.push("e5")
-    search = Search(SearchConfig(), 9)
     search.start(0, board, 64)
-    search.run(constant_evaluator())
-    search.main_line(0, int(search.result(0).rows["move"][0]))
-    compile_selfplay()
+    search.result(0)
     board.pop()
     board.legal_moves()
     board.forbidden()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from gomoku.errors import GomokuError, IllegalMoveError
 from gomoku.records.record import GameRecord, RecordWarning, keep_tree
-from gomoku.records.text import is_encoding
+from gomoku.records.text import check_encoding
 from gomoku.records.tree import Node, follow
 from gomoku.rules import Point, Rule, check_game, format_point
 
@@ -32,8 +32,7 @@ class Source:
 
     def __post_init__(self) -> None:
         check_game(15 if self.size is None else self.size, self.rule or "freestyle", self.connect)
-        if self.encoding is not None and not is_encoding(self.encoding):
-            raise GomokuError(f"unknown encoding {self.encoding!r}; some are utf-8, gbk, big5, shift_jis and cp1251")
+        check_encoding(self.encoding)
 
     def draft(self, line: int, size: int | None = None, rule: Rule | None = None, connect: int = 0) -> "Draft":
         """Begin the game that starts on `line`, with what the text states of it."""

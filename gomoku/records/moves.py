@@ -149,14 +149,15 @@ def _continues(row: _Row, content: str, above: _Row) -> bool:
     """Whether a line goes on with the game above, as on a score sheet that numbers single moves or pairs."""
     if not above.moves or not row.moves:
         return False
+    fresh = row.moves[0] is None or row.moves[0] not in above.moves
     if not row.numbers:  # An editor has wrapped the sheet before its last moves.
-        return len(above.numbers) > 1 and len(row.moves) <= 2 and row.moves[0] not in filter(None, above.moves)
+        return len(above.numbers) > 1 and len(row.moves) <= 2 and fresh
     number, before = row.numbers[0]
     played = len(above.moves) + before
     if number not in (played + 1, played // 2 + 1 if "..." in content else played / 2 + 1):
         return False
     # In a numbered list of games the moves run together, or come again.
-    return len(row.moves) == 1 or (len(_SPACED.findall(content)) > 1 and row.moves[0] not in filter(None, above.moves))
+    return len(row.moves) == 1 or (len(_SPACED.findall(content)) > 1 and fresh)
 
 
 def _read_offsets(line: int, content: str, source: Source) -> Draft:

@@ -73,7 +73,8 @@ def read_library(data: bytes, source: Source) -> list[Draft]:
 
 def write_library(games: Iterable[GameRecord]) -> bytes:
     """Return one library with the lines of all the games."""
-    root, stated = Node(), []
+    root = Node()
+    stated: list[str] = []
     for game in games:
         if game.size != _SIZE:
             raise GomokuError(f"a RenLib library is 15x15, not {game.size}x{game.size}")

@@ -47,6 +47,12 @@ def is_encoding(name: str) -> bool:
     return "escape" not in name.lower() and "punycode" not in name.lower()
 
 
+def check_encoding(name: str | None) -> None:
+    """Refuse a user's choice that is no encoding."""
+    if name is not None and not is_encoding(name):
+        raise GomokuError(f"unknown encoding {name!r}; some are utf-8, gbk, big5, shift_jis and cp1251")
+
+
 def clean(text: str) -> str:
     """Return `text` with LF line ends, and without byte-order marks or the end mark of DOS."""
     return text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a\0")
