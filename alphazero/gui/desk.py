@@ -90,13 +90,13 @@ class Desk:
         encode, settings = self._encoder.snapshot(document), self.memory.encode()
 
         def write(job: BackgroundJob[None]) -> None:
-            was_failing, self.failed = self.failed, True
             try:
                 self.store.write_document(key, encode())
                 if old_key and old_key != key:
                     self.store.discard(old_key)
                 self.store.write(settings)
             except OSError:
+                was_failing, self.failed = self.failed, True
                 if was_failing:  # Once is enough to say so.
                     return
                 raise

@@ -146,7 +146,8 @@ def _decode_game(state: dict[str, Any]) -> tuple[GameRecord, GameTree]:
     read_clocks(second.clock.split())
     game.seats = [first, second]
     game.history.names = {colour: str(state["names"][colour]) for colour in COLOURS}
-    game.in_play, game.given, game.saved_revision = bool(state["in_play"]), int(state["given"]), -bool(state["changed"])
+    game.in_play, game.given = bool(state["in_play"]), int(state["given"])
+    game.history.revision = int(bool(state["changed"]))
     game.history.endings = tuple(
         Ending(path_by_ranks(game.root, ranks), _one_of((*COLOURS, "draw"), result), str(reason))
         for ranks, result, reason in state["endings"]

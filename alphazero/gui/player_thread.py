@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from alphazero.gui.background import BackgroundJob, JobThread
 from alphazero.gui.ruling import board_of
@@ -25,6 +25,12 @@ class PlayerThread:
         self._build = build
         self._player: Player | None = None
         self._prepared: Position | None = None
+        self._latest: BackgroundJob[Any] | None = None
+
+    @property
+    def thinking(self) -> bool:
+        """Whether it has yet to answer its last question, even one that was withdrawn."""
+        return self._latest is not None and not (self._latest.done or self._latest.loading)
 
     def think(self, position: Position, seconds: float, *, solving: bool = False) -> "BackgroundJob[Analysis]":
         """Analyse for `seconds`. With `solving`, first wait for the solver that a network runs beside its search."""
@@ -68,7 +74,8 @@ class PlayerThread:
                 self.release()
                 raise
 
-        return self.worker.submit(with_player, loading=self._prepared != kind)
+        job = self._latest = self.worker.submit(with_player, loading=self._prepared != kind)
+        return job
 
     def close(self) -> None:
         """Close the player once its jobs have ended."""

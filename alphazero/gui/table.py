@@ -65,13 +65,12 @@ class Table:
 
     def seat(self, players: Mapping[Colour, str]) -> None:
         """Seat these PLAYERs, keeping those that are loaded already."""
-        # One that is still thinking is replaced: it may be an engine that never answers.
-        busy = self._asked[1] if self._asked and self.job and not self.job.loading else None
         self.stop()
         spare, self.seats = list(self.seats.values()), {}
         for colour in COLOURS:
             if not Seat(players[colour]).is_person:
-                same = [seat for seat in spare if seat.spec == players[colour] and seat is not busy]
+                # One that is still thinking is replaced: it may be an engine that never answers.
+                same = [seat for seat in spare if seat.spec == players[colour] and not seat.thinking]
                 self.seats[colour] = (
                     spare.pop(spare.index(same[0])) if same else PlayerThread(players[colour], self._build)
                 )

@@ -33,8 +33,8 @@ class Cell(NamedTuple):
 
 def lay_out(line: Line, steps: range, most_rows: int) -> list[Cell]:
     """Return the cells of these steps that lie within `most_rows` of the line."""
-    cells = {(step, 0): Cell(step, 0, step, [line.nodes[step]]) for step in steps}
-    for step in steps:
+    cells = {(step, 0): Cell(step, 0, step, [line.nodes[step]]) for step in steps if step <= line.last}
+    for step, _ in list(cells):
         siblings, rank = line.nodes[step - 1].children if step else [], line.ranks[step]
         for index in range(max(0, rank - most_rows), min(len(siblings), rank + most_rows + 1)):
             cells[step, index - rank] = Cell(step, index - rank, step, [siblings[index]])
@@ -54,7 +54,7 @@ def draw_tree(canvas: Canvas, rect: Rect, session: Session) -> None:
     columns, rows = max(1, rect.w // canvas.px(_COLUMN)), max(1, rect.h // height)
     first = max(0, min(game.cursor - columns // 2, line.last + 2 - columns))
     steps, width = range(first, min(first + columns, line.last + 1)), rect.w / columns
-    cells = lay_out(line, range(first, steps.stop), rows)
+    cells = lay_out(line, range(first, first + columns), rows)
     highest, lowest = min(cell.row for cell in cells), max(cell.row for cell in cells)
     top = max(highest, min(-((rows - 1) // 2), lowest - rows + 1))
     cells = [cell for cell in cells if top <= cell.row < top + rows]

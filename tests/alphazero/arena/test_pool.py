@@ -118,7 +118,7 @@ def test_the_interval_of_blacks_advantage_holds_it_about_95_times_in_100():
         (sgf("王", "B", "W+R", ";B[hh]C[opening move]\n;W[ii]C[3ms]"), 0),
         (sgf("A", "B", "", "".join(f";B[a{row}];W[b{row}]" for row in "abcd") + ";B[ae]"), 0),
         (sgf("A", "B", "0", ";B[hh](;W[ii])(;W[jj])"), 1),
-        (sgf("A", "B", "0", ";B[hh]C[or ;W[jj];W[ii]"), 1),
+        (sgf("A", "B", "0", r";B[hh]C[or ;W[jj\]];W[ii]"), 1),
         (sgf(r"[A\]", "B", "0"), 1),
     ],
 )

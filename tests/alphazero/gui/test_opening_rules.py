@@ -144,7 +144,7 @@ def test_a_program_is_told_its_time_and_loses_if_it_overruns(rig, time):
 
 def test_a_game_on_the_clock_comes_back_paused_with_its_time(rig, time):
     rig.open(clock="60+1")
-    rig.settle()
+    rig.until(lambda: rig.session.ticking)
     time.now += 11
     rig.play("h8")
     time.now += 5

@@ -56,7 +56,7 @@ def test_nothing_is_analysed_unasked_until_the_game_ends(rig):
     rig.play("a1 b1 c1 d1")
     assert not rig.analyser.asked
     rig.play("e1")
-    assert session.study.chances(session.game) == [0.5] * 9 + [1.0]
+    assert session.study.chances(session.game) == [0.5] * 6 + [1.0] * 4  # This analyser knows no block of d1.
 
 
 def test_endless_analysis_gives_way_to_move_now(rig):

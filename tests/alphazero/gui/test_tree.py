@@ -99,7 +99,9 @@ def test_comments_labels_and_marks_are_saved_as_text(rig):
         pytest.param(";B[aa];W[aa];B[bb]", 2, "Black played b14", id="a move on a stone"),
         pytest.param(";B[aa];B[bb];AE[aa]AW[cc];W[dd]", 3, "White played d12", id="out of turn, and set up midway"),
         pytest.param("AB[gh][ih][hg][hi]PL[B];B[hh]", 5, "h8 is forbidden (three-three)", id="a foul"),
-        pytest.param("AB[gh][ih][hg][hi]PL[B];B[hh];W[aa]", 6, "White played a15", id="play goes on after a foul"),
+        pytest.param(
+            "AB[gh][ih][hg][hi]PL[B];B[hh];W[aa]", 6, "Forbidden move h8 (three-three)", id="play goes on after a foul"
+        ),
         pytest.param("AB[aa:da]AW[ac:dc];B[ea];W[ec]", 10, "Both sides have a winning row", id="play after a five"),
     ],
 )

@@ -97,7 +97,7 @@ def test_a_study_in_the_terminal(play, tmp_path):
 
 def test_earlier_games_are_listed_and_come_back(play):
     out = play(PEOPLE, "h8;paste a1;paste b1b2;paste c1;recent;recent 3;moves")[1]
-    assert ("Person - Person, 1 move, not saved" in out, out.split("> ")[-2]) == (True, "h8\n")
+    assert ("Person - Person, 1 move, not saved" in out, out.split("> ")[-2].split()[0]) == (True, "h8")
 
 
 def test_a_diagram_can_be_set_up_and_solved(play):

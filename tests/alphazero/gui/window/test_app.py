@@ -38,7 +38,7 @@ class User:
         self.post(pygame.MOUSEBUTTONDOWN, pos=self.pixel(target), button=button)
 
     def press(self, *keys):
-        for key in sorted(keys, key="ctrl+q".__eq__):
+        for key in keys:
             name = key.split("+")[-1].replace("enter", "return")
             mod = pygame.KMOD_LCTRL * ("ctrl+" in key) | pygame.KMOD_LSHIFT * ("shift+" in key)
             self.post(pygame.KEYDOWN, key=pygame.key.key_code(name), mod=mod)
@@ -117,6 +117,7 @@ def test_analysis_its_main_line_and_the_policy(rig, user):
         user.point(target)
         assert user.brightness("c15") < 120 < user.brightness("b15")
         assert user.app.canvas.tip.endswith("a15 b15 c15")
+    user.point("h8")
     user.press("y")
     assert user.brightness("h15") < bare - 40
 
@@ -154,6 +155,7 @@ def test_saving_and_opening(rig, user, tmp_path):
     assert user.app.view.form.name.text == ""
     user.click("mine.sgf")
     user.click("mine.sgf")
+    user.click("Discard")
     rig.settle()
     assert rig.moves == "h8 a15"
 
@@ -191,7 +193,7 @@ def test_every_listed_key_has_an_action_of_its_own(rig, user):
     assert len(keys) == len(set(keys))
     assert set(user.app.controls.handlers) == set(ACTIONS)
     rig.play("h8")
-    for key in keys:
+    for key in sorted(keys, key="ctrl+q".__eq__):
         assert user.app.running
         user.press(key.replace("arrows", "up")[: 1 if key == "1-8" else None], "escape")
     assert not user.app.running
@@ -242,8 +244,9 @@ def test_short_counts():
 def test_every_menu_fits_and_its_items_act(rig, user):
     user.app.window.size = (720, 480)
     user.app.draw()
+    user.click("Game")
     for menu, actions in MENUS.items():
-        user.click(menu)
+        user.point(menu)
         rects = {zone.name: zone.rect for zone in user.app.canvas.zones}
         assert all(pygame.Rect(0, 0, 720, 480).contains(rects[f"menu: {name}"]) for name in actions)
     user.click("menu: numbers")
