@@ -33,7 +33,7 @@ class EngineClient:
         self._process = EngineProcess(words, log)
         self._process.send("ABOUT")  # Not waited for: an engine need not know the command.
         self._answers_about = False
-        self._just_moved = False
+        self._just_moved = self._complained = self._wants_sides = False
         self._game: tuple[object, ...] | None = None
         self._moves: list[Point] | None = None  # What the engine's board holds; None if it is fresh from START.
         self._info: dict[str, int] = {}
@@ -73,8 +73,13 @@ class EngineClient:
 
     def swap2(self, stones: Sequence[Point], info: Mapping[str, int], patience: float) -> list[Point]:
         """Return the stones that the engine adds in Swap2, unchecked; none if it takes black."""
-        request = ["SWAP2BOARD", *(f"{x},{y}" for x, y in stones), "DONE"]
+        # The engine has white, so black's stones are the opponent's.
+        sides = [f",{2 - ply % 2}" if self._wants_sides else "" for ply in range(len(stones))]
+        request = ["SWAP2BOARD", *(f"{x},{y}{side}" for (x, y), side in zip(stones, sides, strict=True)), "DONE"]
         answer = self._ask(request, _SWAP2_ANSWER, info, patience)[0]
+        if stones and self._complained and not self._wants_sides:  # Rapfi reads the stones only as in BOARD.
+            self._wants_sides = True
+            return self.swap2(stones, info, patience)
         self._moves = None  # The game goes on with BOARD.
         return [(int(x), int(y)) for x, y in _POINT.findall(answer)]
 
@@ -99,7 +104,7 @@ class EngineClient:
 
     def _answer(self, form: re.Pattern[str], patience: float) -> re.Match[str]:
         deadline = time.monotonic() + patience
-        failure = f"hung: no move in {patience:g} s"
+        failure, self._complained = f"hung: no move in {patience:g} s", False
         while (line := self._process.read(deadline)) is not None:
             word = line.upper()
             if match := form.fullmatch(line):
@@ -109,7 +114,7 @@ class EngineClient:
                 self.messages.append(line[len("MESSAGE") :].strip())
             # Some engines complain of a setting, and then move.
             elif word.startswith("ERROR") or (word.startswith("UNKNOWN") and form is _SWAP2_ANSWER):
-                failure = f"gave no move but {excerpt(line)!r}"
+                failure, self._complained = f"gave no move but {excerpt(line)!r}", True
                 deadline = min(deadline, time.monotonic() + _SECONDS_AFTER_ERROR)
             elif failure.startswith("hung") and not word.startswith(("DEBUG", "NAME")):
                 failure = f"gave no move in {patience:g} s, but {excerpt(line)!r}"

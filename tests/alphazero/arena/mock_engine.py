@@ -68,7 +68,9 @@ for line in sys.stdin:
     elif word in ("BOARD", "SWAP2BOARD"):
         stones, request = [], word
     elif word == "DONE" and request == "SWAP2BOARD":  # The behaviour lists the answers to 0, 3 and 5 stones.
-        say(behaviour.removeprefix("swap2 ").split("|")[len(stones) // 2])
+        say(behaviour.partition(" ")[2].split("|")[len(stones) // 2])
+    elif word[0].isdigit() and behaviour.startswith("sides ") and word.count(",") < 2:
+        say("ERROR Color is not a valid value")
     elif word[0].isdigit():
         stones.append(word[:-2])
     elif word in ("BEGIN", "TURN", "DONE"):

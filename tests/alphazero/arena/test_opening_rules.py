@@ -141,3 +141,10 @@ def test_each_turn_of_decisions_fits_its_time(name, monkeypatch):
         start = now[0]
         procedure = reduce(Procedure.after, decide(Slow(lambda _: 0.01), procedure, Random(1), 1.0), procedure)
         assert 0 < now[0] - start < 1
+
+
+def test_an_engine_that_wants_each_stones_side_is_asked_again(engines):
+    player = engines.player("sides 0,6 1,6 2,6|SWAP|SWAP")
+    result = play_match([player] * 2, games=2, size=7, opening_rule="swap2", concurrency=1)
+    assert [each.forfeits for each in result.players] == [0, 0]
+    assert any("SWAP2BOARD 0,6,2 1,6,1 2,6,2 DONE" in " ".join(log) for log in engines.logs())
