@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 from alphazero.nn.module import use_cores
 from alphazero.selfplay.packed import PackedExperience
@@ -64,26 +64,12 @@ class Trainer:
         """Train."""
         state, config, peers = self._state, self._config, self._peers
         first_step = state.learner.steps
-        with ExitStack() as stack:
-            stack.callback(self._sampler.close)
-            stack.callback(self._background.close)
-            if self._selfplay:
-                stack.callback(self._selfplay.close)
-            while not self._should_stop():
-                self._exchange()
-                if config.gating.games and state.learner.steps - state.totals.gated_steps >= config.gating.interval:
-                    self._gate()
-                elif state.owed_steps:
-                    self._learn()
-                elif not state.wants_games:
-                    break
-                else:
-                    self._play()
-                if self._rating_is_due():
-                    self._rate()
-                if time.monotonic() - self._saved >= config.run.save_seconds:
-                    self._save()
-        self._exchange()
+        with closing(self._sampler):
+            self._play_and_learn()
+            self._exchange()
+            # Rounds that were under way when the budget of games ran out earn their steps too.
+            while state.owed_steps and not self._should_stop():
+                self._learn()
         self._save()
         if config.rating.share and not peers.stopped() and self._is_unrated():
             self._rate()  # The other ranks play on meanwhile, for the next call to learn from.
@@ -101,6 +87,27 @@ class Trainer:
             )
         self._monitor.tick("stopped" if peers.stopped() else ending, last=True)
         self._save()
+
+    def _play_and_learn(self) -> None:
+        state, config = self._state, self._config
+        with ExitStack() as stack:
+            stack.callback(self._background.close)
+            if self._selfplay:
+                stack.callback(self._selfplay.close)
+            while not self._should_stop():
+                self._exchange()
+                if config.gating.games and state.learner.steps - state.totals.gated_steps >= config.gating.interval:
+                    self._gate()
+                elif state.owed_steps:
+                    self._learn()
+                elif not state.wants_games:
+                    break
+                else:
+                    self._play()
+                if self._rating_is_due():
+                    self._rate()
+                if time.monotonic() - self._saved >= config.run.save_seconds:
+                    self._save()
 
     def _should_stop(self) -> bool:
         return self._peers.stopped() or self._monitor.seconds_left <= self._closing_seconds()

@@ -320,10 +320,10 @@ def test_the_paper_preset_scales_down(tmp_path, monkeypatch):
 @pytest.mark.parametrize("seed", range(3))
 def test_every_seed_learns(tmp_path, seed):
     small = "game.size=6", "game.connect=4", "network.blocks=1", "network.channels=16", "replay.start=200"
-    train(tmp_path, *small, f"run.seed={seed}", "run.steps=50", "selfplay.simulations=8", config="quick")
+    train(tmp_path, *small, f"run.seed={seed}", "run.steps=100", "selfplay.simulations=8", config="quick")
     openings = [[(x, y)] for x in range(6) for y in range(6)]
     pairs = play_pairs(make_player(f"policy:model={tmp_path}"), make_player("random"), Board(6, connect=4), openings)
-    assert np.mean([pair.points for pair in pairs]) > 1.8
+    assert np.mean([pair.points for pair in pairs]) > 1.85
 
 
 def test_tic_tac_toe_is_learned_from_nothing_until_the_bare_policy_cannot_be_beaten(tmp_path):
