@@ -122,9 +122,9 @@ def test_an_edited_config_is_checked_against_the_checkpoint(tmp_path, released, 
     assert contents(run) == before
 
 
-@pytest.mark.parametrize(("kind", "decay"), [("conv", 1), ("lines", 0.7)])  # With 1, a line network only decays to zero.
-def test_a_diverged_network_is_not_saved_and_a_lower_rate_resumes(tmp_path, kind, decay):
-    wild = {"network.kind": kind, "learner.weight_decay": decay, "run.save_seconds": 0, "run.games": 40}
+@pytest.mark.parametrize(("kind", "more"), [("conv", {}), ("lines", {"learner.warmup_steps": 1})])
+def test_a_diverged_network_is_not_saved_and_a_lower_rate_resumes(tmp_path, kind, more):
+    wild = {"network.kind": kind, "learner.weight_decay": 1, "run.save_seconds": 0, "run.games": 40} | more
     with pytest.raises(GomokuError, match="diverged"):
         smoke(tmp_path, wild | {"learner.rate": 10})
     for path in tmp_path.glob("checkpoints/*"):
