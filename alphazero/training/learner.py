@@ -25,8 +25,8 @@ from gomoku.features import OPPONENT, OWN
 _NUMBERS = ("steps", "inherited_steps", "multiplier")
 _PROBE = 64
 _GRADIENT_LIMIT = 5.0
-_WEIGHT_LIMIT = 1e4
-"""Larger weights have diverged. Saved while still finite, they would overflow at any rate after a resume."""
+_WEIGHT_LIMIT = _LOSS_LIMIT = 1e4
+"""Larger weights or losses have diverged. Saved while still finite, they would overflow at any rate after a resume."""
 
 
 class _Inputs(NamedTuple):
@@ -112,6 +112,7 @@ class Learner:
         # BatchNorm's statistics can overflow while the losses, which use those of the batch, stay finite.
         sound = all(mean.isfinite().all() for mean, _ in self._averaged[1:])
         sound &= float(self._optimiser.weights.data.abs().max()) < _WEIGHT_LIMIT
+        sound &= policy_loss + value_loss < _LOSS_LIMIT
         require(sound and all(map(math.isfinite, metrics.values())), diverged(self.steps))
         if self._config.schedule == "kl":
             self.multiplier = adapted_multiplier(self.multiplier, metrics["kl"], self._config.kl_target)
