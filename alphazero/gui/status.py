@@ -48,7 +48,7 @@ def describe(session: Session) -> Status:
     if session.study.hint_for:
         return Status(title, "Looking for a hint", busy=True)
     if session.paused:
-        return Status("Paused", f"{turn.capitalize()} to move")
+        return _judged(session, title) or Status("Paused", f"{turn.capitalize()} to move")
     return _judged(session, title) or Status(title, _last_move(session))
 
 
@@ -91,7 +91,7 @@ def _solving(session: Session) -> Status | None:
             proven = f"The shortest win {kind}" if solution.shortest else "A shorter win may exist"
             return Status(_wins_in(side, solution.win_in), proven)
         if solution.result == "none":
-            return Status(f"{side} has no win {kind}", "That is proven")
+            return Status(f"No such win for {side.lower()}", f"It is proven that there is none {kind}")
         spent = "memory ran out" if solution.out_of_memory else f"searched for {solution.seconds:.0f} s"
         return Status("No win found", f"There may still be one: {spent}")
     if session.reviewing and not session.ruling.outcome and (step := solver.proof_at(game)):

@@ -161,7 +161,7 @@ def test_the_solver_tells_no_win_from_none_found(rig):
     rig.play("h8 h9 i9 g7 j9 i8")
     commands.solve(session, fours=True)
     rig.settle()
-    assert describe(session) == Status("Black has no win by fours", "That is proven")
+    assert describe(session) == Status("No such win for black", "It is proven that there is none by fours")
     commands.solve(session, seconds=1e-6)
     rig.settle()
     assert describe(session).title == "No win found"

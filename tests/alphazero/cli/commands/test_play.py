@@ -102,7 +102,7 @@ def test_earlier_games_are_listed_and_come_back(play):
 
 def test_a_diagram_can_be_set_up_and_solved(play):
     out = play(["a1a9b1c9c1e9d1g9e1i9f1k9", "--rule", "standard"], "y;g5;g6;solve")[1]
-    assert ("Set up a position? [y/N]" in out, "Black has no win" in out) == (True, True)
+    assert ("Set up a position? [y/N]" in out, "No such win for black" in out) == (True, True)
 
 
 @pytest.mark.parametrize(
