@@ -80,6 +80,17 @@ def test_a_full_board_is_a_draw():
     assert (board.outcome, board.legal_moves(), board.winning_row()) == ("draw", [], [])
 
 
+@pytest.mark.parametrize(("rule", "outcome"), [("renju", "draw"), ("standard", None)])
+def test_a_game_is_drawn_when_black_has_only_forbidden_points(rule, outcome):
+    colours = {(x, y): ("black", "white")[(x + 2 * y) // 2 % 2] for x in range(6) for y in range(1, 6)}
+    last, black = (1, 5), [(x, 0) for x in (0, 1, 3, 4, 5)]
+    black += [point for point, colour in colours.items() if colour == "black" and point != last]
+    white = [point for point, colour in colours.items() if colour == "white" and point != last]
+    board = Board.from_stones(black, white, 6, rule, turn="white")
+    board.push(last)
+    assert board.outcome == outcome
+
+
 @pytest.mark.parametrize("point", ["h8", "p1", "a16", "a0", "", "8h", (15, 0), (-1, 0), (1.5, 2), (1, 2, 3), None])
 def test_a_refused_move_changes_nothing(point):
     board = Board()

@@ -86,6 +86,14 @@ def test_priors_stay_finite_when_the_network_wants_an_occupied_point():
     assert all(board.is_legal(board.point(move)) for move in rows["move"])
 
 
+@pytest.mark.parametrize("temperature", [0.5, 2])
+def test_the_policy_temperature_divides_the_logits(temperature):
+    board = Board.from_stones(["c3"], size=6)
+    rows = searched(board, replace(PURE, policy_temperature=temperature), 1, opinionated).result(0).rows
+    odds = np.exp(opinionated(encode_board(board)[None])[0][0][rows["move"]] / temperature)
+    assert rows["prior"] == pytest.approx(odds / odds.sum(), rel=1e-4)
+
+
 def test_a_diverged_network_is_reported():
     with pytest.raises(GomokuError, match="not numbers"):
         searched(Board(), evaluator=lambda planes: tuple(each * np.nan for each in UNIFORM(planes)))

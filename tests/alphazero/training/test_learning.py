@@ -15,6 +15,7 @@ from alphazero.training.learner import Learner, explained_variance
 from alphazero.training.optimisers import LossScale, Optimiser, adapted_multiplier, learning_rate
 from alphazero.training.replay import Replay, value_targets
 from alphazero.training.run.health import Health
+from alphazero.training.state import RunState
 from gomoku import Board
 from gomoku.features import encode_board
 from gomoku.rules import Variant
@@ -190,6 +191,42 @@ def test_every_optimiser_fits_a_batch(optimiser):
     first, _, last = (learner.update([batch] * steps) for steps in (1, 60, 1))
     assert last["policy_loss"] < first["policy_loss"] - 0.5
     assert last["value_loss"] < first["value_loss"]
+
+
+def learner_and_batch(*settings):
+    config = load_config("smoke", list(settings))
+    replay = Replay(config)
+    replay.add(PackedGames.of([episode([10, 30, 12, 47], 1)]), window=1)
+    return Learner(config, "cpu"), replay.sample(8, np.random.default_rng(0))
+
+
+@pytest.mark.parametrize(("inherited", "horizon"), [(19, 3), (10_000, 50)])
+def test_the_weights_that_play_average_the_last_tenth_of_the_steps(inherited, horizon):
+    learner, batch = learner_and_batch("learner.average_steps=50", "learner.warmup_steps=1")
+    before = learner.network.arrays()
+    learner.inherit(before, inherited)
+    learner.step(batch)
+    moved, averaged = (each.arrays()["policy"] - before["policy"] for each in (learner.network, learner.average))
+    assert moved.any()
+    assert averaged == pytest.approx(moved / horizon, rel=1e-4)
+
+
+def test_a_large_gradient_is_clipped_to_a_norm_of_5():
+    sgd = "optimiser=sgd", "rate=0.01", "weight_decay=0", "warmup_steps=1", "schedule=constant"
+    learner, batch = learner_and_batch(*(f"learner.{each}" for each in sgd))
+    before = learner.network.arrays()
+    learner.add_up = lambda gradients: gradients.mul_(1e4)
+    assert learner.update([batch])["gradient_norm"] > 100
+    moved = np.concatenate([(array - before[name]).ravel() for name, array in learner.network.arrays().items()])
+    assert np.linalg.norm(moved) == pytest.approx(0.01 * 5, rel=1e-3)
+
+
+@pytest.mark.parametrize(("positions", "window"), [(100, 500), (4000, 1000), (40_000, 3000)])
+def test_the_window_is_a_share_of_all_positions_within_its_bounds(positions, window):
+    config = load_config("smoke", ["replay.start=500", "replay.window_share=0.25", "replay.window=3000"])
+    state = RunState(config, Learner(config, "cpu"))
+    state.totals.positions = positions
+    assert state.window == window
 
 
 def test_a_network_with_no_opinion_has_the_losses_of_a_uniform_guess():
