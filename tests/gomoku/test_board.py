@@ -23,6 +23,13 @@ def test_one_rule_does_not_leak_into_another():
         renju.push("c5")
 
 
+@pytest.mark.parametrize(("rule", "outcome"), [("freestyle", "white"), ("standard", None), ("renju", "white")])
+def test_whites_overline(rule, outcome):
+    board = Board.from_stones(white=["c3", "c4", "c6", "c7", "c8"], rule=rule, turn="white")
+    board.push("c5")
+    assert board.outcome == outcome
+
+
 @pytest.mark.parametrize(
     ("black", "white", "foul"),
     [

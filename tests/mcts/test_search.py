@@ -94,6 +94,15 @@ def test_the_policy_temperature_divides_the_logits(temperature):
     assert rows["prior"] == pytest.approx(odds / odds.sum(), rel=1e-4)
 
 
+@pytest.mark.parametrize("transpositions", [False, True])
+def test_orders_of_moves_share_a_node(transpositions):
+    forest = searched(Board(3), replace(PURE, transpositions=transpositions), 400).forest
+    head = forest.heads[0]
+    positions = forest.nodes[0, head["half"], : head["nodes"]]["hash"].tolist()
+    assert len(positions) > 100
+    assert (len(set(positions)) == len(positions)) == transpositions
+
+
 def test_a_diverged_network_is_reported():
     with pytest.raises(GomokuError, match="not numbers"):
         searched(Board(), evaluator=lambda planes: tuple(each * np.nan for each in UNIFORM(planes)))
