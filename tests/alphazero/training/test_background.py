@@ -53,11 +53,16 @@ def test_a_threads_error_reaches_the_taker():
             background.take()
 
 
-def test_a_run_on_several_threads_learns_what_it_plays_and_keeps_each_threads_games(tmp_path):
+def test_a_run_on_several_threads_learns_what_it_plays_and_keeps_each_threads_games(tmp_path, monkeypatch):
+    plays, close = [], BackgroundPlay.close
+    monkeypatch.setattr(BackgroundPlay, "close", lambda play: (plays.append(play), close(play)))
     train(load_config("smoke", ["run.device=cpu", "run.threads=3", "run.games=150", "rating.share=0"]), tmp_path)
     last = read_metrics(tmp_path)[-1]
     assert last["games"] >= 150
     assert 0.7 < last["steps"] / (last["positions"] * 4 / 32) <= 1
     assert set(last["trainer_shares"]) == {"learning", "sampling", "storing", "rating", "saving"}
     games = unpack(under_prefix("unfinished", RunFolder(tmp_path).load(print).arrays))
-    assert len(games) in (8, 16, 24)
+    held = [game.moves.tolist() for hand in plays[0].unfinished for game in hand]
+    own = len(games) - len(held)
+    assert 0 < own <= CONFIG.selfplay.parallel
+    assert [game.moves.tolist() for game in games[own:]] == held
