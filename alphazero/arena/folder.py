@@ -33,7 +33,10 @@ _TABLES = {
 """For each file, its writer and how it begins."""
 
 _GAME_START = re.compile(rb"^(?=\(;FF)", re.MULTILINE)
-_VERSION_1_ENGINE_MEGABYTES = 32
+_VERSION_1_DEFAULTS: dict[str, dict[str, float]] = {
+    "engine": {"memory": 32},
+    "net": {"c_puct": 0.65, "fpu_reduction": 0.25},
+}
 
 Identity = dict[str, Any]
 
@@ -169,10 +172,10 @@ class MatchFolder:
 
 
 def _from_version_1(saved: dict[str, Any]) -> dict[str, Any]:
-    """Version 1 had no terms, did not know its engines' programs, and gave them less memory."""
+    """Version 1 had no terms, did not know its engines' programs, and had other defaults."""
     for player in saved["players"]:
-        if player["kind"] == "engine" and "memory" not in player:
-            player["default_memory"] = _VERSION_1_ENGINE_MEGABYTES
+        if player["kind"] in _VERSION_1_DEFAULTS:
+            player["defaults"] = _VERSION_1_DEFAULTS[player["kind"]]
     return saved | {field.name: None for field in fields(Terms)}
 
 
@@ -186,7 +189,7 @@ def _difference(saved: MatchHeader, wanted: MatchHeader) -> str | None:
     for name, new in wanted.players.items():
         old = saved.players.get(name, new)
         for key in old | new:
-            unknown_then = key == "default_memory" or (key == "program" and key not in old)
+            unknown_then = key == "defaults" or (key == "program" and key not in old)
             if old.get(key) != new.get(key) and not unknown_then:
                 return f"the {key} of {name} is {_shown(old, key)}, not {_shown(new, key)}"
     return None

@@ -6,11 +6,11 @@ from dataclasses import asdict, replace
 from hashlib import sha256
 from pathlib import Path
 
-from alphazero.arena.folder import MatchFolder, MatchHeader
+from alphazero.arena.folder import MatchFolder, MatchHeader, read_header
 from alphazero.arena.games import Fixture, PlayedGame, course_of, schedule
 from alphazero.arena.openings import MAX_OPENINGS, Opening, generate_openings, shape_of
 from alphazero.arena.referee import Stop, engine_of
-from alphazero.arena.roster import OBJECT, identify, read_roster
+from alphazero.arena.roster import OBJECT, identify, read_roster, with_saved_network
 from alphazero.arena.sprt import Sprt
 from alphazero.arena.standings import MatchResult, summarise
 from alphazero.arena.terms import DEFAULT_MARGIN, Terms, read_clocks
@@ -92,6 +92,8 @@ def play_match(
     with ExitStack() as stack:
         folder = None
         if out is not None:
+            earlier = read_header(Path(out)).players if Path(out, "match.json").exists() else {}
+            roster = {name: with_saved_network(spec, earlier.get(name, {})) for name, spec in roster.items()}
             header = _header(roster, clocks, terms, empty, given, seed)
             folder = stack.enter_context(MatchFolder(Path(out), header))
             roster = {name: _as_saved(spec, folder.header) for name, spec in roster.items()}
@@ -233,9 +235,8 @@ def _header(
 
 
 def _as_saved(spec: PlayerSpec, header: MatchHeader) -> PlayerSpec:
-    """An engine keeps the memory with which it played the folder's first games."""
-    memory = header.players[spec.name].get("default_memory")
-    return replace(spec, options={"memory": memory, **spec.options}) if memory else spec
+    """A player keeps the defaults with which it played the folder's first games."""
+    return replace(spec, options=header.players[spec.name].get("defaults", {}) | dict(spec.options))
 
 
 def _write_result(folder: MatchFolder, ledger: _Ledger, names: Sequence[str]) -> None:

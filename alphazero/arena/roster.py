@@ -2,11 +2,12 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from hashlib import file_digest, sha256
 from pathlib import Path
 
-from alphazero.nn.model import checkpoints, load_model, model_path
+from alphazero.nn.model import SHIPPED, Model, checkpoints, load_model, model_path
 from alphazero.players.base import Player
 from alphazero.players.engine.process import split_command
 from alphazero.players.spec import KINDS, PlayerSpec, parse_player
@@ -44,16 +45,28 @@ def identify(spec: PlayerSpec) -> dict[str, object]:
     """Return what must stay the same for a match to resume with this player. Files count by their contents."""
     identity = {"kind": spec.kind, **spec.options}
     if "model" in identity:
-        model = spec.options["model"]
-        digest = sha256(repr(sorted(model.search.items())).encode())
-        for name in sorted(model.weights):
-            digest.update(model.weights[name].tobytes())
-        identity["model"] = "sha256:" + digest.hexdigest()[:16]
+        identity["model"] = _model_digest(spec.options["model"])
     if spec.kind == "engine":
         identity["program"] = _program_digest(spec.options["cmd"])
     if spec.kind == OBJECT:
         identity["player"] = type(spec.options["player"]).__qualname__
     return identity
+
+
+def with_saved_network(spec: PlayerSpec, saved: Mapping[str, object]) -> PlayerSpec:
+    """Give a player of the shipped network an earlier release's, if its `saved` identity names that."""
+    if spec.kind in NETWORKS and identify(spec)["model"] == _model_digest(load_model()):
+        for model in map(load_model, SHIPPED.parent.glob("earlier/*.safetensors")):
+            if _model_digest(model) == saved.get("model"):
+                return replace(spec, options={**spec.options, "model": model})
+    return spec
+
+
+def _model_digest(model: Model) -> str:
+    digest = sha256(repr(sorted(model.search.items())).encode())
+    for name in sorted(model.weights):
+        digest.update(model.weights[name].tobytes())
+    return "sha256:" + digest.hexdigest()[:16]
 
 
 def _program_digest(command: str) -> str:

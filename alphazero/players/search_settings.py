@@ -8,7 +8,15 @@ from typing import Any, get_args, get_type_hints
 from gomoku.errors import require, unknown
 from mcts.config import SearchConfig
 
-PLAY = SearchConfig(root="puct", c_puct=0.65, c_puct_growth=0.2, policy_temperature=1.4, noise_weight=0, temperature=0)
+PLAY = SearchConfig(
+    root="puct",
+    c_puct=0.35,
+    c_puct_growth=0.2,
+    fpu_reduction=0.05,
+    policy_temperature=1.4,
+    noise_weight=0,
+    temperature=0,
+)
 """A policy that learned from searches of a few simulations is too sure of itself for longer ones."""
 
 SETTINGS = get_type_hints(SearchConfig)
