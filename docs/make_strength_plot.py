@@ -1,4 +1,4 @@
-"""Draws docs/images/strength.png: `python docs/make_strength_plot.py RUN RAPFI_COMMAND OPENINGS`."""
+"""Draws docs/images/strength.png: `python docs/make_strength_plot.py RUN RAPFI_COMMAND`."""
 
 import sys
 from pathlib import Path
@@ -8,11 +8,12 @@ from matplotlib.figure import Figure
 
 from alphazero import play_match
 from alphazero.nn.model import checkpoints, load_model
+from alphazero.studies.rapfi import TRIALS
 from alphazero.training.run.metrics import read_metrics
 
 MINUTES, GAMES, SIMULATIONS, NODES = (1, 2, 4, 10), 60, 400, 30_000
 
-run, rapfi, openings = Path(sys.argv[1]), *sys.argv[2:]
+run, rapfi, openings = Path(sys.argv[1]), sys.argv[2], TRIALS[0].openings
 steps, seconds = zip(*((report["steps"], report["seconds"]) for report in read_metrics(run)), strict=True)
 ages = {path: np.interp(load_model(path).trained["steps"], steps, seconds) / 60 for path in checkpoints(run)}
 points = []
