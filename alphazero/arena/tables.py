@@ -70,7 +70,7 @@ def format_text(result: MatchResult) -> str:
         notes.append(f"The referee ended {counted(summary['adjudicated'], 'game')}, by agreement or at the move limit.")
     if black := result.black_advantage:
         notes.append(f"Black's advantage is {black.elo:+.0f} Elo ({black.low:+.0f} to {black.high:+.0f}).")
-    if result.finished and (apart := [player.name for player in result.players if player.elo is None]):
+    if result.finished and (apart := sorted(player.name for player in result.players if player.elo is None)):
         notes.append(f"Not comparable with {result.anchor}, as no chain of games links them: {', '.join(apart)}.")
     notes += result.remarks
     if result.sprt:

@@ -17,7 +17,6 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from alphazero.arena.play import play_pairs
-from alphazero.arena.rating import score_interval
 from alphazero.cli.main import main
 from alphazero.config.file import load_config
 from alphazero.nn.model import load_model
@@ -235,9 +234,11 @@ def test_fine_tuning_waits_for_data_and_does_not_ruin_its_parent(tmp_path):
     assert load_model(tmp_path).trained["steps"] == 20
     assert weights(tmp_path) != weights("net")
     rng = np.random.default_rng(0)
-    openings = [random_opening(Variant(15, "freestyle", 5), 6, rng).moves for _ in range(100)]
-    pairs = play_pairs(make_player(f"policy:model={tmp_path}"), make_player("policy"), Board(), openings)
-    assert score_interval(pair.points for pair in pairs)[1] >= 0.5
+    boards = [random_opening(Variant(15, "freestyle", 5), 6, rng) for _ in range(100)]
+    child, parent = (make_player(text).choose_many(boards) for text in (f"policy:model={tmp_path}", "policy"))
+    pairs = [(ours.best, theirs.best) for ours, theirs in zip(child, parent, strict=True)]
+    assert sum(ours.move == theirs.move for ours, theirs in pairs) >= 90
+    assert np.mean([abs(ours.value - theirs.value) for ours, theirs in pairs]) < 0.01
 
 
 def test_init_carries_a_network_to_another_size_and_rule(tmp_path):
