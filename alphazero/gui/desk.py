@@ -93,7 +93,7 @@ class Desk:
             try:
                 self.store.write_document(key, encode())
                 if old_key and old_key != key:
-                    self.store.discard(old_key)
+                    self.store.retire(old_key)
                 self.store.write(settings)
             except OSError:
                 was_failing, self.failed = self.failed, True

@@ -40,6 +40,7 @@ class Store:
         self.recent_folder, self.games_folder = self.path.with_name("recent"), self.path.with_name("games")
         self.writable = True
         self._last = 0
+        self._seen: dict[str, object] = {}
 
     def read(self) -> tuple[Memory, list[Document]]:
         """Return `decode_memory` of `play.json`. If it cannot be used, raise `GomokuError` and never write over it."""
@@ -88,6 +89,7 @@ class Store:
         """Return a document, or raise `GomokuError`."""
         path = self._file(key)
         try:
+            self._seen[key] = _stamp(path)
             if not (data := _load(path))["version"] > VERSION:
                 document = decode_document(data)
                 document.key = key
@@ -103,6 +105,14 @@ class Store:
         if self.writable:
             self.recent_folder.mkdir(parents=True, exist_ok=True)
             write_atomically(self._file(key), data)
+            with suppress(FileNotFoundError):
+                self._seen[key] = _stamp(self._file(key))
+
+    def retire(self, key: str) -> None:
+        """Delete a document that now has another key, unless another window has written to it since this one saw it."""
+        with suppress(FileNotFoundError):
+            if self._seen.pop(key, None) == _stamp(self._file(key)):
+                self.discard(key)
 
     def discard(self, key: str) -> None:
         """Delete a document."""
@@ -136,6 +146,11 @@ class Store:
         except OSError:
             kept, self.writable = path, False
         return f"the remembered game is damaged; it is kept as {kept}"
+
+
+def _stamp(path: Path) -> object:
+    status = path.stat()
+    return status.st_ino, status.st_mtime_ns, status.st_size
 
 
 def _load(path: Path) -> Any:

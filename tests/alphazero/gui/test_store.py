@@ -64,6 +64,17 @@ def test_changes_outlive_their_file_and_never_replace_a_newer_one(rig, record_fi
     assert (session.game.node.comment, rig.library.home, "has changed" in rig.errors) == ("mine", None, True)
 
 
+@pytest.mark.parametrize("changed", [False, True])
+def test_a_window_retires_a_document_only_as_it_saw_it(tmp_path, changed):
+    ours, theirs = Store(tmp_path / "play.json"), Store(tmp_path / "play.json")
+    key = ours.new_key()
+    ours.write_document(key, b"one move")
+    if changed:
+        theirs.write_document(key, b"two moves")
+    ours.retire(key)
+    assert ours.keys() == [key] * changed
+
+
 def test_two_windows_each_keep_their_work(rig, tmp_path):
     rig.open(white="human")
     rig.play("h8")
