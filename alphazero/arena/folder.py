@@ -84,10 +84,12 @@ def read_saved_games(folder: Path, header: MatchHeader) -> tuple[list[PlayedGame
 class MatchFolder:
     """`match.json` says what is played and `games.jsonl` what was; the other files are made from those two."""
 
-    def __init__(self, path: Path, wanted: MatchHeader) -> None:
+    header: MatchHeader
+    """From `begin` on. It includes the players and openings that were saved."""
+
+    def __init__(self, path: Path) -> None:
         self.path = path
-        self.header = wanted
-        """Once the folder is entered, it includes the players and openings that were saved."""
+        self._saved: MatchHeader | None = None
         self.games: list[PlayedGame] = []
         """All that the folder holds, whether or not this call asks for them."""
         self._lock = FileLock(path / "match.lock")
@@ -101,7 +103,7 @@ class MatchFolder:
             raise GomokuError(f"another match is being played in {self.path}") from None
         try:
             if (self.path / "match.json").exists():
-                self._resume(read_header(self.path))
+                self._saved = read_header(self.path)
         except BaseException:
             self._lock.release()
             raise
@@ -109,6 +111,16 @@ class MatchFolder:
 
     def __exit__(self, *_: object) -> None:
         self._lock.release()
+
+    def saved_player(self, name: str) -> Identity:
+        """Return what the folder knew of a player when it was entered."""
+        return self._saved.players.get(name, {}) if self._saved else {}
+
+    def begin(self, wanted: MatchHeader) -> None:
+        """Resume the saved match, if there is one; raise `GomokuError` if it is not the one that is wanted."""
+        self.header = wanted
+        if self._saved:
+            self._resume(self._saved)
 
     def write_header(self, openings: Sequence[Sequence[Point]]) -> None:
         """Save the settings and the players, with the openings."""

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing, nullcontext, suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from hashlib import sha256
 from pathlib import Path
 
-from alphazero.arena.folder import MatchFolder, MatchHeader, read_header
+from alphazero.arena.folder import MatchFolder, MatchHeader
 from alphazero.arena.games import Fixture, PlayedGame, course_of, schedule
 from alphazero.arena.openings import MAX_OPENINGS, Opening, generate_openings, shape_of
 from alphazero.arena.referee import Stop, engine_of
-from alphazero.arena.roster import OBJECT, identify, read_roster, with_saved_network
+from alphazero.arena.roster import OBJECT, identify, read_roster, with_saved_defaults, with_saved_network
 from alphazero.arena.sprt import Sprt
 from alphazero.arena.standings import MatchResult, summarise
 from alphazero.arena.terms import DEFAULT_MARGIN, Terms, read_clocks
@@ -92,11 +92,10 @@ def play_match(
     with ExitStack() as stack:
         folder = None
         if out is not None:
-            earlier = read_header(Path(out)).players if Path(out, "match.json").exists() else {}
-            roster = {name: with_saved_network(spec, earlier.get(name, {})) for name, spec in roster.items()}
-            header = _header(roster, clocks, terms, empty, given, seed)
-            folder = stack.enter_context(MatchFolder(Path(out), header))
-            roster = {name: _as_saved(spec, folder.header) for name, spec in roster.items()}
+            folder = stack.enter_context(MatchFolder(Path(out)))
+            roster = {name: with_saved_network(spec, folder.saved_player(name)) for name, spec in roster.items()}
+            folder.begin(_header(roster, clocks, terms, empty, given, seed))
+            roster = {name: with_saved_defaults(spec, folder.saved_player(name)) for name, spec in roster.items()}
         saved = folder.header.openings if folder else []
         book = [] if opening_rule else given or _extend_book(saved, games // 2, board, seed, concurrency)
         if logs := None if log is None else Path(log):
@@ -232,11 +231,6 @@ def _header(
     for name, clock in clocks.items():
         players[name]["clock"] = str(clock)
     return MatchHeader(settings | asdict(terms), players, [])
-
-
-def _as_saved(spec: PlayerSpec, header: MatchHeader) -> PlayerSpec:
-    """A player keeps the defaults with which it played the folder's first games."""
-    return replace(spec, options=header.players[spec.name].get("defaults", {}) | dict(spec.options))
 
 
 def _write_result(folder: MatchFolder, ledger: _Ledger, names: Sequence[str]) -> None:

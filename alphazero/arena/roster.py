@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from hashlib import file_digest, sha256
 from pathlib import Path
+from typing import Any
 
 from alphazero.nn.model import SHIPPED, Model, checkpoints, load_model, model_path
 from alphazero.players.base import Player
@@ -55,11 +56,19 @@ def identify(spec: PlayerSpec) -> dict[str, object]:
 
 def with_saved_network(spec: PlayerSpec, saved: Mapping[str, object]) -> PlayerSpec:
     """Give a player of the shipped network an earlier release's, if its `saved` identity names that."""
-    if spec.kind in NETWORKS and identify(spec)["model"] == _model_digest(load_model()):
+    if spec.kind not in NETWORKS or "model" not in saved:
+        return spec
+    digest = _model_digest(spec.options["model"])
+    if digest != saved["model"] and digest == _model_digest(load_model()):
         for model in map(load_model, SHIPPED.parent.glob("earlier/*.safetensors")):
-            if _model_digest(model) == saved.get("model"):
+            if _model_digest(model) == saved["model"]:
                 return replace(spec, options={**spec.options, "model": model})
     return spec
+
+
+def with_saved_defaults(spec: PlayerSpec, saved: Mapping[str, Any]) -> PlayerSpec:
+    """Give a player the defaults with which it played a folder's first games. They are no part of its identity."""
+    return replace(spec, options=saved.get("defaults", {}) | dict(spec.options))
 
 
 def _model_digest(model: Model) -> str:

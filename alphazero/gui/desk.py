@@ -47,8 +47,8 @@ class Desk:
         """Show a document. The one on show is put aside, or with `discard` forgotten."""
         old = self.document
         if discard or old.empty:
-            if old.key != document.key:
-                self.discard(old.key)
+            if (key := old.key) != document.key:
+                self.disk.submit(lambda job: self.store.retire(key))
         else:
             self.remember(now=True)
             self._previous = old

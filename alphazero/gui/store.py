@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import typer
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock
 
 from alphazero.gui.document import RESULTS, Document
 from alphazero.gui.memory import DAMAGE, VERSION, Memory, decode_document, decode_memory
@@ -62,7 +62,7 @@ class Store:
         """Replace `play.json`."""
         if self.writable:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(self.path.with_suffix(".lock"), timeout=5):
+            with self._lock():
                 write_atomically(self.path, data)
 
     def new_key(self) -> str:
@@ -104,15 +104,16 @@ class Store:
         """Replace a document."""
         if self.writable:
             self.recent_folder.mkdir(parents=True, exist_ok=True)
-            write_atomically(self._file(key), data)
-            with suppress(FileNotFoundError):
+            with self._lock():
+                write_atomically(self._file(key), data)
                 self._seen[key] = _stamp(self._file(key))
 
     def retire(self, key: str) -> None:
-        """Delete a document that now has another key, unless another window has written to it since this one saw it."""
-        with suppress(FileNotFoundError):
-            if self._seen.pop(key, None) == _stamp(self._file(key)):
-                self.discard(key)
+        """Delete a document that was on show, unless another window has written to it since this one saw it."""
+        if self.writable and key in self._seen:
+            with self._lock(), suppress(FileNotFoundError):
+                if self._seen.pop(key) == _stamp(self._file(key)):
+                    self.discard(key)
 
     def discard(self, key: str) -> None:
         """Delete a document."""
@@ -135,6 +136,9 @@ class Store:
     def kept_games(self) -> list[Path]:
         """Return the files of the person's games, the latest first."""
         return sorted(self.games_folder.glob("*.sgf"), reverse=True)
+
+    def _lock(self) -> BaseFileLock:
+        return FileLock(self.path.with_suffix(".lock"), timeout=5)
 
     def _file(self, key: str) -> Path:
         return self.recent_folder / f"{key}.json"

@@ -8,6 +8,7 @@ from alphazero.gui import commands
 from alphazero.gui.choice import Choice
 from alphazero.gui.clocks import time_left
 from alphazero.gui.desk import Desk
+from alphazero.gui.document import Document
 from alphazero.gui.pending import PendingJobs
 from alphazero.gui.status import describe
 from alphazero.gui.store import Store
@@ -85,6 +86,21 @@ def test_two_windows_each_keep_their_work(rig, tmp_path):
     rig.close()
     second.close()
     assert sorted(entry.title[-7:] for entry in Store(rig.file).recent()) == ["2 moves", "3 moves"]
+
+
+def test_a_window_that_discards_its_game_leaves_another_windows_later_moves(rig):
+    first = rig.open(white="human")
+    rig.play("h8")
+    first.desk.remember(now=True)
+    first.desk.disk.wait(10)
+    desk = Desk(Store(rig.file), first.pending, pytest.fail)
+    assert desk.document.key == first.document.key
+    rig.play("a1")
+    rig.close()
+    desk.take_up(Document.holding(desk.memory.choice.game()), discard=True)
+    desk.disk.wait(10)
+    desk.disk.close()
+    assert [entry.title[-7:] for entry in Store(rig.file).recent()] == ["2 moves"]
 
 
 @pytest.mark.parametrize("version", [1, 2])

@@ -140,13 +140,17 @@ def test_adamw_is_torchs_and_decays_only_hidden_layers():
     assert all(torch.allclose(*pair, atol=1e-5) for pair in zip(weights, layer.parameters(), strict=True))
 
 
+def learner_and_batch(*settings, moves=(10, 30, 12, 47), window=1):
+    config = load_config("smoke", list(settings))
+    replay = Replay(config)
+    replay.add(PackedGames.of([episode(moves, 1)]), window=window)
+    return Learner(config, "cpu"), replay.sample(8, np.random.default_rng(0))
+
+
 @pytest.mark.parametrize("optimiser", ["muon", "adamw", "sgd"])
 @pytest.mark.parametrize("poison", [math.nan, math.inf])
 def test_one_bad_gradient_skips_the_whole_step(optimiser, poison):
-    config = load_config("smoke", [f"learner.optimiser={optimiser}", "learner.average_steps=1"])
-    replay, learner = Replay(config), Learner(config, "cpu")
-    replay.add(PackedGames.of([episode([10, 30, 12, 47], 1)]), window=10)
-    batch = replay.sample(32, np.random.default_rng(0))
+    learner, batch = learner_and_batch(f"learner.optimiser={optimiser}", "learner.average_steps=1", window=10)
     assert learner.update([batch])["skipped_share"] == 0
     before = learner.state()[1]
     learner.add_up = lambda gradients: gradients[-1:].fill_(poison)
@@ -184,20 +188,11 @@ def test_explained_variance():
 
 @pytest.mark.parametrize("optimiser", ["muon", "adamw", "sgd"])
 def test_every_optimiser_fits_a_batch(optimiser):
-    config = load_config("smoke", [f"learner.optimiser={optimiser}", "learner.rate=0.02", "learner.weight_decay=0"])
-    replay, learner = Replay(config), Learner(config, "cpu")
-    replay.add(PackedGames.of([episode([10, 30, 12, 47], 1)]), window=10)
-    batch = replay.sample(8, np.random.default_rng(0))
+    settings = f"learner.optimiser={optimiser}", "learner.rate=0.02", "learner.weight_decay=0"
+    learner, batch = learner_and_batch(*settings, window=10)
     first, _, last = (learner.update([batch] * steps) for steps in (1, 60, 1))
     assert last["policy_loss"] < first["policy_loss"] - 0.5
     assert last["value_loss"] < first["value_loss"]
-
-
-def learner_and_batch(*settings):
-    config = load_config("smoke", list(settings))
-    replay = Replay(config)
-    replay.add(PackedGames.of([episode([10, 30, 12, 47], 1)]), window=1)
-    return Learner(config, "cpu"), replay.sample(8, np.random.default_rng(0))
 
 
 @pytest.mark.parametrize(("inherited", "horizon"), [(19, 3), (10_000, 50)])
@@ -230,10 +225,8 @@ def test_the_window_is_a_share_of_all_positions_within_its_bounds(positions, win
 
 
 def test_a_network_with_no_opinion_has_the_losses_of_a_uniform_guess():
-    config = load_config("smoke", ["network.kind=conv"])
-    replay, learner = Replay(config), Learner(config, "cpu")
-    replay.add(PackedGames.of([episode([10, 30], 1)]), window=1)
-    losses = learner.update([replay.sample(8, np.random.default_rng(0))])
+    learner, batch = learner_and_batch("network.kind=conv", moves=[10, 30])
+    losses = learner.update([batch])
     assert (losses["policy_loss"], losses["value_loss"]) == pytest.approx((math.log(80), math.log(2)))
 
 
