@@ -29,6 +29,7 @@ class Recipe(Protocol):
     opening_tries: int
     sharp_share: float
     handicap_share: float
+    central_share: float
     empty_share: float
     restart_share: float
     max_moves: int
@@ -51,6 +52,7 @@ class Slot(Protocol):
     reuse: int  # Its tree is of this game.
     learned: int  # The search under way is a full one.
     tries: int  # Openings that are still to be tried.
+    central: int  # They lie in the central zones.
     best_length: int
     best_lead: float  # How far from even the best of those so far is.
 

@@ -39,6 +39,10 @@ def write_start(games: Games, game: int, head: Head, size: int) -> None:
         least, most = most, 3 * most
     elif kind == BALANCED:
         slot.phase, slot.tries, slot.best_lead = TRYING, recipe.opening_tries, math.inf
+        slot.central = recipe.central_share > 0 and uniform(head) < recipe.central_share
+    if slot.phase == TRYING and slot.central:
+        _begin(recipe, slot, head, write_central(head, size, moves))
+        return
     most = min(most, size * size // 2)
     stones = most - below(head, 1 + max(0, most - least))
     _scatter(size, as_int(0), below(head, as_int(SEEDS)), moves[:stones])
@@ -87,6 +91,20 @@ def write_handicap(head: Head, size: int, moves: NDArray[np.int16]) -> int:
         while moves[earlier] != moves[ply]:
             earlier += 1
         ply += earlier == ply and (ply % 2 != favoured or uniform(head) < math.exp(-distance / 2))
+    return stones
+
+
+@kernel
+def write_central(head: Head, size: int, moves: NDArray[np.int16]) -> int:
+    """Write 3 to 5 stones, the first on the centre and each other within one more step of it; return their number."""
+    stones, ply = min(3 + below(head, as_int(3)), size), 0
+    while ply < stones:
+        reach = min(ply, (size - 1) // 2)
+        x, y = size // 2 - reach + below(head, 2 * reach + 1), size // 2 - reach + below(head, 2 * reach + 1)
+        moves[ply], earlier = y * size + x, 0
+        while moves[earlier] != moves[ply]:
+            earlier += 1
+        ply += earlier == ply
     return stones
 
 

@@ -126,6 +126,10 @@ class SelfPlayConfig:
     """With `balanced`: the share of games in which one side starts with its stones together and the other's are
     scattered. On a small board, where even games are drawn, only these teach how to attack."""
 
+    central_share: float = 0.0
+    """With `balanced`: the share of the balanced openings that have three to five stones in the central zones, as
+    renju's opening procedures and Swap2 give them."""
+
     empty_share: float = 0.03
     """The share of games that start from the empty board all the same, to learn the first moves."""
 
@@ -147,6 +151,7 @@ class SelfPlayConfig:
         require_range(self, 1, 16_384, "parallel")
         require_range(self, 1, 256, "opening_stones", "opening_tries")
         require_range(self, 0, 1, "obvious_share", "sharp_share", "handicap_share", "empty_share", "opponent_share")
+        require_range(self, 0, 1, "central_share")
         require_range(self, 0, 0.95, "fast_share", "restart_share")
         require_range(self, 0, 484, "max_moves")
         require((self.openings == "file") == bool(self.opening_file), 'opening_file and openings = "file" go together')

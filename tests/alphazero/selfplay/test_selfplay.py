@@ -74,6 +74,16 @@ def test_handicaps_have_two_to_seven_stones():
     assert {game.opening for game in played("selfplay.handicap_share=1")} == {2, 3, 4, 5, 6, 7}
 
 
+@pytest.mark.parametrize("size", [4, 10])
+def test_central_openings_keep_to_the_zones_of_the_procedures(size):
+    shares = "selfplay.central_share=1", "selfplay.sharp_share=0", "selfplay.handicap_share=0"
+    games = played(*shares, f"game.size={size}", "game.connect=0")
+    assert {game.opening for game in games} == {3, 4, 5} - {size + 1}
+    steps = [np.abs(np.array(np.divmod(game.moves[: game.opening], size)) - size // 2).max(0) for game in games]
+    assert all((each <= np.arange(len(each))).all() for each in steps)
+    assert max(each[2] for each in steps) == min(2, (size - 1) // 2)
+
+
 def test_openings_from_a_file(tmp_path):
     (tmp_path / "o.txt").write_text("a7b7\ng1\n")
     games = played("selfplay.openings=file", f"selfplay.opening_file={tmp_path / 'o.txt'}")
