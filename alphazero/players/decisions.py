@@ -24,6 +24,9 @@ _Item = TypeVar("_Item")
 _GLANCE = 16
 """Nodes for a first look at each of many positions. The few that remain get the player's own search."""
 
+_LOOK = 128
+"""Nodes for each fifth move, once the four stones before it are likely to be played."""
+
 _SAMPLES, _RIF_SAMPLES, _FINALISTS, _FOURTHS, _SPARE_FIFTHS = 24, 10, 4, 4, 3
 _DEEP = 16
 """A swap rests on one position, which gets as many of the player's own searches as an offer spreads over many."""
@@ -81,7 +84,7 @@ class _Judge:
             case "offer":
                 return self._offer(procedure)
             case "declare":
-                return [_most_even_count(self._fifths(position, MOST_DECLARED))[1]]
+                return [_most_even_count(self._fifths(position, MOST_DECLARED, _LOOK))[1]]
         if len(position.moves) == 3 and procedure.name != "swap2":
             return self._fourth(procedure)
         return self._even_stones(procedure)[1]
@@ -91,7 +94,7 @@ class _Judge:
         deep = self._deep(position, 1)
         if step.more and procedure.name == "taraguchi10":
             # One fifth move must be even, as white may swap after it. Ten are better if the worst of them is.
-            offers = [point for _, point in self._fifths(position, 10)]
+            offers = [point for _, point in self._fifths(position, 10, _LOOK)]
             if self._value(self._picked(position, offers, None), deep) > 0:
                 return ["more", *offers]
             return ["swap" if self._value(position, deep) < 0 else "keep"]
@@ -104,18 +107,20 @@ class _Judge:
 
     def _offer(self, procedure: Procedure) -> list[Decision]:
         count = sum(step.kind == "offer" for step in procedure.steps)
-        return [point for _, point in self._fifths(procedure.position, count, procedure.points())]
+        return [point for _, point in self._fifths(procedure.position, count, _LOOK, procedure.points())]
 
     def _fourth(self, procedure: Procedure) -> list[Decision]:
         position = procedure.position
         if procedure.name == "rif":
-            return [self._best_defence(procedure, None).moves[3]]
+            values = self._defences(procedure, None)
+            enough = min(values.values()) + _EVEN / 2
+            return [self._random.choice([each for each in values if values[each] <= enough]).moves[3]]
         strong = self._likely_moves(position, procedure.points())
         tried = self._while_in_time(self._random.sample(strong[: 3 * _FOURTHS], _FOURTHS))
         if procedure.name == "soosyrv8":
             counts = {point: _most_even_count(self._fifths(position.after(point), MOST_DECLARED)) for point in tried}
             point = min(counts, key=counts.__getitem__)
-            return [point, counts[point][1]]
+            return [point, _most_even_count(self._fifths(position.after(point), MOST_DECLARED, _LOOK))[1]]
 
         def conceded(point: Point) -> float:
             """What the opponent gets: white if no fifth is good enough for black, or black if ten of them are."""
@@ -131,8 +136,9 @@ class _Judge:
         leads = {each: self._lead(each, _GLANCE) for each in self._while_in_time(tried, spare=0.4)}
         finalists = sorted(leads, key=lambda each: max(leads[each], _EVEN))[:_FINALISTS]
         if len(finalists) > 1:
-            leads = {each: self._lead(each, None) for each in self._while_in_time(finalists)}
-        best = min(leads, key=leads.__getitem__)
+            # A position on which the two searches disagree is sharp, and may only seem even.
+            leads = {each: max(leads[each], self._lead(each, None)) for each in self._while_in_time(finalists)}
+        best = min(leads, key=lambda each: max(leads[each], _EVEN))
         return leads[best], list(best.decisions[len(procedure.decisions) :])
 
     def _scatter(self, procedure: Procedure) -> Procedure:
@@ -151,31 +157,34 @@ class _Judge:
         """Return the position that a chance to swap is about. Of the fifths that black offers, it gets the worst."""
         position = procedure.position
         if procedure.name == "rif":
-            return self._best_defence(procedure.after("keep"), nodes)
+            values = self._defences(procedure.after("keep"), nodes)
+            return min(values, key=values.__getitem__)
         if count := sum(step.kind == "offer" for step in procedure.steps):
-            return self._picked(position, [point for _, point in self._fifths(position, count)], nodes)
+            return self._picked(position, [point for _, point in self._fifths(position, count, _LOOK)], nodes)
         return position
 
-    def _best_defence(self, procedure: Procedure, nodes: int | None) -> Position:
-        """Return the five stones after white's best fourth move in RIF, and its pick of black's two best fifths."""
-        fourths = self._likely_moves(procedure.position, procedure.points())[: 2 if nodes else _FOURTHS]
+    def _defences(self, procedure: Procedure, nodes: int | None) -> dict[Position, float]:
+        """Value likely fourth moves in RIF, each by the five stones after white's pick of black's two best fifths."""
+        fourths = self._likely_moves(procedure.position, procedure.points())[: 2 if nodes else 2 * _FOURTHS]
         values = {}
         for position in map(procedure.position.after, self._while_in_time(fourths)):
-            picked = self._picked(position, [point for _, point in self._fifths(position, 2)], nodes)
+            picked = self._picked(position, [point for _, point in self._fifths(position, 2, nodes or _LOOK)], nodes)
             values[picked] = self._value(picked, nodes)
-        return min(values, key=values.__getitem__)
+        return values
 
     def _picked(self, position: Position, offers: Sequence[Point], nodes: int | None) -> Position:
         """Return the position after the offer that is worst for black."""
         likely = sorted(map(position.after, offers), key=lambda each: self._value(each, _GLANCE))[:_FINALISTS]
         return min(self._while_in_time(likely), key=lambda each: self._value(each, nodes))
 
-    def _fifths(self, position: Position, count: int, free: list[Point] | None = None) -> list[tuple[float, Point]]:
+    def _fifths(
+        self, position: Position, count: int, nodes: int = _GLANCE, free: list[Point] | None = None
+    ) -> list[tuple[float, Point]]:
         """Return black's best `count` moves that differ under symmetry, with their values; the best first."""
         every = ((x, y) for y in range(position.size) for x in range(position.size))
         likely = self._likely_moves(position, free or [point for point in every if point not in position.moves])
         tried = likely[: count + _SPARE_FIFTHS]
-        values = {point: self._value(position.after(point), _GLANCE) for point in self._while_in_time(tried)}
+        values = {point: self._value(position.after(point), nodes) for point in self._while_in_time(tried)}
         lowest = min(values.values())
         return sorted(((values.get(point, lowest), point) for point in tried), key=lambda each: -each[0])[:count]
 
@@ -222,8 +231,12 @@ class _Judge:
 
 
 def _most_even_count(fifths: list[tuple[float, Point]]) -> tuple[float, int]:
-    """Return the least lead that a number of offers can leave, and that number."""
-    return min((abs(value), count) for count, (value, _) in enumerate(fifths, 1))
+    """Return the least lead that a number of offers can leave, and that number.
+
+    Of those that are even enough it is the largest, which gives the opponent the most ways to err.
+    """
+    leads = [(abs(value), count) for count, (value, _) in enumerate(fifths, 1)]
+    return min(reversed(leads), key=lambda each: max(each[0], _EVEN))
 
 
 def _distinct(position: Position, points: Iterable[Point]) -> Iterator[Point]:

@@ -61,6 +61,32 @@ def test_black_offers_its_best_fifths_and_white_picks_the_worst():
     assert decided("soosyrv8", "e5 e6 f5 keep d5 3 keep a1 a9 a5", by_row).position.moves[4] == (0, 0)
 
 
+def test_of_even_counts_the_largest_is_declared():
+    assert decided("soosyrv8", "e5 e6 f5 keep d5", lambda _: 0.05).decisions[-1] == 8
+
+
+def test_offers_rest_on_more_than_a_glance():
+    class Fooled(Player):
+        """At a glance it likes the fifth moves of the low rows."""
+
+        def think(self, board, limit=None):
+            value = board.moves[-1][1] / 10 * (1 if limit.nodes == 16 else -1)
+            yield Analysis(candidates=(Candidate(move=board.legal_moves()[0], value=value),))
+
+    procedure = Procedure.parse("soosyrv8", RENJU, "e5 e6 f5 keep d5 3 keep")
+    assert {y for _, y in decide(Fooled(), procedure, Random(1))} == {5}
+
+
+def test_the_fourth_move_of_rif_varies_among_the_best():
+    def value(moves):
+        return 0.0 if len(moves) > 3 and moves[3][1] == 5 else 0.5
+
+    procedure = Procedure.parse("rif", RENJU, "e5 e6 f5 keep")
+    fourths = {decide(Judge(value), procedure, Random(seed))[0] for seed in range(8)}
+    assert len(fourths) > 1
+    assert {y for _, y in fourths} == {5}
+
+
 @pytest.mark.parametrize("name", PROCEDURES)
 def test_a_match_follows_its_players_through_swaps_and_reads_back(name, tmp_path):
     players = ["random:name=a", "alphabeta:depth=1,name=b"]
