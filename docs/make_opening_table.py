@@ -1,0 +1,57 @@
+"""Prints the table of opening rules in tournaments.md: `python docs/make_opening_table.py [PLAYER [RULE ...]]`."""
+
+import sys
+from collections import Counter
+from random import Random
+
+from alphazero import make_player
+from alphazero.arena.rating import score_interval
+from alphazero.arena.referee import Contestant, MatchGame
+from alphazero.arena.terms import Terms
+from gomoku import Board
+
+GAMES, MAX_MOVES = 100, 120
+
+
+class Twin(Contestant):
+    """Swaps and picks at random, and searches for everything else."""
+
+
+class Game(MatchGame):
+    def _decisions(self, contestant, stop):
+        if isinstance(contestant, Twin) and self.procedure.step.kind in ("swap", "pick"):
+            return [contestant.random.choice(self.procedure.choices())]
+        return super()._decisions(contestant, stop)
+
+
+def play(rule, contestants):
+    board = Board(15, "freestyle" if rule == "swap2" else "renju")
+    game = Game(board, [], contestants, Terms(opening_rule=rule, max_moves=MAX_MOVES))
+    while game.outcome is None:
+        game.take_turn(lambda: False)
+    return game
+
+
+def points(game, contestant):
+    return 0.5 if game.outcome == "draw" else float(game.holder(game.outcome) is contestant)
+
+
+def row(rule, one, other):
+    outcomes, opener, scores = Counter(), 0.0, []
+    for number in range(GAMES):
+        seats = [Contestant(one, random=Random(2 * number)), Contestant(other, random=Random(2 * number + 1))]
+        game = play(rule, seats)
+        outcomes[game.outcome] += 1
+        opener += points(game, seats[0])
+        ours, twin = Contestant(one, random=Random(f"ours {number}")), Twin(other, random=Random(f"twin {number}"))
+        scores.append(points(play(rule, [twin, ours] if number % 2 else [ours, twin]), ours))
+    low, high = score_interval(map(sum, zip(scores[::2], scores[1::2], strict=True)))
+    return (
+        f"| `{rule}` | {outcomes['black']}, {outcomes['white']}, {outcomes['draw']} | {opener / GAMES:.0%} "
+        f"| {sum(scores) / GAMES:.1%} ({100 * low:.0f} to {100 * high:.0f}) |"
+    )
+
+
+spec, *rules = sys.argv[1:] or ["net:sims=100"]
+for rule in rules or ["swap2", "rif", "soosyrv8", "taraguchi10"]:
+    print(row(rule, make_player(spec), make_player(spec)), flush=True)
