@@ -132,12 +132,18 @@ class _Judge:
     def _even_stones(self, procedure: Procedure) -> tuple[float, list[Decision]]:
         """Return the stones up to the next chance to swap, and the lead that they leave to the better side."""
         samples = _RIF_SAMPLES if procedure.name == "rif" else _SAMPLES
-        tried = list(dict.fromkeys(self._scatter(procedure) for _ in range(samples)))
-        leads = {each: self._lead(each, _GLANCE) for each in self._while_in_time(tried, spare=0.4)}
+        tried = [self._scatter(procedure) for _ in range(samples)]
+        if procedure.name == "taraguchi10" and len(procedure.position.moves) == 4:
+            # Most fifth moves favour white, so a sample may miss the few that are good enough for black.
+            likely = self._likely_moves(procedure.position, procedure.points())
+            tried[::4] = map(procedure.after, likely[: samples // 4])
+        leads = {each: self._lead(each, _GLANCE) for each in self._while_in_time(dict.fromkeys(tried), spare=0.4)}
         finalists = sorted(leads, key=lambda each: max(leads[each], _EVEN))[:_FINALISTS]
         if len(finalists) > 1:
             # A position on which the two searches disagree is sharp, and may only seem even.
-            leads = {each: max(leads[each], self._lead(each, None)) for each in self._while_in_time(finalists)}
+            # RIF's lead already rests on many searches, of the moves that follow.
+            nodes = None if procedure.name == "rif" else self._deep(finalists[0].position, 1 / 2)
+            leads = {each: max(leads[each], self._lead(each, nodes)) for each in self._while_in_time(finalists)}
         best = min(leads, key=lambda each: max(leads[each], _EVEN))
         return leads[best], list(best.decisions[len(procedure.decisions) :])
 

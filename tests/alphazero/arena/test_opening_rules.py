@@ -77,6 +77,25 @@ def test_offers_rest_on_more_than_a_glance():
     assert {y for _, y in decide(Fooled(), procedure, Random(1))} == {5}
 
 
+@pytest.mark.parametrize(("name", "text"), [("swap2", ""), ("taraguchi10", "e5 keep e6 keep f5 keep d5 keep")])
+def test_an_opening_that_only_seems_even_is_not_offered(name, text):
+    class Fooled(Player):
+        """Only a search longer than its own shows that a last stone in an odd column wins."""
+
+        def think(self, board, limit=None):
+            value = 0.9 if (limit.nodes or 0) > 100 and board.moves[-1][0] % 2 else 0.0
+            yield Analysis(candidates=(Candidate(move=board.legal_moves()[0], value=value),), nodes=100)
+
+    procedure = Procedure.parse(name, RENJU, text)
+    assert {decide(Fooled(), procedure, Random(seed))[-1][0] % 2 for seed in range(6)} == {0}
+
+
+def test_the_only_even_fifth_of_taraguchi_is_found():
+    procedure = Procedure.parse("taraguchi10", RENJU, "e5 keep e6 keep f5 keep d5 keep")
+    judge = Judge(lambda moves: 0.0 if (4, 5) in moves else -0.5)
+    assert [decide(judge, procedure, Random(seed)) for seed in range(6)] == [[(4, 5)]] * 6
+
+
 def test_the_fourth_move_of_rif_varies_among_the_best():
     def value(moves):
         return 0.0 if len(moves) > 3 and moves[3][1] == 5 else 0.5
