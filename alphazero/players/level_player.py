@@ -2,6 +2,7 @@
 
 from collections.abc import Generator
 from dataclasses import replace
+from itertools import product
 from random import Random
 
 from alphazero.players.base import Analysis, Candidate, Limit, Player
@@ -15,6 +16,9 @@ from gomoku.rules import other
 
 _OPENING = 4
 """With fewer stones than this, even a level that is sure of itself varies its move."""
+
+_REACH = 3
+"""A drawn move lies this close to a stone. Among the moves that a network all but rules out, far ones can rank high."""
 
 
 class LevelPlayer(Player):
@@ -57,5 +61,7 @@ class LevelPlayer(Player):
         if len(board.moves) + len(board.setup) < _OPENING:
             choices, temperature = max(choices, 8), max(temperature, 1.5)
         moves = [candidate.move for candidate in analysis.candidates[:choices]]
+        taken = set(product(range(board.size), repeat=2)).difference(analysis.policy)
+        moves = [(x, y) for x, y in moves if any(max(abs(x - a), abs(y - b)) <= _REACH for a, b in taken)] or moves
         odds = [max(analysis.policy[move], 1e-30) ** (1 / temperature) for move in moves]
         return self._random.choices(moves, odds)[0]
