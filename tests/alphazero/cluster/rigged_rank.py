@@ -54,6 +54,17 @@ def audit():
     before(job.Job, "leave", lambda _: note("torch", "torch" in sys.modules))
 
 
+def together():
+    """Listed before `audit`: neither of two workers sends games until both have some, however late one starts."""
+    from alphazero.cluster import link
+
+    def wait(*_):
+        while os.path.exists(f"sent.{RANK}") and not os.path.exists(f"sent.{3 - RANK}"):
+            time.sleep(0.01)
+
+    before(link.Link, "deliver", wait)
+
+
 def idle_leader():
     """Rank 0 plays no game of its own."""
     from alphazero.selfplay.rounds import SelfPlay

@@ -66,7 +66,8 @@ def test_a_run_spans_two_hosts_that_share_no_files(jobs, hosts):
     ]
     job = jobs.start(
         *("nsenter", f"--net=/proc/{hosts[0].pid}/ns/net", *jobs.launcher, *options, "-n", 3, *jobs.rank),
-        *("audit,blind,idle_leader", "private/mine.toml", "--run=private/run", *(f"--set={each}" for each in settings)),
+        *("together,audit,blind,idle_leader", "private/mine.toml", "--run=private/run"),
+        *(f"--set={each}" for each in settings),
         MPIR_CVAR_CH4_NETMOD="ofi",
         FI_PROVIDER="tcp",
         MASTER_ADDR=FIRST,

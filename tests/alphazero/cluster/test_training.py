@@ -25,7 +25,7 @@ def saved_totals(run):
 
 def test_every_game_arrives_once_and_a_malformed_one_is_refused(jobs):
     settings = ("replay.window_share=1", "run.games=150", "cluster.weights_seconds=0", "cluster.backlog_rounds=1")
-    job = jobs.ranks(3, "audit,idle_leader", "smoke", "--run", "run", *(f"--set={each}" for each in settings))
+    job = jobs.ranks(3, "together,audit,idle_leader", "smoke", "--run=run", *(f"--set={each}" for each in settings))
     assert job.finish() == 0, job.output
     sent, report = jobs.notes("sent"), read_metrics(jobs.folder / "run")[-1]
     games = stored_episodes(jobs.folder / "run", print)
