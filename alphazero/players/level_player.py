@@ -2,7 +2,6 @@
 
 from collections.abc import Generator
 from dataclasses import replace
-from itertools import product
 from random import Random
 
 from alphazero.players.base import Analysis, Candidate, Limit, Player
@@ -12,6 +11,7 @@ from alphazero.players.policy import PolicyPlayer
 from gomoku import Board, Point
 from gomoku.errors import require
 from gomoku.fives import five_points
+from gomoku.position import Position
 from gomoku.rules import other
 
 _OPENING = 4
@@ -61,7 +61,7 @@ class LevelPlayer(Player):
         if len(board.moves) + len(board.setup) < _OPENING:
             choices, temperature = max(choices, 8), max(temperature, 1.5)
         moves = [candidate.move for candidate in analysis.candidates[:choices]]
-        taken = set(product(range(board.size), repeat=2)).difference(analysis.policy)
-        moves = [(x, y) for x, y in moves if any(max(abs(x - a), abs(y - b)) <= _REACH for a, b in taken)] or moves
+        stones = Position.from_board(board).stones()
+        moves = [(x, y) for x, y in moves if any(max(abs(x - a), abs(y - b)) <= _REACH for a, b in stones)] or moves
         odds = [max(analysis.policy[move], 1e-30) ** (1 / temperature) for move in moves]
         return self._random.choices(moves, odds)[0]
