@@ -50,6 +50,7 @@ class RunState:
         self.rated: Model | None = None
         self.playing = self.newest_model()
         self._unsaved = NewestGames()
+        self._step_offset = 0.0  # What positions earned under earlier settings, less what they would earn now.
 
     def begin(self, parent: Model | None, taught: Sequence[Episode]) -> None:
         """Start a new run from a parent's weights, from a teacher's games, or from neither."""
@@ -64,7 +65,15 @@ class RunState:
         self.playing = self.newest_model()
 
     def record_call(self, changes: Changes) -> None:
-        """Note how this call differs from the one before, if it does."""
+        """Note how this call differs from the one before, if it does.
+
+        A new ratio of learning to data holds for the games to come, if any are. Applied to those played, it would stall
+        learning or self-play until the totals had caught up.
+        """
+        if self.wants_games:
+            reuse, batch = self.config.learner.reuse, self.config.learner.batch
+            before = changes.get("learner.reuse", [reuse])[0] / changes.get("learner.batch", [batch])[0]
+            self._step_offset += self.totals.positions * (before - reuse / batch)
         if changes or not self.calls or self.calls[-1]["release"] != release():
             seconds, games, steps = self.totals.seconds, self.totals.games, self.learner.steps
             self.calls.append(Call(release=release(), seconds=seconds, games=games, steps=steps, changes=changes))
@@ -108,7 +117,7 @@ class RunState:
         config, totals = self.config, self.totals
         due = config.teacher.steps if totals.taught_positions else 0
         if not self.missing_positions:
-            due += int(totals.positions * config.learner.reuse / config.learner.batch)
+            due += int(totals.positions * config.learner.reuse / config.learner.batch + self._step_offset)
         due = min(due, config.run.steps or due)
         return max(0, due - self.learner.steps) if len(self.replay) else 0
 
@@ -146,6 +155,7 @@ class RunState:
         arrays = with_prefix("learner", arrays) | with_prefix("unfinished", pack(self.unfinished))
         header: dict[str, object] = {"learner": numbers, "totals": asdict(self.totals), "standing": asdict(self.ladder)}
         header |= {"settings": stored_settings(self.config), "calls": self.calls, "spent": self.is_spent}
+        header["step_offset"] = self._step_offset
         for name, model in (("playing", self.playing), ("rated", self.rated)):
             if model:
                 header[name] = {"trained": model.trained}
@@ -160,7 +170,7 @@ class RunState:
         self.learner.restore(header["learner"], under_prefix("learner", arrays))
         self.totals, self.ladder = Totals(**header["totals"]), Ladder(**header["standing"])
         self.ladder.pairs = [Pair(*pair) for pair in self.ladder.pairs]
-        self.calls = header.get("calls", [])
+        self.calls, self._step_offset = header.get("calls", []), header.get("step_offset", 0.0)
         self.unfinished = unpack(under_prefix("unfinished", arrays))
         models = {
             name: Model(self.config.network, under_prefix(name, arrays), self._aids, header[name]["trained"])

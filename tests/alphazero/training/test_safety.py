@@ -107,6 +107,22 @@ def test_each_calls_changes_are_recorded(tmp_path):
     assert line["changes"] == {"run.games": [10, 20], "selfplay.simulations": [8, 12]}
 
 
+@pytest.mark.parametrize(("reuse", "batch"), [(1, 16), (8, 16), (4, 64)])
+def test_a_new_ratio_of_learning_holds_for_the_games_to_come(tmp_path, reuse, batch):
+    before = smoke(tmp_path, {"run.games": 30, "learner.reuse": 4, "learner.batch": 16}).metrics[-1]
+    for games in (60, 90):
+        after = smoke(tmp_path, {"run.games": games, "learner.reuse": reuse, "learner.batch": batch}).metrics[-1]
+        earned = (after["positions"] - before["positions"]) * reuse / batch
+        assert earned > 2
+        assert after["steps"] - before["steps"] == pytest.approx(earned, abs=1)
+
+
+def test_a_run_with_no_games_to_come_can_learn_more_from_those_it_has(tmp_path):
+    smoke(tmp_path, {"learner.reuse": 4, "learner.batch": 16})
+    last = smoke(tmp_path, {"learner.reuse": 8, "learner.batch": 16}).metrics[-1]
+    assert last["steps"] == last["positions"] * 8 // 16
+
+
 @pytest.mark.parametrize("released", [False, True])
 @pytest.mark.parametrize(
     ("key", "value"), [("size", 9), ("rule", "standard"), ("channels", 48), ("optimiser", "sgd"), ("kind", "conv")]
