@@ -1,4 +1,4 @@
-"""Prints the table of opening rules in tournaments.md: `python docs/make_opening_table.py [PLAYER [RULE ...]]`."""
+"""Prints the table of opening rules in tournaments.md: `python docs/make_opening_table.py [MODEL [RULE ...]]`."""
 
 import sys
 from collections import Counter
@@ -10,7 +10,7 @@ from alphazero.arena.referee import Contestant, MatchGame
 from alphazero.arena.terms import Terms
 from gomoku import Board
 
-GAMES, MAX_MOVES = 100, 120
+GAMES, MAX_MOVES, SIMULATIONS = 100, 120, 100
 
 
 class Twin(Contestant):
@@ -36,9 +36,11 @@ def points(game, contestant):
     return 0.5 if game.outcome == "draw" else float(game.holder(game.outcome) is contestant)
 
 
-def row(rule, one, other):
+def row(rule, model):
     outcomes, opener, scores = Counter(), 0.0, []
     for number in range(GAMES):
+        # The search is deterministic, and even openings are few: at one budget, most of RIF's games would be repeats.
+        one, other = (make_player(f"net:model={model},sims={SIMULATIONS + number}") for _ in range(2))
         seats = [Contestant(one, random=Random(2 * number)), Contestant(other, random=Random(2 * number + 1))]
         game = play(rule, seats)
         outcomes[game.outcome] += 1
@@ -52,6 +54,6 @@ def row(rule, one, other):
     )
 
 
-spec, *rules = sys.argv[1:] or ["net:sims=100"]
+model, *rules = sys.argv[1:] or ["net"]
 for rule in rules or ["swap2", "rif", "soosyrv8", "taraguchi10"]:
-    print(row(rule, make_player(spec), make_player(spec)), flush=True)
+    print(row(rule, model), flush=True)

@@ -99,15 +99,18 @@ class _Judge:
                 return ["more", *offers]
             return ["swap" if self._value(position, deep) < 0 else "keep"]
         value = self._value(self._expected(procedure, None), deep)
-        if step.more and abs(value) < _EVEN / 2 and self._in_time():
+        # With nothing to choose between the sides, let the opponent be the one to err: in a swap, or in a pick.
+        level = abs(value) < _EVEN / 2
+        if level and step.more and self._in_time():
             lead, stones = self._even_stones(procedure.after("more"))
-            if lead < abs(value):  # With nothing to choose between the sides, let the opponent be the one to err.
+            if lead < abs(value):
                 return ["more", *stones]
-        return ["swap" if (value > 0) == (step.by == "white") else "keep"]
+        wants_black = value > 0 or (level and _offers_to_come(procedure) > 1)
+        return ["swap" if wants_black == (step.by == "white") else "keep"]
 
     def _offer(self, procedure: Procedure) -> list[Decision]:
-        count = sum(step.kind == "offer" for step in procedure.steps)
-        return [point for _, point in self._fifths(procedure.position, count, _LOOK, procedure.points())]
+        fifths = self._fifths(procedure.position, _offers_to_come(procedure), _LOOK, procedure.points())
+        return [point for _, point in fifths]
 
     def _fourth(self, procedure: Procedure) -> list[Decision]:
         position = procedure.position
@@ -119,7 +122,7 @@ class _Judge:
         tried = self._while_in_time(self._random.sample(strong[: 3 * _FOURTHS], _FOURTHS))
         if procedure.name == "soosyrv8":
             counts = {point: _most_even_count(self._fifths(position.after(point), MOST_DECLARED)) for point in tried}
-            point = min(counts, key=counts.__getitem__)
+            point = min(counts, key=lambda each: _preference(*counts[each]))
             return [point, _most_even_count(self._fifths(position.after(point), MOST_DECLARED, _LOOK))[1]]
 
         def conceded(point: Point) -> float:
@@ -165,7 +168,7 @@ class _Judge:
         if procedure.name == "rif":
             values = self._defences(procedure.after("keep"), nodes)
             return min(values, key=values.__getitem__)
-        if count := sum(step.kind == "offer" for step in procedure.steps):
+        if count := _offers_to_come(procedure):
             return self._picked(position, [point for _, point in self._fifths(position, count, _LOOK)], nodes)
         return position
 
@@ -237,12 +240,18 @@ class _Judge:
 
 
 def _most_even_count(fifths: list[tuple[float, Point]]) -> tuple[float, int]:
-    """Return the least lead that a number of offers can leave, and that number.
-
-    Of those that are even enough it is the largest, which gives the opponent the most ways to err.
-    """
+    """Return the lead that the best number of offers leaves, and that number."""
     leads = [(abs(value), count) for count, (value, _) in enumerate(fifths, 1)]
-    return min(reversed(leads), key=lambda each: max(each[0], _EVEN))
+    return min(leads, key=lambda each: _preference(*each))
+
+
+def _preference(lead: float, offers: int) -> tuple[float, int]:
+    """Order by lead; and of those that are even enough, by the ways to err that they give the opponent."""
+    return max(lead, _EVEN), -offers
+
+
+def _offers_to_come(procedure: Procedure) -> int:
+    return sum(step.kind == "offer" for step in procedure.steps)
 
 
 def _distinct(position: Position, points: Iterable[Point]) -> Iterator[Point]:

@@ -65,6 +65,21 @@ def test_of_even_counts_the_largest_is_declared():
     assert decided("soosyrv8", "e5 e6 f5 keep d5", lambda _: 0.05).decisions[-1] == 8
 
 
+@pytest.mark.parametrize(("count", "answer"), [(1, "swap"), (3, "keep")])
+def test_of_level_sides_the_one_that_leaves_the_opponent_a_pick_is_taken(count, answer):
+    assert decided("soosyrv8", f"e5 e6 e7 keep a1 {count}", lambda _: -0.02).decisions[6] == answer
+
+
+def test_of_even_fourths_the_one_with_most_fifths_is_played():
+    def value(moves):
+        if len(moves) < 5:
+            return 0.0
+        return 0.05 if moves[3][0] % 2 else 0.0 if moves[4][1] == 5 else -0.9
+
+    procedure = Procedure.parse("soosyrv8", RENJU, "e5 e6 f5 keep")
+    assert {decide(Judge(value), procedure, Random(seed))[1] for seed in range(4)} == {8}
+
+
 def test_offers_rest_on_more_than_a_glance():
     class Fooled(Player):
         """At a glance it likes the fifth moves of the low rows."""
