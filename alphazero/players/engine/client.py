@@ -93,7 +93,10 @@ class EngineClient:
         self, request: list[str], form: re.Pattern[str], info: Mapping[str, int], patience: float
     ) -> re.Match[str]:
         self._await_idle()
+        allocates = info.get("max_memory") != self._info.get("max_memory")
         self._inform({key: value for key, value in info.items() if key != "time_left"})
+        if allocates and self._answers_about:  # Clearing a hash table can take seconds, which are no part of a move.
+            self._answers_about = self._ping(patience)
         self.messages.clear()
         asked = time.monotonic()
         self._process.send(f"INFO time_left {info.get('time_left', _NO_GAME_CLOCK)}", *request)
@@ -145,13 +148,16 @@ class EngineClient:
         if not self._answers_about:
             time.sleep(_PING_SECONDS[0])
             return
-        for seconds in _PING_SECONDS:
-            self._process.send("ABOUT")
-            deadline = time.monotonic() + seconds
-            while (line := self._process.read(deadline)) is not None:
-                if _ABOUT.match(line):
-                    return
-        self._answers_about = False
+        self._answers_about = any(self._ping(seconds) for seconds in _PING_SECONDS)
+
+    def _ping(self, patience: float) -> bool:
+        """Whether the engine answers ABOUT in time, and so has done with all that was sent before."""
+        self._process.send("ABOUT")
+        deadline = time.monotonic() + patience
+        while (line := self._process.read(deadline)) is not None:
+            if _ABOUT.match(line):
+                return True
+        return False
 
 
 def _game_of(board: Board) -> tuple[object, ...]:

@@ -63,6 +63,8 @@ for line in sys.stdin:
     elif word == "START" and behaviour != "mute":
         stones, size = [], int(rest)
         say("ERROR only 20x20" if behaviour == "picky" else "OK")
+    elif rest.startswith("max_memory") and behaviour == "allocates":
+        time.sleep(2)
     elif word == "PLAY":
         say(rest)
     elif word in ("BOARD", "SWAP2BOARD"):

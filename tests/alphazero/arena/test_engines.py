@@ -87,6 +87,12 @@ def test_the_conversation(engines):
     ]
 
 
+def test_setting_up_memory_is_off_the_clock(engines):
+    with make_player(engines.player("allocates")) as player:
+        player.choose(Board(9))
+        assert player.seconds < 2  # That is how long the engine sleeps on `max_memory`.
+
+
 def test_an_unsupported_game_is_refused_not_forfeited(engines, book, monkeypatch):
     monkeypatch.setattr("alphazero.players.engine.client._SECONDS_AFTER_ERROR", 0.1)
     with pytest.raises(GomokuError, match="refuses a 7x7 board: ERROR only 20x20"):
