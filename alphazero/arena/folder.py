@@ -201,7 +201,7 @@ def _difference(saved: MatchHeader, wanted: MatchHeader) -> str | None:
     for name, new in wanted.players.items():
         old = saved.players.get(name, new)
         for key in old | new:
-            unknown_then = key == "defaults" or (key == "program" and key not in old)
+            unknown_then = key == "defaults" or (key in ("program", "model") and key not in old)
             if old.get(key) != new.get(key) and not unknown_then:
                 return f"the {key} of {name} is {_shown(old, key)}, not {_shown(new, key)}"
     return None

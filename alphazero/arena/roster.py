@@ -16,6 +16,9 @@ from gomoku.errors import GomokuError
 
 MAX_PLAYERS = 100
 NETWORKS = ("net", "policy")
+"""The kinds of which one player serves many games at once."""
+
+_WITH_MODEL = (*NETWORKS, "level")
 OBJECT = "object"
 """The kind of a player that its caller has built; the option `player` holds it."""
 
@@ -36,7 +39,7 @@ def read_roster(entries: Sequence[str | Path | Player], each_run: int) -> dict[s
     for spec in specs:
         name = next(name for name in (spec.name, *(f"{spec.name} #{n}" for n in range(2, 202))) if name not in roster)
         options = {**spec.options, "name": name}
-        if spec.kind in NETWORKS:  # Read once: a run that is still training replaces and prunes its files.
+        if spec.kind in _WITH_MODEL:  # Read once: a run that is still training replaces and prunes its files.
             options["model"] = load_model(options.get("model"))
         roster[name] = PlayerSpec(spec.kind, options, spec.text)
     return roster
@@ -56,7 +59,7 @@ def identify(spec: PlayerSpec) -> dict[str, object]:
 
 def with_saved_network(spec: PlayerSpec, saved: Mapping[str, object]) -> PlayerSpec:
     """Give a player of the shipped network an earlier release's, if its `saved` identity names that."""
-    if spec.kind not in NETWORKS or "model" not in saved:
+    if spec.kind not in _WITH_MODEL or "model" not in saved:
         return spec
     digest = _model_digest(spec.options["model"])
     if digest != saved["model"] and digest == _model_digest(load_model()):

@@ -2,8 +2,10 @@
 
 from collections.abc import Generator
 from dataclasses import replace
+from pathlib import Path
 from random import Random
 
+from alphazero.nn.model import Model
 from alphazero.players.base import Analysis, Candidate, Limit, Player
 from alphazero.players.levels import DEFAULT_NUMBER, TEN_LEVELS
 from alphazero.players.net import NetPlayer
@@ -22,16 +24,22 @@ _REACH = 3
 
 
 class LevelPlayer(Player):
-    """The shipped network at one of ten strengths. With no `seed`, its games differ."""
+    """A network, by default the shipped one, at one of ten strengths. With no `seed`, its games differ."""
 
-    def __init__(self, n: int = DEFAULT_NUMBER, seed: int | None = None, time: float | None = None) -> None:
+    def __init__(
+        self,
+        n: int = DEFAULT_NUMBER,
+        seed: int | None = None,
+        time: float | None = None,
+        model: Model | str | Path | None = None,
+    ) -> None:
         require(n in range(1, len(TEN_LEVELS) + 1), f"n must be from 1 to {len(TEN_LEVELS)}, got {n!r}")
         self._level = level = TEN_LEVELS[int(n) - 1]
         self.name, self._random = level.name, Random(seed)
-        self._player: Player = PolicyPlayer(device="cpu")
+        self._player: Player = PolicyPlayer(model, device="cpu")
         if level.sims:
             seed = self._random.getrandbits(63)
-            self._player = NetPlayer(sims=level.sims, time=time, device="cpu", seed=seed, **level.search)
+            self._player = NetPlayer(model, sims=level.sims, time=time, device="cpu", seed=seed, **level.search)
 
     def prepare(self, board: Board) -> None:
         self._player.prepare(board)

@@ -57,9 +57,9 @@ def level_player(number: int) -> str:
 
 
 def level_number(player: str) -> int | None:
-    """Return the level that a PLAYER or a level's name stands for, if any."""
+    """Return the level that a PLAYER or a level's name stands for, if any. With another network it is none."""
     spec = parse_player(expand_level(player))
-    return int(spec.options.get("n", DEFAULT_NUMBER)) if spec.kind == "level" else None
+    return int(spec.options.get("n", DEFAULT_NUMBER)) if spec.kind == "level" and "model" not in spec.options else None
 
 
 def expand_level(text: str) -> str:

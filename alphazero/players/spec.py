@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 # Each kind's class, and the keys that its constructor takes. The classes are imported on use: some load Numba.
 _KINDS: dict[str, tuple[str, tuple[str, ...]]] = {
     "net": ("net.NetPlayer", ("model", "sims", "time", "threads", "memory", "device", "seed", *SETTINGS)),
-    "level": ("level_player.LevelPlayer", ("n", "seed", "time")),
+    "level": ("level_player.LevelPlayer", ("n", "seed", "time", "model")),
     "policy": ("policy.PolicyPlayer", ("model", "device")),
     "mcts": ("baselines.RolloutPlayer", ("sims", "time", "seed", "memory")),
     "alphabeta": ("baselines.AlphaBetaPlayer", ("depth", "time", "nodes", "memory")),

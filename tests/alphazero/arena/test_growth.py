@@ -1,11 +1,14 @@
 import json
 import shutil
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from alphazero import play_match
+from alphazero import load_model, play_match
+from alphazero.arena import roster
+from alphazero.nn import model
 from gomoku import GomokuError, read_games
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
@@ -40,6 +43,21 @@ def test_asking_for_less_shrinks_no_file(play, tmp_path, players, games, asked):
     assert len(play(players, games=games)[0].games) == asked
     assert len(read_games(tmp_path / "m" / "games.sgf")) == 18
     assert json.loads((tmp_path / "m" / "results.json").read_text())["games"] == 18
+
+
+@pytest.mark.parametrize("player", ["level:n=4", "level:n=5", "policy", "net:sims=4"])
+def test_a_player_keeps_its_network_after_an_upgrade(play, tmp_path, monkeypatch, player):
+    expected = [game.record for game in play([player, B], out=None)[0].games]
+    play([player, B], games=2)
+    old, shipped = load_model(), tmp_path / "net.safetensors"
+    replace(old, weights=old.weights | {"policy": -old.weights["policy"]}).save(shipped)
+    for module in (model, roster):
+        monkeypatch.setattr(module, "SHIPPED", shipped)
+    with pytest.raises(GomokuError, match="the model of"):
+        play([player, B])
+    (tmp_path / "earlier").mkdir()
+    old.save(tmp_path / "earlier" / "old.safetensors")
+    assert [game.record for game in play([player, B])[0].games] == expected
 
 
 def test_foreign_files_stay_as_they_are(play, tmp_path):

@@ -22,6 +22,7 @@ def test_names_old_and_new_stand_for_levels():
     assert [level_number(name) for name in ("beginner", "Casual", "CLUB", "expert ", "master")] == [1, 3, 5, 7, 9]
     assert [level_number(level_player(number)) for number in range(1, 11)] == list(range(1, 11))
     assert (expand_level("net:sims=4"), level_number("net:sims=4")) == ("net:sims=4", None)
+    assert level_number("level:n=3,model=runs/quick") is None
 
 
 @pytest.mark.parametrize("number", range(2, 11))
