@@ -77,8 +77,8 @@ def test_a_failing_analyser_is_reported_once(rig):
     assert (rig.errors, session.study.live) == ("The analyser failed: damaged model", False)
 
 
-UNBLOCKED_THREE = "h8 h9 i8 i9 j8 g7 k8"
-"""White's third move leaves an open three."""
+UNBLOCKED_THREE = "h8 i9 i8 i7 j8 g6 k8"
+"""White's third move leaves an open three. A block would keep over 30%, well above what a mistake must cost."""
 
 
 def test_a_move_that_turns_the_game_is_marked_and_stays_so(rig):
