@@ -32,15 +32,15 @@ class Level:
 
 _VARIED = {"noise_weight": 0.1, "temperature": 1.5, "temperature_moves": 8}
 _MORE_VARIED = {**_VARIED, "noise_weight": 0.25, "temperature": 2.5}
-_SHORT_SIGHTED = {**_VARIED, "vcf_nodes": 0, "noise_weight": 0.3, "policy_temperature": 2.5, "temperature_moves": 12}
+_SHORT_SIGHTED = {**_VARIED, "vcf_nodes": 0, "noise_weight": 0.4, "policy_temperature": 2.5, "temperature_moves": 12}
 
 TEN_LEVELS = (
     Level("Beginner", choices=12, temperature=4.0, notices=0.7),
     Level("Novice", choices=10, temperature=2.6),
     Level("Casual", choices=8, temperature=1.5),
     Level("Improver", choices=5, temperature=0.6),
-    Level("Club", 4, _SHORT_SIGHTED),
-    Level("Strong", 10, _SHORT_SIGHTED),
+    Level("Club", 6, _SHORT_SIGHTED),
+    Level("Strong", 18, _SHORT_SIGHTED),
     Level("Expert", 24, _MORE_VARIED),
     Level("Champion", 100, _MORE_VARIED),
     Level("Master", 400, _VARIED),
