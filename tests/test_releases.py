@@ -68,7 +68,7 @@ def test_a_version_1_match_goes_on_with_the_network_and_the_search_that_it_had(t
     for games in (4, 6):
         assert len(alphazero.play_match(["net:sims=8", "policy"], games=games, size=9, out=folder).games) == games
         net, policy = (spec.options for spec in plans[-1].players.values())
-        assert (net["c_puct"], net["fpu_reduction"]) == (0.65, 0.25)
+        assert (net["c_puct"], net["fpu_reduction"], net["policy_temperature"]) == (0.65, 0.25, 1.4)
         assert net["model"].trained["games"] == policy["model"].trained["games"] == 49_066
     with pytest.raises(gomoku.GomokuError, match="the model of policy"):
         alphazero.play_match(["net:sims=8", f"policy:model={RUN},name=policy"], size=9, out=folder)

@@ -35,7 +35,7 @@ _TABLES = {
 _GAME_START = re.compile(rb"^(?=\(;FF)", re.MULTILINE)
 _VERSION_1_DEFAULTS: dict[str, dict[str, float]] = {
     "engine": {"memory": 32},
-    "net": {"c_puct": 0.65, "fpu_reduction": 0.25},
+    "net": {"c_puct": 0.65, "fpu_reduction": 0.25, "policy_temperature": 1.4},
 }
 
 Identity = dict[str, Any]

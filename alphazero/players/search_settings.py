@@ -10,10 +10,10 @@ from mcts.config import SearchConfig
 
 PLAY = SearchConfig(
     root="puct",
-    c_puct=0.35,
+    c_puct=0.42,
     c_puct_growth=0.2,
-    fpu_reduction=0.05,
-    policy_temperature=1.4,
+    fpu_reduction=0.03,
+    policy_temperature=1.8,
     noise_weight=0,
     temperature=0,
 )
