@@ -58,7 +58,8 @@ class Monitor:
         """New games are held out until the next update, so measuring on them now costs the run no data."""
         state, fresh = self._state, Replay(self._state.config)
         fresh.add(games, games.positions)
-        losses = state.learner.held_out_losses(fresh.sample(_HELD_OUT_POSITIONS, np.random.default_rng(0)))
+        rng = np.random.default_rng(state.learner.steps)  # A fixed seed would draw the same size of board each time.
+        losses = state.learner.held_out_losses(fresh.sample(_HELD_OUT_POSITIONS, rng))
         self._next_held_out = state.learner.steps + _HELD_OUT_STEPS
         for name, loss in losses.items():
             if math.isfinite(loss):

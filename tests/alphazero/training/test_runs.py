@@ -23,6 +23,8 @@ from alphazero.nn.model import load_model
 from alphazero.players.spec import make_player
 from alphazero.selfplay.rounds import SelfPlay
 from alphazero.studies import bench
+from alphazero.training import monitor
+from alphazero.training.learner import Learner
 from alphazero.training.rating import Referee
 from alphazero.training.run.folder import stored_episodes
 from alphazero.training.run.metrics import read_metrics
@@ -68,6 +70,14 @@ def test_smoke_plays_learns_rates_and_saves(tmp_path, capsys):
     assert f"net:model={tmp_path}" in out
     assert ("limited by" in out, "limited_by" in last) == (False, True)
     assert make_player(f"net:model={tmp_path},sims=8").choose(Board()).best.move
+
+
+def test_held_out_losses_take_in_every_size(tmp_path, monkeypatch):
+    sizes = []
+    monkeypatch.setattr(monitor, "_HELD_OUT_STEPS", 1)
+    monkeypatch.setattr(Learner, "held_out_losses", lambda _, batch: sizes.append(batch.planes.shape[-1]) or {})
+    assert train(tmp_path, "game.size=[6, 7]", "selfplay.round_moves=200", "run.games=0", "run.steps=450") == 0
+    assert set(sizes) == {6, 7}
 
 
 @pytest.mark.parametrize(
