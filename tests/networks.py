@@ -12,4 +12,6 @@ def opinionated_network(architecture, seed=0):
         for weight in network.parameters():
             if not weight.any():
                 weight.normal_(0, 0.1)
+        if architecture.patterns:  # Those of one kind start alike.
+            network.gates.normal_(0, network.gates.std())
     return network

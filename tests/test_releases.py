@@ -26,7 +26,11 @@ def test_the_readme_examples():
 
 @pytest.mark.parametrize(
     ("model", "move", "value", "probability"),
-    [(FIXTURES / "conv-v1.safetensors", (3, 4), 0.02699, 0.03849), (RUN, (2, 1), -0.08360, 0.06997)],
+    [
+        (FIXTURES / "conv-v1.safetensors", (3, 4), 0.02699, 0.03849),
+        (RUN, (2, 1), -0.08360, 0.06997),
+        (FIXTURES / "patterns-v1.safetensors", (3, 1), -0.15651, 0.02777),
+    ],
 )
 def test_a_version_1_model_gives_the_same_answer(model, move, value, probability):
     board = Board(7, "renju")
@@ -72,6 +76,12 @@ def test_a_version_1_match_goes_on_with_the_network_and_the_search_that_it_had(t
         assert net["model"].trained["games"] == policy["model"].trained["games"] == 49_066
     with pytest.raises(gomoku.GomokuError, match="the model of policy"):
         alphazero.play_match(["net:sims=8", f"policy:model={RUN},name=policy"], size=9, out=folder)
+
+
+def test_a_version_1_run_cannot_gain_patterns_by_a_resume(tmp_path, capsys):
+    run = shutil.copytree(RUN, tmp_path / "run")
+    assert main(["train", "--run", str(run), "--set", "network.patterns=true"]) == 1
+    assert "was trained with network.patterns = false" in capsys.readouterr().err
 
 
 def test_a_version_1_run_resumes_whole(tmp_path, capsys):

@@ -42,6 +42,10 @@ class GraphBuilder:
         self._constants.append(numpy_helper.from_array(np.asarray(values, np.float32), name))
         return name
 
+    def whole(self, source: str) -> str:
+        """Round floats to indices."""
+        return self.apply("Cast", self.apply("Round", source), to=TensorProto.INT64)
+
     def convolve(self, source: str, weight: ArrayLike, bias: ArrayLike | None = None, groups: int = 1) -> str:
         """Add a convolution that keeps the size. A matrix `[outputs, inputs]` is a 1x1 one, with which ONNX Runtime
         keeps its blocked layout throughout."""

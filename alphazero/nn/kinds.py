@@ -39,6 +39,7 @@ class Kind:
     least_blocks: int = 0
     channel_step: int = 1
     squeezes: bool = False
+    has_patterns: bool = False
     folds_norm: bool = False
     """Whether its batch normalisation can be folded into the convolutions."""
 
@@ -79,5 +80,6 @@ KINDS = _Kinds(
         prefers_gpu=False,
         least_blocks=1,
         channel_step=16,
+        has_patterns=True,
     ),
 )

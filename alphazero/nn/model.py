@@ -60,10 +60,14 @@ class Architecture:
     """For a network of your own, in place of the four keys after `kind`: the arguments of its class. Set one as
     `network.options.NAME`."""
 
+    patterns: bool = False
+    """`lines`: a gate for each pattern of stones in a window and each place in it, not only for each number of stones.
+    See [methods.md](methods.md#networks)."""
+
     def __str__(self) -> str:
         if KINDS[self.kind].registered:
             return ", ".join([self.kind, *(f"{name} = {value}" for name, value in self.options.items())])
-        return f"{self.kind}, {self.blocks} blocks of {self.channels}"
+        return f"{self.kind}, {self.blocks} blocks of {self.channels}" + (" with patterns" if self.patterns else "")
 
     def __post_init__(self) -> None:
         check_types(self)
@@ -76,6 +80,7 @@ class Architecture:
             f"channels must be a multiple of {kind.channel_step} for {self.kind}, got {self.channels}",
         )
         require(kind.squeezes or not self.squeeze, 'squeeze needs kind = "conv"')
+        require(kind.has_patterns or not self.patterns, 'patterns needs kind = "lines"')
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,6 +132,8 @@ class Model:
         """Write the model as one safetensors file."""
         require(all_finite(self.weights), f"{path} was not written: the model's weights are not finite")
         architecture = {name: value for name, value in asdict(self.architecture).items() if value != {}}
+        if not self.architecture.patterns:  # So that the first release can read it.
+            del architecture["patterns"]
         header = {
             "features_version": FEATURES_VERSION,
             "architecture": architecture,

@@ -13,6 +13,7 @@ from alphazero.nn.plugins import load_plugins
 from gomoku.errors import require
 
 _BUILT_IN_SHAPE = ("network.blocks", "network.channels", "network.batch_norm")
+_GROWING = ("blocks", "channels", "patterns")
 
 
 class Plan(NamedTuple):
@@ -32,17 +33,19 @@ def plan_run(
     file = path / "config.toml" if path and stored and source is None else config_path(source or "quick")
     parent = None if init is None else load_model(init)
     shape = asdict(parent.architecture) if parent else {}
+    folder = path or Path("runs") / file.stem
+    if shape.get("patterns") and (folder / "config.toml").is_file() and any(folder.glob("checkpoints/*")):
+        shape["patterns"] = load_config(folder / "config.toml").network.patterns  # It may stem from an earlier `net`.
     config = load_config(file, [*((f"network.{key}", value) for key, value in shape.items()), *settings])
     for key, value in shape.items():
         wanted = getattr(config.network, key)
         require(
-            wanted == value
-            or (KINDS[shape["kind"]].grow is not None and key in ("blocks", "channels") and wanted > value),
-            f"--init {init} has network.{key} = {format_value(value)}; only a line network's blocks and channels can"
-            " grow, so use teacher.replay instead",
+            wanted == value or (KINDS[shape["kind"]].grow is not None and key in _GROWING and wanted > value),
+            f"--init {init} has network.{key} = {format_value(value)}; only a line network's blocks, channels and"
+            " patterns can grow, so use teacher.replay instead",
         )
     require_heeded(config, settings)
-    return Plan(config, path or Path("runs") / file.stem, parent)
+    return Plan(config, folder, parent)
 
 
 def require_heeded(config: Config, settings: Sequence[Setting]) -> None:

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from alphazero.nn.lines.evaluate import Context, evaluate_grid, evaluate_planes
 from alphazero.nn.lines.forms import Form, supported_forms
 from alphazero.nn.lines.forward import forward, new_workspace
-from alphazero.nn.lines.layout import KINDS, WINDOW, Floats, Weights, shapes
+from alphazero.nn.lines.gates import KINDS, WINDOW
+from alphazero.nn.lines.layout import Floats, Weights, shapes
 from alphazero.nn.lines.packing import in_fixed_point, packing_for
 from alphazero.nn.lines.pointers import BYTES, FLOATS, Struct, address_of, for_python
 from alphazero.nn.lines.points import find_points, new_points
@@ -87,7 +88,7 @@ class Kernels:
             raise ValueError(f"the network takes {self.planes} square planes, got {count} of {height} by {width}")
         contexts: dict[int, Struct] = vars(self._thread).setdefault("contexts", {})
         if width not in contexts:
-            points, passes, owned = per_thread(new_points, width, count), [], []
+            points, passes, owned = per_thread(new_points, width, count, self.packing.patterns), [], []
             for weights in (self._fast, self._exact):
                 work = self.workspace(weights)
                 passes += [

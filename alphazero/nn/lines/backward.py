@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from alphazero.nn.lines.forms import ROWS, Form
 from alphazero.nn.lines.layout import POINT_WEIGHT
-from alphazero.nn.lines.packing import GATES
 from alphazero.nn.lines.pointers import Pointer, Struct, aligned_zeros, at, c_function
 from alphazero.nn.lines.product import add_outer, add_outer_row, multiply, multiply_row
 from alphazero.nn.lines.spread import spread
@@ -41,7 +40,7 @@ def backward(
     """Add the weights' gradients to `sums`, given those of the logits and the score of the last forward pass."""
     weights, work, change, points, out = transposed[0], workspace[0], changes[0], found[0], sums[0]
     rows, panels, blocks, zero = points.counts[0], weights.panels, weights.blocks, zeros(work.trunk)
-    width = panels * lanes_of(work.trunk)
+    width, count = panels * lanes_of(work.trunk), weights.gate_count
     square, layer = (rows, width, panels), panels * width
     end, survey, head = at(work.trunk, blocks * work.step), 2 * blocks * layer, (2 * blocks + 1) * layer
 
@@ -87,15 +86,15 @@ def backward(
         multiply(change.heard, change.trunk, at(weights.layers, into + layer), square, None, None, heard)
         for panel in range(panels):
             first, number = panel * ROWS, block * panels + panel
-            gates, gate_sums = at(weights.gates, number * GATES), at(out.gates, number * GATES)
+            gates, gate_sums = at(weights.gates, number * count), at(out.gates, number * count)
             to, source, forward = at(change.sent, first), at(change.heard, first), at(sent, first)
-            own_gate, own, whole = gates[GATES - 1], zero, zero
+            own_gate, own, whole = gates[count - 1], zero, zero
             for row in range(rows):
                 to[row], own = times(own_gate, source[row]), multiply_add(forward[row], source[row], own)
-            spread(to, source, gates, points.windows, points.counts, forward, gate_sums)
+            spread(to, source, gates, (points.windows, points.counts, points.patterns), forward, gate_sums)
             for row in range(rows):
                 whole = add(whole, to[row])
-            gate_sums[GATES - 1], out.biases[number] = add(gate_sums[GATES - 1], own), add(out.biases[number], whole)
+            gate_sums[count - 1], out.biases[number] = add(gate_sums[count - 1], own), add(out.biases[number], whole)
         add_outer(at(out.layers, into), trunk, change.sent, square)
         multiply(change.trunk, change.sent, at(weights.layers, into), square, None, change.trunk, trunk)
     add_outer(out.stem, work.inputs, change.trunk, (rows, weights.inputs, panels))

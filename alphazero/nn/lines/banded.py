@@ -4,6 +4,8 @@ Activations are `[cell, B, C]`, and cells run row by row. Folded into rows of `s
 become columns, so one product sums all of its windows, and nothing is gathered or transposed. Some of those *slots*
 run over the board's edge; they are of no kind, and so have no gate. All shapes follow from that of the planes, and
 nothing is read back, so a CUDA graph can capture both passes.
+
+With patterns, each slot has a message for each of its places, which makes five times the traffic to memory.
 """
 
 from functools import cache
@@ -14,39 +16,46 @@ from torch import Tensor
 from torch.nn import functional
 
 from alphazero.nn.lines import layout
-from alphazero.nn.lines.layout import GATE_SCALES, KINDS, NEAR, WINDOW
+from alphazero.nn.lines.gates import KINDS, WINDOW, gates_for
+from alphazero.nn.lines.layout import NEAR
 from alphazero.nn.module import Outputs
 from gomoku.features import OPPONENT, OWN
 
 _ALIGNMENT = 8
 """Tensor cores are fastest on rows of a multiple of this many numbers."""
 
-_GATES = -(-len(GATE_SCALES) // _ALIGNMENT) * _ALIGNMENT
+_GATES = -(-(len(KINDS) + 1) // _ALIGNMENT) * _ALIGNMENT
 _BASE = WINDOW + 1
 """A window's code is `own + _BASE * theirs`, which is exact in bfloat16."""
 
 
-def banded(weights: dict[str, Tensor], planes: Tensor) -> Outputs:
+def banded(weights: dict[str, Tensor], planes: Tensor, patterns: bool) -> Outputs:
     """Return the answers under `Weights` by name, whose gates are scaled. Under autocast all is in half precision."""
     device = planes.device.type
     if not torch.amp.is_autocast_available(device) or not torch.is_autocast_enabled(device):
-        return _forward(weights, planes)
+        return _forward(weights, planes, patterns)
     # Autocast itself would widen the trunk again at each bias, and double the traffic to memory.
     dtype = torch.get_autocast_dtype(device)
     with torch.autocast(device, enabled=False):
-        return _forward({name: weight.to(dtype) for name, weight in weights.items()}, planes)
+        return _forward({name: weight.to(dtype) for name, weight in weights.items()}, planes, patterns)
 
 
-def _forward(weights: dict[str, Tensor], planes: Tensor) -> Outputs:
+def _forward(weights: dict[str, Tensor], planes: Tensor, patterns: bool) -> Outputs:
     (batch, _, size, _), width, dtype = planes.shape, len(weights["policy"]), weights["stem"].dtype
     board = _board(size, planes.device, dtype)
     points, inputs, selectors = board.describe(planes.to(dtype))
     layers, biases = weights["layers"].unbind(), weights["biases"].view(-1, width).unbind()
-    all_gates = functional.pad(weights["gates"].view(-1, len(GATE_SCALES), width), (0, 0, 0, _GATES - len(GATE_SCALES)))
+    all_gates = weights["gates"].view(len(biases) - 2, -1, width)
+    padded_gates = functional.pad(all_gates, (0, 0, 0, -all_gates.shape[1] % _ALIGNMENT))
+    if patterns:
+        selectors = board.pattern_selectors(planes).to(dtype)
     trunk = (inputs @ functional.pad(weights["stem"], (0, 0, 0, _GATES - len(KINDS)))).relu_()
-    for block, gates in enumerate(all_gates.unbind()):
+    for block, gates in enumerate(padded_gates.unbind()):
         sent = torch.addmm(biases[block], trunk, layers[2 * block]).mul_(points)
-        heard = _Spread.apply(sent, selectors @ gates, board)  # type: ignore[no-untyped-call]
+        if patterns:
+            heard = gates[all_gates.shape[1] - 1] * sent + board.by_pattern(sent, selectors @ gates)
+        else:
+            heard = _Spread.apply(sent, selectors @ gates, board)  # type: ignore[no-untyped-call]
         trunk = torch.addmm(trunk, heard.relu_(), layers[2 * block + 1]).relu_()
     survey = torch.addmm(biases[-2], trunk, layers[-2]).mul_(points).relu_().view(board.cells, batch, width)
     whole = layout.POINT_WEIGHT * survey.sum(0, dtype=torch.promote_types(dtype, torch.float32))
@@ -65,18 +74,30 @@ class _Board:
         self.cells, self._size = size * (size + 1), size
         # The cells as `[groups, length, step]`, for each of `DIRECTIONS`.
         self._folds = [(size, size, 1), (1, size, size), (1, size, size + 1), (1, size + 1, size - 1)]
-        self._bands, self._counts, whole = [], [], []
+        self._bands, self._place_bands, self._counts, whole, place_cells = [], [], [], [], []
         for (groups, length, step), (dx, _) in zip(self._folds, layout.DIRECTIONS, strict=True):
             starts = max(0, length - WINDOW + 1)
             band = torch.ones(starts, length).triu().tril(WINDOW - 1).to(device, dtype)
             self._bands.append((_aligned(band), _aligned(band.T)))
+            here = torch.eye(length)[torch.arange(starts)[:, None] + torch.arange(WINDOW)].to(device, dtype)
+            self._place_bands.append((_aligned((band[:, None] - here).flatten(0, 1)), _aligned(here.flatten(0, 1).T)))
             first = torch.arange(groups * length * step).view(groups, length, step)[:, :starts].flatten()
             last, x = first + (WINDOW - 1) * step, first % size + (WINDOW - 1) * dx
             whole.append((last < size * size) & (x >= 0) & (x < size))
             self._counts.append(len(first))
+            # A slot that is not whole reads the spare row instead, which has stones of both sides, and so no gate.
+            five = torch.where(whole[-1][:, None], first[:, None] + step * torch.arange(WINDOW), size * size)
+            place_cells.append(five.view(groups, starts, 1, step, WINDOW).expand(-1, -1, WINDOW, -1, -1))
         self.slots = sum(self._counts)
         codes = torch.tensor([own + _BASE * theirs for own, theirs in KINDS] + [-1] * (_GATES - len(KINDS)))
         self._codes = torch.where(torch.cat(whole)[:, None, None], codes, -1).to(device, dtype)
+        self._place_cells = torch.cat([each.flatten(0, 3) for each in place_cells]).T.to(device)
+        places = [torch.arange(WINDOW)[:, None].expand(each.shape[:4]).flatten() for each in place_cells]
+        self._places = torch.cat(places)[:, None].to(device)
+        gates = gates_for(True)
+        selectors = torch.eye(len(gates.kinds) + 1, -(-len(gates.kinds) // _ALIGNMENT) * _ALIGNMENT, dtype=torch.bool)
+        selectors[-1] = False
+        self._pattern_selectors = selectors[torch.from_numpy(gates.numbers)].to(device)
         self._own_gate = torch.eye(_GATES)[len(KINDS)].to(device, dtype)
         self._centre = (torch.arange(size * size) == size // 2 * (size + 1)).view(size, size).to(device, dtype)
 
@@ -94,6 +115,24 @@ class _Board:
         # A window's sum holds the point that hears it, which the point's gate to itself takes out again.
         selectors = torch.cat([windows, self._own_gate - counts])
         return points, torch.cat([inputs, layout.WINDOW_WEIGHT * counts], 1), selectors
+
+    def pattern_selectors(self, planes: Tensor) -> Tensor:
+        """Return which gate each place of each slot has, `[WINDOW * slot * B, gate]`."""
+        bits = planes[:, OWN].long() + (planes[:, OPPONENT].long() << WINDOW)
+        bits = functional.pad(bits.flatten(1), (0, 1), value=1 + (1 << WINDOW)).T
+        codes = torch.stack([bits[cells] << place for place, cells in enumerate(self._place_cells)]).sum(0)
+        return self._pattern_selectors[codes, self._places].flatten(0, 1)
+
+    def by_pattern(self, sent: Tensor, gates: Tensor) -> Tensor:
+        """Return what each cell hears from the others, given a gate for each row of `pattern_selectors`."""
+        (batch, width), heard = (len(sent) // self.cells, sent.shape[1]), torch.zeros_like(sent)
+        parts = gates.split([WINDOW * count * batch for count in self._counts])
+        for (others, back), (groups, length, step), part in zip(self._place_bands, self._folds, parts, strict=True):
+            rows = groups * length * step * batch
+            sums = others.expand(groups, -1, -1) @ sent[:rows].view(groups, length, step * batch * width)
+            added = back.expand(groups, -1, -1) @ (sums * part.view_as(sums))
+            heard = heard + functional.pad(added.view(rows, width), (0, 0, 0, len(sent) - rows))
+        return heard
 
     def window_sums(self, x: Tensor) -> Tensor:
         """From `[cell * B, C]`, return the sums `[slot * B, C]`."""
@@ -143,7 +182,8 @@ class _Spread(torch.autograd.Function):
 
 @cache
 def _board(size: int, device: torch.device, dtype: torch.dtype) -> _Board:
-    return _Board(size, device, dtype)
+    with torch.inference_mode(False):  # Learning may need the constants that playing made.
+        return _Board(size, device, dtype)
 
 
 def _aligned(matrix: Tensor) -> Tensor:

@@ -7,7 +7,6 @@ from numpy.typing import DTypeLike
 
 from alphazero.nn.lines.forms import LARGEST, LARGEST_SENT, ROWS, Form
 from alphazero.nn.lines.layout import FAR_LOGIT, POINT_WEIGHT
-from alphazero.nn.lines.packing import GATES
 from alphazero.nn.lines.pointers import Pointer, Struct, aligned_zeros, at, c_function
 from alphazero.nn.lines.points import INPUT_BYTES
 from alphazero.nn.lines.product import RELU, multiply, multiply_row
@@ -83,8 +82,8 @@ def forward(packed: Pointer, workspace: Pointer, found: Pointer, logits: Pointer
         into = at(weights.layers, 2 * block * layer)
         multiply(sent, trunk, into, square, at(weights.biases, block * panels), None, None)
         for panel in range(panels):
-            first, gates = panel * ROWS, at(weights.gates, (block * panels + panel) * GATES)
-            own_gate, sent_peak = gates[GATES - 1], zeros(sent)
+            first, gates = panel * ROWS, at(weights.gates, (block * panels + panel) * weights.gate_count)
+            own_gate, sent_peak = gates[weights.gate_count - 1], zeros(sent)
             for row in range(first, first + rows):
                 peak, sent_peak = widen_peak(peak, trunk[row]), widen_peak(sent_peak, sent[row])
                 heard[row] = times(own_gate, sent[row])
@@ -93,7 +92,8 @@ def forward(packed: Pointer, workspace: Pointer, found: Pointer, logits: Pointer
                 for row in range(first, first + rows):
                     peak = widen_peak(peak, sent[row])
                     sent[row], heard[row] = halve(sent[row]), halve(heard[row])
-            spread(at(heard, first), at(sent, first), gates, points.windows, points.counts, None, None)
+            lists = points.windows, points.counts, points.patterns
+            spread(at(heard, first), at(sent, first), gates, lists, None, None)
             if halved:
                 for row in range(first, first + rows):
                     heard[row] = add(heard[row], heard[row])

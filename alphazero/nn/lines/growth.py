@@ -1,6 +1,7 @@
-"""Growing a trained line network into a deeper or wider one that gives the same answers."""
+"""Growing a trained line network into a deeper or wider one, or one with patterns, that gives the same answers."""
 
-from alphazero.nn.lines.layout import GATE_SCALES, Floats, Weights, shapes
+from alphazero.nn.lines.gates import as_patterns
+from alphazero.nn.lines.layout import Floats, Weights, shapes
 from alphazero.nn.model import Architecture, Model
 from alphazero.system.storage import Arrays
 
@@ -17,7 +18,9 @@ def grown_weights(parent: Model, architecture: Architecture, fresh: Arrays) -> A
     new.layers[1 : 2 * after : 2] = 0
     new.stem[:, :width] = old.stem
     new.biases[[*places, -2, -1], :width] = old.biases
-    new.gates[places, :, :width] = old.gates
+    new.gates[places, :, :width] = (
+        old.gates if parent.architecture.patterns == architecture.patterns else as_patterns(old.gates)
+    )
     new.layers[layers, :, :width] = 0
     new.layers[layers, :width, :width] = old.layers
     new.summary[..., :width] = new.context[..., :width] = new.value[:] = new.policy[:] = 0
@@ -33,7 +36,7 @@ def _by_channel(arrays: Arrays, architecture: Architecture) -> Weights:
     width = architecture.channels
     split = {
         "biases": (-1, width),
-        "gates": (-1, len(GATE_SCALES), width),
+        "gates": (architecture.blocks, -1, width),
         "summary": (2, width, 2, width),
         "summary_bias": (2, width),
         "context": (2, width, width),

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from alphazero.nn.lines.gates import KINDS, gates_for
 from alphazero.nn.model import Architecture
 from gomoku.features import PLANES
 
 Floats = NDArray[np.float32]
 
-WINDOW = 5
 DIRECTIONS = ((1, 0), (0, 1), (1, 1), (-1, 1))
 
 NEAR = 2
@@ -18,12 +18,6 @@ NEAR = 2
 
 FAR_LOGIT = -8.0
 """The logit of every other move."""
-
-KINDS = ((0, 0), (1, 0), (2, 0), (3, 0), (4, 0), (0, 1), (0, 2), (0, 3), (0, 4))
-"""A window's stones: those of the side to move, and the opponent's."""
-
-GATE_SCALES = (0.1, 0.25, 0.5, 1.0, 1.0, 0.25, 0.5, 1.0, 1.0, 1.0)
-"""Stored gates are multiplied by these, as a point lies in many empty windows. The last is a point's gate to itself."""
 
 # A point's inputs are the planes, in which the two of the stones count those around it, and then its windows of each
 # kind. These weigh a stone, a window, and a point in the sum over the board.
@@ -51,7 +45,7 @@ def shapes(architecture: Architecture) -> dict[str, tuple[int, ...]]:
         "stem": (PLANES[architecture.features] + len(KINDS), width),
         "layers": (2 * blocks + 2, width, width),
         "biases": ((blocks + 2) * width,),
-        "gates": (blocks * len(GATE_SCALES) * width,),
+        "gates": (blocks * len(gates_for(architecture.patterns).kinds) * width,),
         "summary": (2 * width, 2 * width),
         "summary_bias": (2 * width,),
         "context": (2 * width, width),
@@ -60,6 +54,6 @@ def shapes(architecture: Architecture) -> dict[str, tuple[int, ...]]:
     }
 
 
-def gate_scales(blocks: int, channels: int) -> Floats:
-    """Return `GATE_SCALES` in the shape of the gates."""
-    return np.tile(np.repeat(np.array(GATE_SCALES, np.float32), channels), blocks)
+def gate_scales(blocks: int, channels: int, patterns: bool) -> Floats:
+    """Return what the stored gates are multiplied by, in their shape."""
+    return np.tile(np.repeat(gates_for(patterns).scales, channels), blocks)

@@ -12,7 +12,8 @@ from torch.nn import functional
 from alphazero.nn.lines import layout, learning
 from alphazero.nn.lines.banded import banded
 from alphazero.nn.lines.forms import Form
-from alphazero.nn.lines.layout import KINDS, NEAR, WINDOW, Weights
+from alphazero.nn.lines.gates import KINDS, WINDOW, as_patterns, gates_for
+from alphazero.nn.lines.layout import NEAR, Weights
 from alphazero.nn.model import Architecture
 from alphazero.nn.module import Network, Outputs
 from gomoku.features import OPPONENT, OWN
@@ -31,13 +32,14 @@ class LineNetwork(Network):
         with torch.no_grad():  # Each block starts near the identity, so that any depth trains without normalisation.
             self.layers[1 : 2 * blocks : 2] *= 0.5 / blocks
         self.biases = nn.Parameter(torch.zeros(shapes["biases"]))
-        self.gates = nn.Parameter(0.5 * torch.randn(shapes["gates"]))
+        self.patterns, gates = architecture.patterns, 0.5 * torch.randn(blocks, len(KINDS) + 1, architecture.channels)
+        self.gates = nn.Parameter((torch.from_numpy(as_patterns(gates.numpy())) if self.patterns else gates).flatten())
         self.summary = _random(1 / 3, shapes["summary"])
         self.summary_bias = nn.Parameter(torch.zeros(shapes["summary_bias"]))
         self.context = _random(1 / 3, shapes["context"])
         self.value, self.policy = (nn.Parameter(torch.zeros(shapes[name])) for name in ("value", "policy"))
         self.scales: Tensor
-        scales = torch.from_numpy(layout.gate_scales(blocks, architecture.channels))
+        scales = torch.from_numpy(layout.gate_scales(blocks, architecture.channels, self.patterns))
         self.register_buffer("scales", scales, persistent=False)
 
     def forward(self, planes: Tensor) -> Outputs:
@@ -61,7 +63,7 @@ class LineNetwork(Network):
     def banded(self, planes: Tensor) -> Outputs:
         """Like `forward`, in the operators that it uses on a GPU."""
         weights = {name: getattr(self, name) for name in Weights._fields}
-        return banded(weights | {"gates": self.gates * self.scales}, planes)
+        return banded(weights | {"gates": self.gates * self.scales}, planes, self.patterns)
 
     def dense(self, planes: Tensor) -> Outputs:
         """Like `forward`, but over the whole board, with masks in place of lists of points and windows."""
@@ -77,9 +79,13 @@ class LineNetwork(Network):
         inputs = [layout.STONE_WEIGHT * _by_move(around), _by_move(planes[:, OPPONENT + 1 :])]
         trunk = (torch.cat([*inputs, layout.WINDOW_WEIGHT * counts], 2) @ self.stem).relu()
         biases = self.biases.view(-1, width)
-        for block, gates in enumerate((self.gates * self.scales).view(-1, len(KINDS) + 1, width)):
+        for block, gates in enumerate((self.gates * self.scales).view(len(biases) - 2, -1, width)):
             sent = (trunk @ self.layers[2 * block] + biases[block]) * points
-            heard = incidence.T @ (windows @ gates[:-1] * (incidence @ sent)) + (gates[-1] - counts @ gates[:-1]) * sent
+            if self.patterns:
+                heard = _by_pattern(sent, gates, _by_move(stones), incidence)
+            else:
+                heard = incidence.T @ (windows @ gates[:-1] * (incidence @ sent))
+                heard = heard + (gates[-1] - counts @ gates[:-1]) * sent
             trunk = (trunk + heard.relu() @ self.layers[2 * block + 1]).relu()
         survey = (trunk @ self.layers[-2] + biases[-2]).relu() * points
         pooled = torch.cat([(layout.POINT_WEIGHT * survey).sum(1), survey.amax(1)], 1)
@@ -101,6 +107,17 @@ class _ByKernels(torch.autograd.Function):
         (weights, planes), (logits, scores) = context.inputs, gradients
         sums = learning.gradients(weights, planes, logits.numpy(), scores.numpy(), *context.options)
         return None, None, None, *map(torch.from_numpy, sums)
+
+
+def _by_pattern(sent: Tensor, gates: Tensor, stones: Tensor, incidence: Tensor) -> Tensor:
+    """Return what each move hears, `[B, move, C]`."""
+    moves = incidence.nonzero()[:, 1].view(-1, WINDOW)
+    bits = 2 ** torch.arange(2 * WINDOW, device=sent.device).view(2, WINDOW).T
+    codes = (stones.long()[:, moves] * bits).sum((2, 3))
+    numbers = torch.from_numpy(gates_for(True).numbers).to(sent.device)[codes]  # [B, window, place]
+    others = sent[:, moves].sum(2, keepdim=True) - sent[:, moves]
+    messages = functional.pad(gates, (0, 0, 0, 1))[numbers] * others
+    return (gates[-1] * sent).index_add(1, moves.flatten(), messages.flatten(1, 2))
 
 
 def _random(gain: float, shape: tuple[int, ...]) -> nn.Parameter:

@@ -8,13 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alphazero.nn.lines.forms import ACTIVATION_BITS, GATE_BITS, LARGEST, MATRIX_BITS, TILE
-from alphazero.nn.lines.layout import GATE_SCALES, KINDS, STONE_WEIGHT, WINDOW_WEIGHT, Floats, Weights, gate_scales
+from alphazero.nn.lines.gates import KINDS, gates_for
+from alphazero.nn.lines.layout import STONE_WEIGHT, WINDOW_WEIGHT, Floats, Weights, gate_scales
 from alphazero.nn.lines.pointers import Pointer, aligned_zeros
 from alphazero.nn.lines.points import INPUT_BYTES
 from alphazero.nn.lines.product import packing_order
 from gomoku.features import OPPONENT, OWN
-
-GATES = len(GATE_SCALES)
 
 
 class Packed(NamedTuple):
@@ -23,7 +22,7 @@ class Packed(NamedTuple):
     stem: Pointer
     layers: Pointer  # [layer, panel, input]
     biases: Pointer  # [layer, panel]
-    gates: Pointer  # [block, panel, GATES], scaled
+    gates: Pointer  # [block, panel, gate], scaled
     summary: Pointer
     summary_bias: Pointer
     context: Pointer
@@ -33,6 +32,7 @@ class Packed(NamedTuple):
     blocks: int
     panels: int
     inputs: int
+    gate_count: int
 
 
 class Packing:
@@ -51,10 +51,12 @@ class Packing:
         self._sources = np.concatenate([part.ravel() for part in parts])
         self._transposed = np.concatenate([part.ravel() for part in _in_panels(_transposed(numbers), lanes)])
         self._places = np.argsort(self._sources)[-self._ends[-1] :].astype(np.int32)
-        self._gate_scales, self._units = gate_scales(blocks, width), aligned_zeros(INPUT_BYTES)
+        gate_count = numbers.gates.size // (blocks * width)
+        self.patterns = gate_count == len(gates_for(True).kinds)
+        self._gate_scales, self._units = gate_scales(blocks, width, self.patterns), aligned_zeros(INPUT_BYTES)
         self._units[:inputs] = 1
         self._units[[OWN, OPPONENT]], self._units[inputs - len(KINDS) : inputs] = STONE_WEIGHT, WINDOW_WEIGHT
-        self._sizes = blocks, -(-width // lanes), parts[0].shape[1]
+        self._sizes = blocks, -(-width // lanes), parts[0].shape[1], gate_count
         self.size = len(self._sources)
 
     def pack(self, weights: Weights, transposed: bool = False) -> Packed:
@@ -130,7 +132,7 @@ def _in_panels(weights: Weights, lanes: int) -> list[NDArray[Any]]:
         panels(np.pad(weights.stem, ((0, -len(weights.stem) % TILE), (0, 0)))),
         panels(padded(weights.layers, -2)),
         vectors(weights.biases.reshape(-1, width)),
-        panels(weights.gates.reshape(-1, GATES, width)),
+        panels(weights.gates.reshape(len(weights.layers) // 2 - 1, -1, width)),
         panels(padded(weights.summary, -2)),
         vectors(weights.summary_bias),
         panels(padded(weights.context, -2)),

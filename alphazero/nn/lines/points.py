@@ -7,7 +7,8 @@ from numba import types
 from numba.core import cgutils
 
 from alphazero.nn.lines.forms import ROWS
-from alphazero.nn.lines.layout import DIRECTIONS, KINDS, NEAR, WINDOW
+from alphazero.nn.lines.gates import CODES, KINDS, WINDOW, gates_for
+from alphazero.nn.lines.layout import DIRECTIONS, NEAR
 from alphazero.nn.lines.pointers import Pointer, Struct, at, c_function
 from alphazero.nn.lines.vectors import intrinsic
 from gomoku.features import OPPONENT, OWN
@@ -19,16 +20,17 @@ from gomoku.rules import MAX_SIZE
 INPUT_BYTES = 64
 """The room for a point's inputs, a whole number of vectors."""
 
-MOST_WINDOWS, WINDOW_FIELDS = len(DIRECTIONS) * MAX_SIZE * (MAX_SIZE - WINDOW + 1), 8
+MOST_WINDOWS, WINDOW_FIELDS = len(DIRECTIONS) * MAX_SIZE * (MAX_SIZE - WINDOW + 1), 1 + 2 * WINDOW
 
 INDEX_SCALE = 16
 """A window's fields are multiplied by this, so that x86 can scale them to the address of a vector for nothing."""
 
 # A cell has one of the first three bits set, so that a sum over cells counts each; from the last on, a point's row.
-_OWN, _OPPONENT, _POINT, _ROW = 0, 4, 8, 12
+_OWN, _OPPONENT, _POINT, _ROW = 0, WINDOW, 2 * WINDOW, 14
 
 _KIND = np.zeros(1 << _POINT, np.int16)
 _KIND[[own << _OWN | theirs << _OPPONENT for own, theirs in KINDS]] = INDEX_SCALE * np.arange(len(KINDS))
+_GATE = (INDEX_SCALE * gates_for(True).numbers).astype(np.int16).ravel()
 
 
 class Points(NamedTuple):
@@ -36,6 +38,7 @@ class Points(NamedTuple):
 
     size: int
     planes: int
+    patterns: int
     stones: Pointer  # [y + REACH]: bit `x + REACH` for a stone of the side to move, `STRIDE` higher for the opponent's
     near: Pointer  # [y + REACH]: bit `x + REACH` for a point
     cells: Pointer  # [cell]
@@ -43,14 +46,15 @@ class Points(NamedTuple):
     places: Pointer  # [row]: the point's cell
     moves: Pointer  # [row]
     inputs: Pointer  # [row, INPUT_BYTES]: whole numbers, not yet weighed
-    windows: Pointer  # [points - 1, MOST_WINDOWS, WINDOW_FIELDS]: the kind, then the rows of the points
+    windows: Pointer  # [points - 1, MOST_WINDOWS, WINDOW_FIELDS]: the kind, the points' rows, their gates
 
 
-def new_points(size: int, planes: int) -> Struct:
+def new_points(size: int, planes: int, patterns: bool) -> Struct:
     """Allocate room for a board of a size."""
     points = Points(
         size,
         planes,
+        int(patterns),
         stones=np.zeros(STRIDE, np.int64),
         near=np.zeros(STRIDE, np.int64),
         cells=np.zeros(CELLS, np.int32),
@@ -72,7 +76,7 @@ def _clear(_: Any, pointer: Any, size: Any) -> Any:
 @c_function
 def find_points(struct: Pointer) -> float:
     """Fill all of `Points` from its `stones`, but for the inputs that the other planes give. Those are left zero."""
-    size, planes, stones, near, cells, counts, places, moves, inputs, windows = struct[0]
+    size, planes, patterns, stones, near, cells, counts, places, moves, inputs, windows = struct[0]
     board, anywhere, rows = (1 << size) - 1 << REACH, 0, 0
     _clear(cells, 4 * CELLS)
     for y in range(REACH, REACH + size):
@@ -128,6 +132,12 @@ def find_points(struct: Pointer) -> float:
                 for content in five:  # The next cell overwrites one that is no point, which spares a branch.
                     window[field] = content >> _ROW
                     field += content >> _POINT & 1
+                if patterns:
+                    code = five[0] + 2 * five[1] + 4 * five[2] + 8 * five[3] + 16 * five[4] & CODES - 1
+                    field = 1 + WINDOW
+                    for place, content in enumerate(five):
+                        window[field] = _GATE[np.uint64(code * WINDOW + place)]
+                        field += content >> _POINT & 1
                 bits &= bits - 1
 
     for points in range(1, WINDOW + 1):

@@ -1,5 +1,6 @@
 """The messages within windows, for one panel. Each number of points in a window has a loop of its own."""
 
+from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
@@ -7,44 +8,76 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from alphazero.nn.lines.layout import WINDOW
+from alphazero.nn.lines.gates import WINDOW
 from alphazero.nn.lines.points import INDEX_SCALE, MOST_WINDOWS, WINDOW_FIELDS
 from alphazero.nn.lines.vectors import INT64, Emitter, intrinsic
 
 
 @intrinsic
-def spread(_: Any, out: Any, x: Any, gates: Any, windows: Any, counts: Any, sent: Any, gate_gradients: Any) -> Any:
+def spread(_: Any, out: Any, x: Any, gates: Any, lists: Any, sent: Any, gate_gradients: Any) -> Any:
     """Add to each point of `out` the gated sum of `x` over the other points of its windows.
 
-    The map is symmetric, so it also carries gradients back. Given what was `sent` forward, and not None, it then
-    adds to the gradients of the gates too.
+    The `lists` are the `windows`, `counts` and `patterns` of some `Points`. Given what was `sent` forward, and not
+    None, it is the transpose: it carries the gradients `x` back, and adds to those of the gates too.
     """
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
-        to, source, all_gates, lists, lengths, forward, sums = arguments
+        to, source, all_gates, packed_lists, forward, sums = arguments
+        windows, counts, patterns = cgutils.unpack_tuple(builder, packed_lists)
         emit = Emitter(builder, x.dtype)
         unit = ir.IntType(8 * context.get_abi_sizeof(emit.type) // INDEX_SCALE).as_pointer()
 
         def at(vectors: Any, index: Any) -> Any:
             return builder.bitcast(builder.gep(builder.bitcast(vectors, unit), [index]), vectors.type)
 
-        for points in range(2, WINDOW + 1):
-            with cgutils.for_range(builder, builder.load(builder.gep(lengths, [INT64(points)]))) as loop:
-                number = builder.add(loop.index, INT64((points - 1) * MOST_WINDOWS))
-                window = builder.gep(lists, [builder.mul(number, INT64(WINDOW_FIELDS))])
-                fields = (builder.load(builder.gep(window, [INT64(field)])) for field in range(1 + points))
-                kind, *rows = (builder.sext(field, INT64) for field in fields)
-                gate = builder.load(at(all_gates, kind))
-                others = _sums_of_others(emit, [builder.load(at(source, row)) for row in rows])
-                for row, heard in zip(rows, others, strict=True):
-                    builder.store(emit.multiply_add(gate, heard, builder.load(at(to, row))), at(to, row))
-                if sent != types.none:
-                    change = emit.multiply(builder.load(at(forward, rows[0])), others[0])
-                    for row, heard in zip(rows[1:], others[1:], strict=True):
-                        change = emit.multiply_add(builder.load(at(forward, row)), heard, change)
-                    builder.store(emit.add(builder.load(at(sums, kind)), change), at(sums, kind))
+        def load(vectors: Any, indices: list[Any]) -> list[Any]:
+            return [builder.load(at(vectors, index)) for index in indices]
 
-    return types.void(out, x, gates, windows, counts, sent, gate_gradients), generate
+        def add_products(vectors: Any, indices: list[Any], factors: list[Any], others: list[Any]) -> None:
+            for index, factor, other in zip(indices, factors, others, strict=True):
+                place = at(vectors, index)
+                builder.store(emit.multiply_add(factor, other, builder.load(place)), place)
+
+        def add_each(vectors: Any, indices: list[Any], values: list[Any]) -> None:
+            for index, value in zip(indices, values, strict=True):
+                builder.store(emit.add(builder.load(at(vectors, index)), value), at(vectors, index))
+
+        def by_kind(rows: list[Any], kind: list[Any]) -> None:
+            """With one gate for the window, the map is its own transpose."""
+            others = _sums_of_others(emit, load(source, rows))
+            add_products(to, rows, load(all_gates, kind) * len(rows), others)
+            if sent != types.none:
+                values = load(forward, rows)
+                change = emit.multiply(values[0], others[0])
+                for value, heard in zip(values[1:], others[1:], strict=True):
+                    change = emit.multiply_add(value, heard, change)
+                add_each(sums, kind, [change])
+
+        def by_pattern(rows: list[Any], numbers: list[Any]) -> None:
+            values, factors = load(source, rows), load(all_gates, numbers)
+            if sent == types.none:
+                add_products(to, rows, factors, _sums_of_others(emit, values))
+            else:
+                add_each(to, rows, _sums_of_others(emit, list(map(emit.multiply, factors, values))))
+                add_products(sums, numbers, values, _sums_of_others(emit, load(forward, rows)))
+
+        def each_window(points: int, gate_fields: range, work: Callable[[list[Any], list[Any]], None]) -> None:
+            with cgutils.for_range(builder, builder.load(builder.gep(counts, [INT64(points)]))) as loop:
+                number = builder.add(loop.index, INT64((points - 1) * MOST_WINDOWS))
+                window = builder.gep(windows, [builder.mul(number, INT64(WINDOW_FIELDS))])
+                fields = (builder.gep(window, [INT64(field)]) for field in (*range(1, 1 + points), *gate_fields))
+                indices = [builder.sext(builder.load(field), INT64) for field in fields]
+                work(indices[:points], indices[points:])
+
+        with builder.if_else(cgutils.is_not_null(builder, patterns)) as (with_patterns, with_kinds):
+            with with_patterns:
+                for points in range(2, WINDOW + 1):
+                    each_window(points, range(1 + WINDOW, 1 + WINDOW + points), by_pattern)
+            with with_kinds:
+                for points in range(2, WINDOW + 1):
+                    each_window(points, range(1), by_kind)
+
+    return types.void(out, x, gates, lists, sent, gate_gradients), generate
 
 
 def _sums_of_others(emit: Emitter, values: list[Any]) -> list[Any]:

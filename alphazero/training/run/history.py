@@ -39,6 +39,7 @@ def stored_settings(config: Config) -> dict[str, Any]:
 def changes_since(checkpoint: Checkpoint, config: Config, path: Path) -> Changes:
     """Refuse a config that contradicts the run at `path`, and return its other differences."""
     old, changes = checkpoint.header.get("settings") or _inferred_settings(checkpoint, path), {}
+    old = {"network.patterns": False} | old
     for key, value in stored_settings(config).items():
         if value == old.get(key, value) or key == "run.minutes":
             continue

@@ -13,8 +13,9 @@ from alphazero.nn.backend import open_backend
 from alphazero.nn.graph_builder import build_graph
 from alphazero.nn.lines.backend import Kernels, LineBackend
 from alphazero.nn.lines.forms import FORMS, supported_forms
+from alphazero.nn.lines.gates import KINDS, gates_for
 from alphazero.nn.lines.growth import grown_weights
-from alphazero.nn.lines.layout import FAR_LOGIT, KINDS, Weights
+from alphazero.nn.lines.layout import FAR_LOGIT, Weights
 from alphazero.nn.lines.points import INDEX_SCALE
 from alphazero.nn.model import Architecture, Model, load_model
 from alphazero.nn.module import new_network
@@ -23,7 +24,11 @@ from gomoku.features import encode_board
 from tests import reference
 from tests.networks import opinionated_network
 
-SHAPES = [{"blocks": 1, "channels": 16, "features": "raw"}, {"blocks": 3, "channels": 48}]
+SHAPES = [
+    {"blocks": 1, "channels": 16, "features": "raw"},
+    {"blocks": 3, "channels": 48},
+    {"blocks": 2, "channels": 48, "patterns": True},
+]
 EVERY_FORM = [
     pytest.param(form, id=form.name, marks=pytest.mark.skipif(form not in supported_forms(), reason=f"no {form.name}"))
     for form in FORMS
@@ -69,6 +74,17 @@ def test_the_points_and_windows_of_a_corner_stone():
     assert points.inputs[0, :17].tolist() == [0, 1, 1, 0, 0, 0, 0, 0, 3, 0, 0, 0, 0, 1, 0, 0, 0]
 
 
+def test_the_gates_keep_the_numbers_under_which_models_store_them():
+    def number(row, patterns=True):
+        code = sum({"x": 1, "o": 32}.get(cell, 0) << place for place, cell in enumerate(row))
+        return gates_for(patterns).numbers[code, row.index("?")]
+
+    rows = ["?....", ".?...", "..?..", "x?...", "x.?..", "xx?..", "?xxxx", "o?...", "?oooo"]
+    assert [number(row) for row in rows] == [number(row[::-1]) for row in rows] == [0, 1, 2, 3, 4, 11, 34, 42, 73]
+    assert [number(row, False) for row in rows] == [0, 0, 0, 1, 1, 2, 4, 5, 8]
+    assert number("x?..o") == len(gates_for(True).kinds) == 82
+
+
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize(("size", "threads"), [(3, 1), (5, 1), (8, 3), (15, 1), (22, 1)])
 @pytest.mark.parametrize("form", EVERY_FORM)
@@ -97,8 +113,9 @@ def test_the_onnx_graph_agrees_with_the_kernels(shape, size):
 
 
 @pytest.mark.parametrize("exact", [True, False])
-def test_turning_the_board_turns_the_policy_and_keeps_the_value(exact):
-    backend, planes = open_backend(random_network()[1], "cpu", exact), planes_of(9)
+@pytest.mark.parametrize("patterns", [False, True])
+def test_turning_the_board_turns_the_policy_and_keeps_the_value(exact, patterns):
+    backend, planes = open_backend(random_network(patterns=patterns)[1], "cpu", exact), planes_of(9)
     logits, values = backend(planes)
     for turn in (lambda each: np.rot90(each, axes=(2, 3)), lambda each: each[..., ::-1]):
         turned_logits, turned_values = backend(turn(planes))
@@ -174,9 +191,10 @@ def test_answers_stay_right_while_an_activation_grows_past_fixed_point(form, sig
 
 
 @pytest.mark.parametrize("larger", [{"blocks": 5}, {"channels": 48}, {"blocks": 3, "channels": 32}])
-def test_a_grown_network_gives_the_same_answers_and_all_of_it_can_learn(larger):
-    parent, model = random_network(blocks=2, channels=16)
-    architecture, planes = replace(model.architecture, **larger), torch.from_numpy(planes_of(9))
+@pytest.mark.parametrize(("before", "after"), [(False, False), (False, True), (True, True)])
+def test_a_grown_network_gives_the_same_answers_and_all_of_it_can_learn(larger, before, after):
+    parent, model = random_network(blocks=2, channels=16, patterns=before)
+    architecture, planes = replace(model.architecture, **larger, patterns=after), torch.from_numpy(planes_of(9))
     network = new_network(architecture)
     network.load_arrays(grown_weights(model, architecture, network.arrays()))
     torch.testing.assert_close(network(planes), parent(planes), rtol=0, atol=1e-5)
@@ -215,6 +233,11 @@ def test_shapes_are_checked_before_the_kernels_run():
 def test_shapes_that_a_line_network_cannot_have(shape):
     with pytest.raises(GomokuError, match=next(iter(shape))):
         Architecture(kind="lines", **shape)
+
+
+def test_only_a_line_network_has_patterns():
+    with pytest.raises(GomokuError, match="patterns needs"):
+        Architecture(kind="conv", patterns=True)
 
 
 def test_the_dense_form_holds_up_in_the_precision_of_a_gpu():

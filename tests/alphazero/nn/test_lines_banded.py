@@ -26,8 +26,9 @@ def test_it_gives_the_answers_and_gradients_of_the_dense_form(shape, size):
 
 
 @pytest.mark.parametrize("precision", [torch.bfloat16, torch.float16])
-def test_it_holds_up_under_autocast(precision):
-    network, planes = random_network()[0], torch.from_numpy(planes_of(15, count=6))
+@pytest.mark.parametrize("patterns", [False, True])
+def test_it_holds_up_under_autocast(precision, patterns):
+    network, planes = random_network(patterns=patterns)[0], torch.from_numpy(planes_of(15, count=6))
     exact = answers_and_gradients(network, network.dense, planes)
     rough = answers_and_gradients(network, network.banded, planes, precision)
     for answer, expected in zip(rough[:2], exact[:2], strict=True):
@@ -36,12 +37,13 @@ def test_it_holds_up_under_autocast(precision):
         assert torch.cosine_similarity(gradient.flatten(), expected.flatten(), 0) > 0.99
 
 
-def test_a_network_in_half_precision_plays_and_can_learn_afterwards():
-    network, planes = random_network()[0], torch.from_numpy(planes_of(11, count=3))
+@pytest.mark.parametrize(("size", "patterns"), [(11, False), (12, True)])
+def test_a_network_in_half_precision_plays_and_can_learn_afterwards(size, patterns):
+    network, planes = random_network(patterns=patterns)[0], torch.from_numpy(planes_of(size, count=3))
     expected = network.dense(planes)
     with torch.inference_mode():
         torch.testing.assert_close(network.half().banded(planes), expected, rtol=0.01, atol=0.02)
-    network = random_network()[0].half()
+    network = random_network(patterns=patterns)[0].half()
     assert all(each.isfinite().all() for each in answers_and_gradients(network, network.banded, planes))
 
 
@@ -55,3 +57,9 @@ def test_off_the_cpu_no_step_depends_on_the_data_and_most_arithmetic_is_spared()
         flops.append(counter.get_total_flops())
     assert flops[0] < flops[1] / 4
     assert network.fused_gradients(planes, planes, planes, 1.0) is None
+
+
+def test_no_step_depends_on_the_data_with_patterns_either():
+    network = random_network(patterns=True)[0].to("meta")
+    planes = torch.zeros((4, 32, 15, 15), dtype=torch.uint8, device="meta")
+    assert answers_and_gradients(network, network.forward, planes)[0].shape == (4, 225)

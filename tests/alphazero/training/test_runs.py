@@ -272,6 +272,22 @@ def test_init_grows_a_line_network_but_does_not_shrink_one(tmp_path, capsys):
     assert "has network.blocks = 2" in error_of(capsys)
 
 
+def test_init_adds_patterns_but_does_not_take_them_away(tmp_path, capsys):
+    train(tmp_path / "a")
+    assert train(tmp_path / "b", "network.patterns=true", more=["--init", str(tmp_path / "a")]) == 0
+    assert load_model(tmp_path / "b").architecture.patterns
+    assert train(tmp_path / "c", "network.patterns=false", more=["--init", str(tmp_path / "b")]) == 1
+    assert "has network.patterns = true" in error_of(capsys)
+
+
+def test_a_run_resumes_by_its_command_after_its_parent_has_gained_patterns(tmp_path):
+    train(tmp_path / "a")
+    train(tmp_path / "b", "network.patterns=true")
+    for parent in "ab":
+        assert train(tmp_path / "c", more=["--init", str(tmp_path / parent)]) == 0
+    assert not load_model(tmp_path / "c").architecture.patterns
+
+
 def test_a_larger_network_learns_from_an_earlier_runs_replay(tmp_path):
     train(tmp_path / "a")
     train(tmp_path / "b", f"teacher.replay={tmp_path / 'a'}", "network.blocks=2", "teacher.steps=9", "run.steps=9")
