@@ -125,7 +125,8 @@ def test_analysis_goes_on_to_the_shorter_win(rig):
     session.study.live = True
     rig.until(lambda: (known := session.study.analyses.get(game.position)) and 0 < (known.best.win_in or 0) <= 13)
     best = session.study.analyses[game.position].best
-    assert (game.position.name(best.move), verdict(best)) == ("j9", "wins in 7")
+    assert game.position.name(best.move) in ("j9", "l9")  # The same two fours, in either order.
+    assert verdict(best) == "wins in 7"
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the mock engine needs fcntl")
