@@ -15,6 +15,9 @@ from alphazero.nn.lines.points import INPUT_BYTES
 from alphazero.nn.lines.product import packing_order
 from gomoku.features import OPPONENT, OWN
 
+_SENT_SCALE = 6
+"""The most of its gates' scale that a channel takes on before it is sent. Without patterns, gates seldom pass it."""
+
 
 class Packed(NamedTuple):
     """`Weights` in vectors. Matrices are `[panel, input]`, and an axis of `2 C` is padded in each half."""
@@ -95,9 +98,13 @@ def in_fixed_point(weights: Packed) -> Packed | None:
     scales = 1.001 * np.abs(weights.gates).max(2, keepdims=True) + 1e-6
     layers, biases = weights.layers.copy(), aligned_zeros(*weights.biases.shape)
     biases[...] = weights.biases
-    layers[: 2 * weights.blocks : 2] *= scales
-    biases[: weights.blocks] *= scales[:, :, 0]
-    limit = 2 ** (15 - MATRIX_BITS) - 0.001
+    # The gates of rare patterns grow so large that the messages would overflow. The rest of their scale passes through
+    # the ReLU into the layer that hears.
+    limit, sending = 2 ** (15 - MATRIX_BITS) - 0.001, layers[: 2 * weights.blocks : 2]
+    early = np.minimum(scales, limit / np.maximum(limit / _SENT_SCALE, 1.001 * np.abs(sending).max(2, keepdims=True)))
+    sending *= early
+    biases[: weights.blocks] *= early[:, :, 0]
+    layers[1 : 2 * weights.blocks : 2] *= (scales / early).reshape(weights.blocks, 1, -1, 1)
     if not all(np.abs(array).max() < limit for array in (weights.stem, layers, biases / LARGEST)):
         return None
     return weights._replace(

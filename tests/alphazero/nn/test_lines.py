@@ -145,6 +145,19 @@ def test_fixed_point_is_close_to_floats(shape, size, form):
     np.testing.assert_allclose(values, exact_values, atol=0.1)
 
 
+@pytest.mark.parametrize("form", FIXED_FORMS)
+@pytest.mark.parametrize("patterns", [False, True])
+def test_a_few_large_gates_stay_in_fixed_point(patterns, form):
+    model, planes = random_network(blocks=2, channels=48, patterns=patterns)[1], planes_of(15, count=40)
+    layers, gates = model.weights["layers"], model.weights["gates"].reshape(2, -1, 48)
+    for block, channel in [(0, 5), (1, 40)]:
+        gates[block, -2, channel], layers[2 * block, 0, channel] = 20, 1
+    (logits, values), exact = LineBackend(model, form=form)(planes), LineBackend(model, True, form)(planes)
+    assert (logits != exact.logits).any(1).mean() > 0.5
+    np.testing.assert_allclose(logits, exact.logits, atol=0.1)
+    np.testing.assert_allclose(values, exact.values, atol=0.03)
+
+
 @pytest.mark.parametrize(("name", "factor"), [("stem", 20), ("layers", 40), ("biases", 1e4), ("gates", 1e3)])
 @pytest.mark.parametrize("form", FIXED_FORMS)
 def test_weights_beyond_fixed_point_run_in_floats(name, factor, form):
