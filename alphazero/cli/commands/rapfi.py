@@ -15,7 +15,7 @@ def command(
     out: Annotated[Path | None, Option(help="Keep the matches in this folder, and resume from it.")] = None,
     concurrency: Annotated[int | None, Option(help="Games at a time.", show_default="one a core")] = None,
 ) -> None:
-    """Measure a network against Rapfi, and print the table. It takes about four core-hours of an idle machine."""
+    """Measure a network against Rapfi, and print the table. It takes about three core-hours of an idle machine."""
     from alphazero.cli.match_progress import MatchProgress
     from alphazero.studies.rapfi import HEADER, TRIALS, play_trial
 
