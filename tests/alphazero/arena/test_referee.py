@@ -68,11 +68,9 @@ def test_odds_of_time(play):
 def test_a_move_past_its_own_limit_loses_only_under_a_margin(play, monkeypatch):
     ticks = iter(range(10**6))
     monkeypatch.setattr("alphazero.arena.referee.perf_counter", lambda: next(ticks))
-    assert [play("random:time=0.5", "random", margin=each).players[0].overruns for each in (None, 0.6, 0.4)] == [
-        0,
-        0,
-        2,
-    ]
+    # In one thread, or each game would also be charged the other's readings of the clock.
+    results = [play("random:time=0.5", "random", margin=each, concurrency=1) for each in (None, 0.6, 0.4)]
+    assert [result.players[0].overruns for result in results] == [0, 0, 2]
 
 
 def test_a_search_on_a_clock_takes_longer_in_doubt_and_never_overruns(play):
