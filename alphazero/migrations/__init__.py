@@ -1,0 +1,1 @@
+"""All code that reads an older stored format: one module for each kind of stored data."""
