@@ -172,6 +172,9 @@ class ReplayConfig:
     start: int = 500
     """Positions to wait for before the first step; also the smallest window."""
 
+    keep_all: bool = False
+    """Keep every game in the run folder, also those that have left the window."""
+
     def __post_init__(self) -> None:
         check_types(self)
         require_range(self, 1, 10**9, "window")
@@ -260,7 +263,13 @@ class GatingConfig:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class TeacherConfig:
-    """Games from elsewhere that a new run starts with. Self-play displaces them as it goes on."""
+    """What a run learns from besides its own search: another model's answers, or games from elsewhere. A new run
+    starts with those games, and self-play displaces them as it goes on."""
+
+    model: str = ""
+    """A model file or run folder, or `net` for the shipped network. Its raw policy and value replace the targets of
+    every position that the learner samples. So any model can teach any other, with no earlier run: the student plays
+    the games and the teacher labels them."""
 
     records: str = ""
     """A file or folder of game records. The moves played are the policy's targets."""
@@ -269,7 +278,8 @@ class TeacherConfig:
     """An earlier run's folder, whose replay data any shape of network can learn from."""
 
     steps: int = 1000
-    """Steps on those games before self-play begins. Set `run.steps` to the same to learn from them alone."""
+    """Learning steps on the games of `records` or `replay` before self-play begins. Set `run.steps` to the same to
+    learn from them alone."""
 
     def __post_init__(self) -> None:
         check_types(self)
