@@ -32,6 +32,9 @@ NORM_EPSILON = 1e-5
 SEARCH_AIDS = ("forced_moves", "vcf_nodes", "near", "proofs", "transpositions")
 """The search settings that a model carries from its training into play."""
 
+_MOST_HEADS = 64
+_TAKEN_NAMES = ("logits", "scores", "policy", "value", "planes")
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Architecture:
@@ -64,6 +67,13 @@ class Architecture:
     """`lines`: a gate for each pattern of stones in a window and each place in it, not only for each number of stones.
     See [methods.md](methods.md#networks)."""
 
+    point_heads: tuple[str, ...] = ()
+    """`lines` and `conv`: the names of further outputs that have a number for each point of the board, as the policy
+    has. They serve as auxiliary targets in training, and play does not compute them."""
+
+    board_heads: tuple[str, ...] = ()
+    """`lines` and `conv`: the names of further outputs that have one number for the whole board, as the value has."""
+
     def __str__(self) -> str:
         if KINDS[self.kind].registered:
             return ", ".join([self.kind, *(f"{name} = {value}" for name, value in self.options.items())])
@@ -81,6 +91,13 @@ class Architecture:
         )
         require(kind.squeezes or not self.squeeze, 'squeeze needs kind = "conv"')
         require(kind.has_patterns or not self.patterns, 'patterns needs kind = "lines"')
+        heads = self.point_heads + self.board_heads
+        require(not (kind.registered and heads), "your own network names its heads in the dict that it returns")
+        require(len(heads) <= _MOST_HEADS, f"a network has at most {_MOST_HEADS} further heads, got {len(heads)}")
+        for name in heads:
+            require(name.isidentifier(), f"a head's name must be a Python name, such as moves_left, got {name!r}")
+            require(name not in _TAKEN_NAMES, f"a head cannot be called {name!r}: the name is taken")
+            require(heads.count(name) == 1, f"two heads are called {name!r}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,12 +148,9 @@ class Model:
     def save(self, path: str | Path) -> None:
         """Write the model as one safetensors file."""
         require(all_finite(self.weights), f"{path} was not written: the model's weights are not finite")
-        architecture = {name: value for name, value in asdict(self.architecture).items() if value != {}}
-        if not self.architecture.patterns:  # So that the first release can read it.
-            del architecture["patterns"]
         header = {
             "features_version": FEATURES_VERSION,
-            "architecture": architecture,
+            "architecture": asdict(self.architecture),
             "search": self.search,
             "trained": self.trained,
         }

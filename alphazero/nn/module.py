@@ -1,5 +1,6 @@
 """What every kind of PyTorch network has in common."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import torch
@@ -26,6 +27,14 @@ class Network(nn.Module):
 
     threads = 1
     """The cores among which a network with kernels of its own shares a batch."""
+
+    def outputs(self, planes: Tensor) -> dict[str, Tensor]:
+        """Return every output by name: `logits` `[B, H * W]`, `scores` `[B]`, and those of any further heads."""
+        return dict(self(planes)._asdict())
+
+    def own_losses(self, outputs: Mapping[str, Tensor], batch: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        """Return the scalar terms that the network itself adds to the loss. Only a user's module has any."""
+        return {}
 
     def fused_gradients(self, planes: Tensor, policy: Tensor, values: Tensor, value_weight: float) -> Tensor | None:
         """Set each `grad` to that of `policy_loss + value_weight * value_loss`, and return the two mean losses.

@@ -70,17 +70,24 @@ class RegisteredNetwork(Network):
         outputs = self._named_outputs(planes.float())
         return Outputs(outputs["logits"], outputs["scores"])
 
+    def outputs(self, planes: Tensor) -> dict[str, Tensor]:
+        return self._named_outputs(planes.float())
+
+    def own_losses(self, outputs: Mapping[str, Tensor], batch: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        if not (losses := getattr(self.module, "losses", None)):
+            return {}
+        with self._blamed("in losses"):
+            terms = losses(dict(outputs), {**batch, "planes": batch["planes"].float()})
+            require(isinstance(terms, Mapping), "it must return a dict of names and scalar tensors")
+            for name, term in terms.items():
+                require(name not in _TAKEN_TERMS, f"the name {name!r} is taken")
+                _require_shape(name, term, ())
+        return dict(terms)
+
     def outputs_and_terms(self, planes: Tensor, policy: Tensor, values: Tensor) -> tuple[Outputs, dict[str, Tensor]]:
-        planes = planes.float()
-        outputs, terms = self._named_outputs(planes), {}
-        if losses := getattr(self.module, "losses", None):
-            with self._blamed("in losses"):
-                terms = losses(outputs, {"planes": planes, "policy": policy, "value": values})
-                require(isinstance(terms, Mapping), "it must return a dict of names and scalar tensors")
-                for name, term in terms.items():
-                    require(name not in _TAKEN_TERMS, f"the name {name!r} is taken")
-                    _require_shape(name, term, ())
-        return Outputs(outputs["logits"], outputs["scores"]), dict(terms)
+        outputs = self.outputs(planes)
+        terms = self.own_losses(outputs, {"planes": planes, "policy": policy, "value": values})
+        return Outputs(outputs["logits"], outputs["scores"]), terms
 
     def rehearse(self, size: int) -> None:
         planes = torch.zeros(3, self._planes, size, size, device=next(self.parameters()).device)

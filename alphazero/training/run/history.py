@@ -39,7 +39,7 @@ def stored_settings(config: Config) -> dict[str, Any]:
 def changes_since(checkpoint: Checkpoint, config: Config, path: Path) -> Changes:
     """Refuse a config that contradicts the run at `path`, and return its other differences."""
     old, changes = checkpoint.header.get("settings") or _inferred_settings(checkpoint, path), {}
-    old = {"network.patterns": False} | old
+    old = {"network.patterns": False, "network.point_heads": [], "network.board_heads": []} | old
     for key, value in stored_settings(config).items():
         if value == old.get(key, value) or key == "run.minutes":
             continue
@@ -68,7 +68,8 @@ def _inferred_settings(checkpoint: Checkpoint, path: Path) -> dict[str, Any]:
         for key, value in game.items():
             settings[f"game.{key}"] = value if key == "connect" else value[0] if len(value) == 1 else list(value)
     with suppress(GomokuError):
-        settings |= {f"network.{key}": value for key, value in asdict(load_model(path).architecture).items()}
+        network = json.loads(json.dumps(asdict(load_model(path).architecture)))
+        settings |= {f"network.{key}": value for key, value in network.items()}
     parts = {name.rpartition("/")[2] for name in checkpoint.arrays if name.startswith("learner/optimiser/")}
     if "momentum_buffer" in parts:
         settings["learner.optimiser"] = "muon" if "exp_avg" in parts else "sgd"
