@@ -1,11 +1,11 @@
-"""The folder that a match saves itself in, resumes from and grows in."""
+"""The folder in which a match is saved, so that it can resume, or grow by more games and players."""
 
 import json
 import os
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,32 +13,29 @@ from filelock import FileLock, Timeout
 
 from alphazero.arena.curve import write_curve
 from alphazero.arena.games import PlayedGame
+from alphazero.arena.identity import Identity, differences
 from alphazero.arena.journal import DAMAGE, annotated, encode, read_journal
+from alphazero.arena.roster import Entrant, with_model
 from alphazero.arena.standings import MatchResult
 from alphazero.arena.tables import format_csv, format_json, format_text
-from alphazero.arena.terms import Terms
+from alphazero.migrations.matches import upgrade_header, version_1_sgf
+from alphazero.nn.model import model_path
 from gomoku import Point
 from gomoku.errors import GomokuError
 from gomoku.files import set_aside, write_atomically
 from gomoku.position import Position
-from gomoku.records import GameRecord, format_games, format_moves, parse_moves
+from gomoku.records import format_games, format_moves, parse_moves
 from gomoku.rules import check_game
 
-VERSION = 2
+VERSION = 3
 _TABLES = {
     "results.txt": (format_text, rb"(Unfinished: )?[\d,]+ games? of \w+ on \d+x\d+, "),
     "results.csv": (format_csv, rb"name,games,wins,draws,losses,forfeits,score,"),
     "results.json": (format_json, rb'\{"version": \d+, "games": \d+, "size": '),
 }
-"""For each file, its writer and how it begins."""
+"""For each file of results, its writer, and a pattern that tells our own file from a user's."""
 
 _GAME_START = re.compile(rb"^(?=\(;FF)", re.MULTILINE)
-_VERSION_1_DEFAULTS: dict[str, dict[str, float]] = {
-    "engine": {"memory": 32},
-    "net": {"c_puct": 0.65, "fpu_reduction": 0.25, "policy_temperature": 1.4},
-}
-
-Identity = dict[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,9 +62,11 @@ def read_header(folder: Path) -> MatchHeader:
     try:
         saved = json.loads(path.read_bytes())
         if (version := saved.pop("version")) <= VERSION:
-            saved = _from_version_1(saved) if version == 1 else saved
+            saved = upgrade_header(saved, version)
             check_game(saved["size"], saved["rule"], saved["connect"])
             players = {str(player["name"]): dict(player) for player in saved.pop("players")}
+            if not all(isinstance(player.get("defaults", {}), dict) for player in players.values()):
+                raise TypeError
             openings = [parse_moves(text, saved["size"]) for text in saved.pop("openings")]
             return MatchHeader(saved, players, openings)
     except DAMAGE:
@@ -76,22 +75,25 @@ def read_header(folder: Path) -> MatchHeader:
 
 
 def read_saved_games(folder: Path, header: MatchHeader) -> tuple[list[PlayedGame], int]:
-    """Return what `read_journal` does. A match may be under way in the folder."""
+    """Return the games, and the length of an incomplete last line. A match may be under way in the folder."""
     path = folder / "games.jsonl"
     return read_journal(path, header.empty, header.settings.get("opening_rule")) if path.exists() else ([], 0)
 
 
 class MatchFolder:
-    """`match.json` says what is played and `games.jsonl` what was; the other files are made from those two."""
+    """A match's folder, locked inside a `with` block.
+
+    `match.json` holds the settings and `games.jsonl` the games. The tables and `games.sgf` are made from those two.
+    """
 
     header: MatchHeader
-    """From `begin` on. It includes the players and openings that were saved."""
+    """Set by `begin`. It includes the players and openings that were saved."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self._saved: MatchHeader | None = None
         self.games: list[PlayedGame] = []
-        """All that the folder holds, whether or not this call asks for them."""
+        """All games in the folder, whether or not the present match asks for them."""
         self._lock = FileLock(path / "match.lock")
 
     def __enter__(self) -> Self:
@@ -112,9 +114,18 @@ class MatchFolder:
     def __exit__(self, *_: object) -> None:
         self._lock.release()
 
-    def saved_player(self, name: str) -> Identity:
-        """Return what the folder knew of a player when it was entered."""
-        return self._saved.players.get(name, {}) if self._saved else {}
+    def with_saved_network(self, entrant: Entrant) -> Entrant:
+        """Give a player of the shipped network the folder's copy, if the program has shipped another one since."""
+        saved = self._saved.players.get(entrant.spec.name, {}) if self._saved else {}
+        if entrant.shipped and saved.get("model") != entrant.model_digest:
+            copy = self._network_path(str(saved.get("model")))
+            return with_model(entrant.spec, copy) if copy.is_file() else entrant
+        return entrant
+
+    def copy_shipped_network(self, entrants: Collection[Entrant]) -> None:
+        """Keep a copy of the shipped network if a player uses it, so that the match can grow after an upgrade."""
+        if digest := next((entrant.model_digest for entrant in entrants if entrant.shipped), None):
+            write_atomically(self._network_path(digest), model_path(None).read_bytes())
 
     def begin(self, wanted: MatchHeader) -> None:
         """Resume the saved match, if there is one; raise `GomokuError` if it is not the one that is wanted."""
@@ -131,9 +142,9 @@ class MatchFolder:
 
     def add_game(self, game: PlayedGame) -> None:
         """Save a game that has just ended."""
-        _append(self.path / "games.jsonl", encode(game))
+        _append(self.path / "games.jsonl", encode(game).encode())
         self.games.append(game)
-        _append(self.path / "games.sgf", format_games([annotated(game)], "sgf"))
+        _append(self.path / "games.sgf", _sgf(game))
 
     def write_result(self, result: MatchResult) -> None:
         """Write the tables, and every game: the result's in its order, and then any others."""
@@ -145,12 +156,16 @@ class MatchFolder:
         self._write_games({game.fixture: game for game in (*result.games, *self.games)}.values())
         write_curve(self.path / "curve.png", result)
 
+    def _network_path(self, digest: str) -> Path:
+        return self.path / f"net-{digest.removeprefix('sha256:')}.safetensors"
+
     def _write_games(self, games: Collection[PlayedGame]) -> None:
         """Write `games.sgf` afresh. One that holds anything but these games, such as a user's comments, is kept."""
-        path, texts = self.path / "games.sgf", [_sgf(annotated(game)) for game in games]
+        path, texts = self.path / "games.sgf", [_sgf(game) for game in games]
         *whole, last = _GAME_START.split(path.read_bytes()) if path.is_file() else [b""]
-        strange = {*whole, b"" if any(text.startswith(last) for text in texts) else last} - {b"", *texts}
-        if strange and strange - {_sgf(replace(game.record)) for game in games}:  # Version 1 wrote no notes.
+        cut_short = any(text.startswith(last) for text in texts)
+        foreign = {*whole, b"" if cut_short else last} - {b"", *texts}
+        if foreign and foreign - version_1_sgf(game.record for game in games):
             set_aside(path)
         if texts:
             write_atomically(path, b"".join(texts))
@@ -160,7 +175,7 @@ class MatchFolder:
         if self.path.exists() and not self.path.is_dir():
             raise GomokuError(f"{self.path} is a file; a match is saved in a folder")
         lock = self.path / "match.lock"
-        if lock.exists() and lock.stat().st_size:  # Taking it would empty it.
+        if lock.exists() and lock.stat().st_size:  # Taking the lock would empty the file.
             raise GomokuError(f"{lock} is another program's; move it, or choose another folder")
         if (self.path / "match.json").exists():
             read_header(self.path)
@@ -170,56 +185,57 @@ class MatchFolder:
                 raise GomokuError(f"{self.path} holds a {name} but no match.json; choose another folder")
 
     def _resume(self, saved: MatchHeader) -> None:
-        if difference := _difference(saved, self.header):
-            raise GomokuError(f"{self.path} holds another match: {difference}; choose another folder")
-        players = saved.players | {name: saved.players.get(name, {}) | new for name, new in self.header.players.items()}
-        self.header = replace(saved, players=players)
+        if refusal := _refusal(saved, self.header):
+            raise GomokuError(f"{self.path} holds another match: {refusal}")
+        self.header = replace(saved, players=saved.players | self.header.players)
         self.games, cut_short = read_saved_games(self.path, saved)
         journal = self.path / "games.jsonl"
-        if cut_short:  # Its game is played again.
+        if cut_short:  # The game of the incomplete line is played again.
             os.truncate(journal, journal.stat().st_size - cut_short)
         elif self.games and not journal.read_bytes().endswith(b"\n"):
-            _append(journal, "\n")
+            _append(journal, b"\n")
         self._write_games(self.games)  # A crash may have cut the last one short.
 
 
-def _from_version_1(saved: dict[str, Any]) -> dict[str, Any]:
-    """Version 1 had no terms, did not know its engines' programs, and had other defaults."""
-    for player in saved["players"]:
-        if player["kind"] in _VERSION_1_DEFAULTS:
-            player["defaults"] = _VERSION_1_DEFAULTS[player["kind"]]
-    return saved | {field.name: None for field in fields(Terms)}
-
-
-def _difference(saved: MatchHeader, wanted: MatchHeader) -> str | None:
-    """Name the first thing that is not as it was saved. Players may come and go, but not change."""
+def _refusal(saved: MatchHeader, wanted: MatchHeader) -> str | None:
+    """Name the first thing that is not as it was saved, and the way on. Players may come and go, but not change."""
     for key, value in json.loads(json.dumps(wanted.settings)).items():
-        if saved.settings.get(key) != value:
-            return f"its {key.replace('_', ' ')} is {_shown(saved.settings, key)}, not {_shown({key: value}, key)}"
+        if (before := saved.settings.get(key)) != value:
+            return f"its {key.replace('_', ' ')} is {_shown(before)}, not {_shown(value)}; choose another folder"
     if saved.players.keys().isdisjoint(wanted.players):
-        return f"its players are {', '.join(saved.players)}"
+        return f"its players are {', '.join(saved.players)}; choose another folder"
     for name, new in wanted.players.items():
-        old = saved.players.get(name, new)
-        for key in old | new:
-            unknown_then = key == "defaults" or (key in ("program", "model") and key not in old)
-            if old.get(key) != new.get(key) and not unknown_then:
-                return f"the {key} of {name} is {_shown(old, key)}, not {_shown(new, key)}"
+        if changes := differences(saved.players.get(name, new), new):
+            key, (before, after) = next(iter(changes.items()))
+            advice = _advice(changes, saved.players[name], new)
+            return f"the {key} of {name} is {_shown(before)}, not {_shown(after)}; {advice}"
     return None
 
 
-def _shown(settings: Mapping[str, Any], key: str) -> object:
-    return "unset" if settings.get(key) is None else settings[key]
+def _advice(changes: dict[str, tuple[Any, Any]], old: Identity, new: Identity) -> str:
+    """Say how to go on with a player that has changed."""
+    elsewhere = "play on in another folder, with a new name= for it, and give both folders to `gomoku-zero rate`"
+    if new["kind"] != "level" and changes.keys() <= old.get("defaults", {}).keys():
+        options = ",".join(f"{key}={before}" for key, (before, _) in changes.items())
+        return f"add {options} to the player and keep its name with name=, or {elsewhere}"
+    if "model" in changes and "model" in old and "model" in new:
+        return f"give the player its old network with model= and keep its name with name=, or {elsewhere}"
+    return elsewhere
 
 
-def _sgf(record: GameRecord) -> bytes:
-    return format_games([record], "sgf").encode(errors="replace")
+def _shown(value: object) -> object:
+    return "unset" if value is None else value
 
 
-def _append(path: Path, text: str) -> None:
+def _sgf(game: PlayedGame) -> bytes:
+    return format_games([annotated(game)], "sgf").encode(errors="replace")
+
+
+def _append(path: Path, data: bytes) -> None:
     size = path.stat().st_size if path.exists() else 0
     try:
         with path.open("ab") as file:
-            file.write(text.encode(errors="replace"))
+            file.write(data)
             file.flush()
             os.fsync(file.fileno())
     except OSError as error:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from alphazero.arena.games import MoveNote, PlayedGame
+from alphazero.migrations.matches import upgrade_game
 from gomoku.errors import GomokuError
 from gomoku.position import Position
 from gomoku.procedures import TITLES, Procedure
@@ -14,13 +15,13 @@ from gomoku.records import GameRecord, format_moves, parse_moves
 from gomoku.rules import COLOURS
 
 DAMAGE = (ValueError, KeyError, TypeError, AttributeError, RecursionError, OverflowError)
-"""What reading JSON of the wrong shape raises."""
+"""The errors that come from reading JSON of the wrong shape."""
 
 _LINE_START = b'{"round": '
 
 
 def encode(game: PlayedGame) -> str:
-    """Return a game's line."""
+    """Return a game's line of `games.jsonl`."""
     record = game.record
     line = {
         "round": game.round,
@@ -45,7 +46,7 @@ def read_journal(path: Path, empty: Position, opening_rule: str | None) -> tuple
         for number, line in enumerate(file, 1):
             try:
                 if line.strip():
-                    games.append(_decode(json.loads(line), empty, opening_rule))
+                    games.append(_decode(upgrade_game(json.loads(line)), empty, opening_rule))
             except DAMAGE:
                 if line.endswith(b"\n") or not _LINE_START.startswith(line[: len(_LINE_START)].rstrip(b"\0")):
                     raise GomokuError(f"{path}, line {number}: damaged; delete it to replay that game") from None
@@ -68,7 +69,6 @@ def annotated(game: PlayedGame) -> GameRecord:
 
 
 def _decode(line: dict[str, Any], empty: Position, opening_rule: str | None) -> PlayedGame:
-    """Lines of version 1 lack `adjudicated`, `decisions` and `notes`."""
     seconds = {colour: _seconds(line["seconds"][colour]) for colour in COLOURS}
     if line["result"] not in (*COLOURS, "draw") or line["black"] == line["white"]:
         raise ValueError(line)
@@ -80,7 +80,7 @@ def _decode(line: dict[str, Any], empty: Position, opening_rule: str | None) -> 
         black=str(line["black"]),
         white=str(line["white"]),
         result=line["result"],
-        reason=str(line["forfeit"] or line.get("adjudicated") or ""),
+        reason=str(line["forfeit"] or line["adjudicated"] or ""),
     )
     return PlayedGame(
         record=record,
@@ -88,7 +88,7 @@ def _decode(line: dict[str, Any], empty: Position, opening_rule: str | None) -> 
         opening_plies=max(0, operator.index(line["opening_plies"])),
         forfeit=bool(line["forfeit"]),
         seconds=seconds,
-        notes=tuple(map(_note, line.get("notes", ()))),
+        notes=tuple(map(_note, line["notes"])),
         procedure=Procedure.parse(opening_rule, empty, line["decisions"]) if opening_rule else None,
     )
 

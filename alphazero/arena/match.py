@@ -8,9 +8,10 @@ from pathlib import Path
 
 from alphazero.arena.folder import MatchFolder, MatchHeader
 from alphazero.arena.games import Fixture, PlayedGame, course_of, schedule
+from alphazero.arena.identity import identify
 from alphazero.arena.openings import MAX_OPENINGS, Opening, generate_openings, shape_of
 from alphazero.arena.referee import Stop, engine_of
-from alphazero.arena.roster import OBJECT, identify, read_roster, with_saved_defaults, with_saved_network
+from alphazero.arena.roster import OBJECT, Entrant, read_roster
 from alphazero.arena.sprt import Sprt
 from alphazero.arena.standings import MatchResult, summarise
 from alphazero.arena.terms import DEFAULT_MARGIN, Terms, read_clocks
@@ -83,32 +84,33 @@ def play_match(
         Procedure.begin(opening_rule, empty)
         require(openings is None, "under an opening rule the players make the openings; give the rule or the openings")
     given = None if openings is None else _read_book(openings, board, encoding)
-    _try_out(roster, board, opening_rule)
-    if any(spec.kind == OBJECT for spec in roster.values()):
+    specs = [entrant.spec for entrant in roster.values()]
+    _try_out(specs, board, opening_rule)
+    if any(spec.kind == OBJECT for spec in specs):
         require(concurrency in (None, 1), f"a Player object plays in one thread; got concurrency={concurrency}")
         concurrency = 1
-    concurrency = concurrency or max(1, cores() // max(spec.options.get("threads", 1) for spec in roster.values()))
+    concurrency = concurrency or max(1, cores() // max(spec.options.get("threads", 1) for spec in specs))
 
     with ExitStack() as stack:
         folder = None
         if out is not None:
             folder = stack.enter_context(MatchFolder(Path(out)))
-            roster = {name: with_saved_network(spec, folder.saved_player(name)) for name, spec in roster.items()}
+            roster = {name: folder.with_saved_network(entrant) for name, entrant in roster.items()}
             folder.begin(_header(roster, clocks, terms, empty, given, seed))
-            roster = {name: with_saved_defaults(spec, folder.saved_player(name)) for name, spec in roster.items()}
         saved = folder.header.openings if folder else []
         book = [] if opening_rule else given or _extend_book(saved, games // 2, board, seed, concurrency)
         if logs := None if log is None else Path(log):
             logs.mkdir(parents=True, exist_ok=True)
         if folder:
+            folder.copy_shipped_network(roster.values())
             folder.write_header(book)
             ledger.add(*folder.games)
             stack.callback(_write_result, folder, ledger, names)
         progress(len(ledger.games), total, None)
         waiting = [] if ledger.finished else [fixture for fixture in fixtures if fixture not in ledger.games]
-        plan = MatchPlan(players=roster, clocks=clocks, openings=book, terms=terms, seed=seed, batch=batch, log=logs)
-        playing = play_fixtures(waiting, plan, board, concurrency)
-        for game in stack.enter_context(closing(playing)):
+        playing = {name: entrant.spec for name, entrant in roster.items()}
+        plan = MatchPlan(players=playing, clocks=clocks, openings=book, terms=terms, seed=seed, batch=batch, log=logs)
+        for game in stack.enter_context(closing(play_fixtures(waiting, plan, board, concurrency))):
             if game:
                 if folder:
                     folder.add_game(game)
@@ -174,9 +176,9 @@ def _check_counts(games: int, checkpoints: int, concurrency: int | None, batch: 
             raise GomokuError(f"{name} must be from 1 to {MAX_CONCURRENCY}, got {value}")
 
 
-def _try_out(roster: Mapping[str, PlayerSpec], board: Board, opening_rule: str | None) -> None:
+def _try_out(specs: Sequence[PlayerSpec], board: Board, opening_rule: str | None) -> None:
     """Refuse now a player that cannot play at all, and compile what the players need before any clock runs."""
-    for name, spec in roster.items():
+    for spec in specs:
         try:
             built = nullcontext(spec.options["player"]) if spec.kind == OBJECT else make_player(spec)
             with built as player, suppress(EngineError):  # An engine's faults cost it games instead.
@@ -186,7 +188,7 @@ def _try_out(roster: Mapping[str, PlayerSpec], board: Board, opening_rule: str |
                     )
                 player.prepare(board)
         except GomokuError as error:
-            raise GomokuError(f"{name}: {error}" if name != spec.text else str(error)) from None
+            raise GomokuError(f"{spec.name}: {error}" if spec.name != spec.text else str(error)) from None
 
 
 def _read_book(
@@ -217,7 +219,7 @@ def _extend_book(saved: list[Opening], count: int, board: Board, seed: int, conc
 
 
 def _header(
-    roster: Mapping[str, PlayerSpec],
+    roster: Mapping[str, Entrant],
     clocks: Mapping[str, Clock],
     terms: Terms,
     empty: Position,
@@ -227,7 +229,7 @@ def _header(
     """Return what a resumed match must share with the saved one."""
     book = "sha256:" + sha256(repr(given).encode()).hexdigest()[:16] if given else "generated"
     settings = {"size": empty.size, "rule": empty.rule, "connect": empty.connect, "seed": seed, "opening_set": book}
-    players = {name: identify(spec) for name, spec in roster.items()}
+    players = {name: identify(entrant) for name, entrant in roster.items()}
     for name, clock in clocks.items():
         players[name]["clock"] = str(clock)
     return MatchHeader(settings | asdict(terms), players, [])

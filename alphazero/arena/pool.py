@@ -8,9 +8,10 @@ from dataclasses import replace
 from itertools import count, takewhile
 from pathlib import Path
 
-from alphazero.arena.folder import Identity, read_header, read_saved_games
+from alphazero.arena.folder import read_header, read_saved_games
 from alphazero.arena.game_files import read_results
 from alphazero.arena.games import ON_TIME, PlayedGame
+from alphazero.arena.identity import Identity, differences
 from alphazero.arena.standings import MatchResult, summarise
 from alphazero.system.text import counted
 from gomoku.errors import GomokuError, require, unknown
@@ -97,7 +98,7 @@ class _Pool:
         games = read_saved_games(folder, header)[0]
         played = {name for game in games for name in game.fixture[1:]}
         for name, identity in header.players.items():
-            if name in played and self._identities.setdefault(name, identity) != identity:
+            if name in played and differences(self._identities.setdefault(name, identity), identity):
                 self.changed[name] = None
         self.last_player = self.last_player or next((name for name in reversed(header.players) if name in played), "")
         return games

@@ -2,97 +2,71 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from hashlib import file_digest, sha256
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from hashlib import sha256
 from pathlib import Path
-from typing import Any
 
-from alphazero.nn.model import SHIPPED, Model, checkpoints, load_model, model_path
+from alphazero.nn import model as model_file
+from alphazero.nn.model import checkpoints, load_model, model_path
 from alphazero.players.base import Player
-from alphazero.players.engine.process import split_command
 from alphazero.players.spec import KINDS, PlayerSpec, parse_player
+from alphazero.system.storage import read_arrays
 from gomoku.errors import GomokuError
 
 MAX_PLAYERS = 100
 NETWORKS = ("net", "policy")
-"""The kinds of which one player serves many games at once."""
+"""The kinds of player of which one instance can play many games at once."""
 
 _WITH_MODEL = (*NETWORKS, "level")
 OBJECT = "object"
 """The kind of a player that its caller has built; the option `player` holds it."""
 
-_PROGRAM_PARTS = (".py", ".sh", ".js", ".jar", ".exe", ".bin", ".onnx", ".safetensors", ".toml")
 _PATH = re.compile(r"(?:[A-Za-z]:)?[^:]*[\\/]")
 
 
-def read_roster(entries: Sequence[str | Path | Player], each_run: int) -> dict[str, PlayerSpec]:
-    """Return the players by name, in the order given, with each network's `model` option loaded.
+@dataclass(frozen=True, slots=True)
+class Entrant:
+    """A player of a match. If it has a network, its spec's `model` option is the loaded model."""
 
-    A run folder stands for up to `each_run` of its checkpoints, evenly spread, newest first. Like a model file,
-    it may be followed by the options of `net`: `runs/quick,sims=100`.
+    spec: PlayerSpec
+    model_digest: str | None = None
+    shipped: bool = False
+    """Whether its network is the one that ships with this release."""
+
+
+def read_roster(entries: Sequence[str | Path | Player], checkpoints_per_run: int) -> dict[str, Entrant]:
+    """Return the players by name, in the order given.
+
+    A run folder stands for up to `checkpoints_per_run` of its checkpoints, evenly spread, newest first. Like a model
+    file, it may be followed by the options of `net`: `runs/quick,sims=100`.
     """
-    specs = [spec for entry in entries for spec in _expand(entry, each_run)]
+    specs = [spec for entry in entries for spec in _expand(entry, checkpoints_per_run)]
     if not 2 <= len(specs) <= MAX_PLAYERS:
         raise GomokuError(f"a match takes from 2 to {MAX_PLAYERS} players, got {len(specs)}")
-    roster: dict[str, PlayerSpec] = {}
+    roster: dict[str, Entrant] = {}
     for spec in specs:
         name = next(name for name in (spec.name, *(f"{spec.name} #{n}" for n in range(2, 202))) if name not in roster)
-        options = {**spec.options, "name": name}
-        if spec.kind in _WITH_MODEL:  # Read once: a run that is still training replaces and prunes its files.
-            options["model"] = load_model(options.get("model"))
-        roster[name] = PlayerSpec(spec.kind, options, spec.text)
+        named = replace(spec, options={**spec.options, "name": name})
+        has_model = spec.kind in _WITH_MODEL
+        roster[name] = with_model(named, model_path(spec.options.get("model"))) if has_model else Entrant(named)
     return roster
 
 
-def identify(spec: PlayerSpec) -> dict[str, object]:
-    """Return what must stay the same for a match to resume with this player. Files count by their contents."""
-    identity = {"kind": spec.kind, **spec.options}
-    if "model" in identity:
-        identity["model"] = _model_digest(spec.options["model"])
-    if spec.kind == "engine":
-        identity["program"] = _program_digest(spec.options["cmd"])
-    if spec.kind == OBJECT:
-        identity["player"] = type(spec.options["player"]).__qualname__
-    return identity
+def with_model(spec: PlayerSpec, path: Path) -> Entrant:
+    """Load a player's model now, since a run that is still training replaces and prunes its files."""
+    while True:
+        digest, model = _model_digest(path), load_model(path)
+        if digest == _model_digest(path):  # Otherwise the file was replaced while it was being read.
+            return Entrant(replace(spec, options={**spec.options, "model": model}), digest, path == model_path(None))
 
 
-def with_saved_network(spec: PlayerSpec, saved: Mapping[str, object]) -> PlayerSpec:
-    """Give a player of the shipped network an earlier release's, if its `saved` identity names that."""
-    if spec.kind not in _WITH_MODEL or "model" not in saved:
-        return spec
-    digest = _model_digest(spec.options["model"])
-    if digest != saved["model"] and digest == _model_digest(load_model()):
-        for model in map(load_model, SHIPPED.parent.glob("earlier/*.safetensors")):
-            if _model_digest(model) == saved["model"]:
-                return replace(spec, options={**spec.options, "model": model})
-    return spec
-
-
-def with_saved_defaults(spec: PlayerSpec, saved: Mapping[str, Any]) -> PlayerSpec:
-    """Give a player the defaults with which it played a folder's first games. They are no part of its identity."""
-    return replace(spec, options=saved.get("defaults", {}) | dict(spec.options))
-
-
-def _model_digest(model: Model) -> str:
-    digest = sha256(repr(sorted(model.search.items())).encode())
-    for name in sorted(model.weights):
-        digest.update(model.weights[name].tobytes())
-    return "sha256:" + digest.hexdigest()[:16]
-
-
-def _program_digest(command: str) -> str:
-    """Hash an engine's program, and the scripts, weights and settings that its command names; not its logs."""
-    program, *words = split_command(command)
-    files = [program]
-    for word in words:
-        named = (os.path.expanduser(part) for part in dict.fromkeys([word, *re.split("[=,]", word)]))
-        files += [path for path in named if path.lower().endswith(_PROGRAM_PARTS) and os.path.isfile(path)]
-        files += [str(model_path(run)) for run in re.findall(r"\bmodel=([^,]+)", word) if os.path.isdir(run)]
-    digest = sha256()
-    for path in files:
-        with open(path, "rb") as file:
-            digest.update(file_digest(file, "sha256").digest())
+def _model_digest(path: Path) -> str:
+    """Hash the search settings and the weights as the file stores them, which no later release's loader can change."""
+    header, weights = read_arrays(path, "model", model_file.VERSION)
+    digest = sha256(repr(sorted(header.get("search", {}).items())).encode())
+    for name in sorted(weights):
+        digest.update(weights[name].tobytes())
     return "sha256:" + digest.hexdigest()[:16]
 
 

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
@@ -21,6 +21,7 @@ from alphazero.players.solver import AnalysisSolver
 from gomoku import Board
 from gomoku.errors import require
 from gomoku.vcf import find_vcf
+from mcts.config import SearchConfig
 from mcts.evaluator import native_of
 from mcts.search import ENDLESS, Search
 
@@ -221,10 +222,15 @@ class NetPlayer(NetworkPlayer):
         """Return the trees for a batch of `games`, or else for one game that is searched alone."""
         # In a batch, the leaves of a game do not depend on how many games there are, and so neither do its moves.
         leaves = (1 if games else 16) * (1 if self._device == "cpu" else 4)
-        config, features = replace(PLAY, **(self._trained_search | self._settings)), self._features
+        config, features = play_config(self._trained_search | self._settings), self._features
         return Search(
             config, size, games=games or 1, features=features, leaves=leaves, lanes=self._threads, memory=self._memory
         )
+
+
+def play_config(settings: Mapping[str, Any]) -> SearchConfig:
+    """Return the search settings for play: the defaults, overridden by those of a model or a player."""
+    return replace(PLAY, **settings)
 
 
 @contextmanager

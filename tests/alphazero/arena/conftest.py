@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from alphazero import play_match
+
 
 class MockEngines:
     def __init__(self, folder):
@@ -45,3 +47,14 @@ def engines(tmp_path):
 def book():
     """Twenty openings for 7x7 and larger boards."""
     return [[(3, 3), (x, y), (6, 5)] for x in range(5) for y in (0, 1, 2, 4)]
+
+
+@pytest.fixture
+def play(book, tmp_path):
+    def play(players, **changes):
+        """Return the result, and the games that this call played."""
+        played = []
+        arguments = {"games": 4, "size": 7, "openings": book, "out": tmp_path / "m", **changes}
+        return play_match(players, progress=lambda _, __, game: played.append(game), **arguments), played[1:]
+
+    return play

@@ -2,28 +2,15 @@ import json
 import shutil
 import sys
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
-from alphazero import load_model, play_match
-from alphazero.arena import roster
+from alphazero import load_model
 from alphazero.nn import model
+from alphazero.players import net
 from gomoku import GomokuError, read_games
 
-FIXTURES = Path(__file__).parents[2] / "fixtures"
 A, B, C = (f"random:name={name}" for name in "abc")
-
-
-@pytest.fixture
-def play(book, tmp_path):
-    def play(players, **changes):
-        """Return the result, and the games that this call played."""
-        played = []
-        arguments = {"games": 4, "size": 7, "openings": book, "out": tmp_path / "m", **changes}
-        return play_match(players, progress=lambda _, __, game: played.append(game), **arguments), played[1:]
-
-    return play
 
 
 def contents(folder):
@@ -45,19 +32,53 @@ def test_asking_for_less_shrinks_no_file(play, tmp_path, players, games, asked):
     assert json.loads((tmp_path / "m" / "results.json").read_text())["games"] == 18
 
 
+@pytest.fixture
+def upgrade(tmp_path, monkeypatch):
+    def upgrade():
+        """Ship another network."""
+        old, shipped = load_model(), tmp_path / "next.safetensors"
+        replace(old, weights={name: array / 2 for name, array in old.weights.items()}).save(shipped)
+        monkeypatch.setattr(model, "SHIPPED", shipped)
+
+    return upgrade
+
+
 @pytest.mark.parametrize("player", ["level:n=4", "level:n=5", "policy", "net:sims=4"])
-def test_a_player_keeps_its_network_after_an_upgrade(play, tmp_path, monkeypatch, player):
+def test_a_player_keeps_its_network_after_an_upgrade(play, upgrade, player):
     expected = [game.record for game in play([player, B], out=None)[0].games]
     play([player, B], games=2)
-    old, shipped = load_model(), tmp_path / "net.safetensors"
-    replace(old, weights=old.weights | {"policy": -old.weights["policy"]}).save(shipped)
-    for module in (model, roster):
-        monkeypatch.setattr(module, "SHIPPED", shipped)
-    with pytest.raises(GomokuError, match="the model of"):
-        play([player, B])
-    (tmp_path / "earlier").mkdir()
-    old.save(tmp_path / "earlier" / "old.safetensors")
+    upgrade()
+    assert [game.record for game in play([player, B], out=None)[0].games] != expected
     assert [game.record for game in play([player, B])[0].games] == expected
+
+
+def test_a_player_that_joins_after_an_upgrade_has_the_new_network(play, upgrade, tmp_path):
+    play(["policy:name=old", B], games=2)
+    upgrade()
+    for games in (2, 4):
+        play(["policy:name=old", "policy:name=new", B], games=games)
+    old, _, new = json.loads((tmp_path / "m" / "match.json").read_text())["players"]
+    assert old["model"] != new["model"]
+    assert len(list(tmp_path.glob("m/net-*.safetensors"))) == 2
+
+
+def test_a_lost_copy_of_the_network_is_refused_until_the_network_is_named(play, upgrade, tmp_path):
+    play(["policy", B], games=2)
+    [copy] = tmp_path.glob("m/net-*.safetensors")
+    moved = copy.rename(tmp_path / "moved.safetensors")
+    upgrade()
+    with pytest.raises(GomokuError, match=r"the model of policy .* its old network with model="):
+        play(["policy", B])
+    assert len(play([f"policy:model={moved},name=policy", B])[1]) == 2
+
+
+@pytest.mark.parametrize(("player", "advice"), [("net:sims=4", "add c_puct=0.5 to"), ("level:n=5", "; play on in")])
+def test_changed_search_defaults_are_refused(play, monkeypatch, player, advice):
+    monkeypatch.setattr(net, "PLAY", replace(net.PLAY, c_puct=0.5))
+    play([player, B], games=2)
+    monkeypatch.setattr(net, "PLAY", replace(net.PLAY, c_puct=0.6))
+    with pytest.raises(GomokuError, match=rf"the c_puct of {player} is 0.5, not 0.6.*{advice}"):
+        play([player, B])
 
 
 def test_foreign_files_stay_as_they_are(play, tmp_path):
@@ -118,35 +139,6 @@ def test_a_changed_clock_is_refused(play):
     play([A, B], clock="1000")
     with pytest.raises(GomokuError, match=r"the clock of b is 1000\+0, not 2000\+0"):
         play([A, B], clock=["1000", "b=2000"])
-
-
-@pytest.mark.parametrize(
-    ("name", "terms"),
-    [
-        ("match-v1", {"size": 7}),
-        ("match-v2", {"size": 9, "opening_rule": "soosyrv8", "clock": "1000+1", "max_moves": 14}),
-    ],
-)
-def test_a_folder_of_each_version_grows(play, tmp_path, name, terms):
-    journal = shutil.copytree(FIXTURES / name, tmp_path / "m") / "games.jsonl"
-    before = journal.read_text()
-    players = ["random", "random:name=new", "alphabeta:depth=2"]
-    result, played = play(players, rule="renju", openings=None, **terms)
-    assert (len(result.games), len(played), journal.read_text()[: len(before)]) == (12, 8, before)
-    assert json.loads((tmp_path / "m" / "match.json").read_text())["version"] == 2
-    assert play(players, rule="renju", openings=None, **terms) == (result, [])
-    assert not list(tmp_path.glob("m/*.found-*"))
-
-
-def test_an_engine_of_version_1_keeps_its_memory(play, engines, tmp_path):
-    play([engines.player("plain"), B], games=2)
-    header = json.loads((path := tmp_path / "m" / "match.json").read_text())
-    del header["players"][0]["program"]
-    path.write_text(json.dumps(header | {"version": 1}))
-    for games in (4, 6):
-        play([engines.player("plain"), B], games=games, concurrency=1)
-    assert sum("INFO max_memory 33554432" in log for log in engines.logs()) == 2
-    assert "program" in json.loads(path.read_text())["players"][0]
 
 
 def test_a_runs_checkpoints_are_drawn_as_a_curve(play, model_file, tmp_path):

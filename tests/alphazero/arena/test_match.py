@@ -174,7 +174,7 @@ class TestFolder:
     @pytest.mark.parametrize(
         ("name", "text", "message"),
         [
-            ("match.json", '{"version": 3}', "newer"),
+            ("match.json", '{"version": 4}', "newer"),
             ("match.json", "[]", "damaged"),
             ("games.jsonl", '{"round": 1}\n', "line 1: damaged"),
         ],
