@@ -21,13 +21,14 @@ class SearchConfig:
     """At each node, `c_puct` grows by this times `log(1 + visits / 100)`."""
 
     fpu_reduction: float = 0.25
-    """An untried move is taken to be this much worse than its parent, times the root of the prior already tried."""
+    """First-play urgency: an untried move is valued this far below its parent, times the square root of the total prior
+    of the moves already tried."""
 
     policy_temperature: float = 1.0
     """The network's logits are divided by this; above 1 the search tries more moves."""
 
     considered: int = 8
-    """Gumbel: the moves that sequential halving starts from."""
+    """Gumbel: the number of root moves that sequential halving starts from."""
 
     value_scale: float = 1.0
     """Gumbel: the policy target is `softmax(logits + (50 + most visits) * value_scale * q)`."""
@@ -39,22 +40,23 @@ class SearchConfig:
     """The share of Dirichlet noise in the priors; 0 turns it off."""
 
     noise_alpha: float = 0.15
-    """The concentration of Dirichlet noise; about 10 over the number of moves."""
+    """The concentration of Dirichlet noise; about 10 divided by the number of legal moves."""
 
     temperature: float = 1.0
     """PUCT: early moves are drawn in proportion to `visits ** (1 / temperature)`; 0 plays the most visited."""
 
     temperature_moves: int = 12
-    """PUCT: with this many stones on the board, the most visited move is played."""
+    """PUCT: once the board holds this many stones, the most visited move is played."""
 
     forced_moves: bool = True
     """Take a five, block a four, win with an open four, and answer an open three with blocks and fours only."""
 
     vcf_nodes: int = 50
-    """Fours that the solver may try at each leaf, to prove a win by continuous fours; 0 turns it off."""
+    """How many fours the solver may try at each leaf, to prove a victory by continuous fours; 0 turns it off."""
 
     near: int = 2
-    """Search points this near a stone, and fours; the rest only once all those are proven. 0 searches every point."""
+    """Search only the points within this distance of a stone, and those that make a four. The other points are added
+    once all of those are proven. 0 searches every point."""
 
     proofs: bool = True
     """Pass proven wins, losses and draws up the tree."""

@@ -1,4 +1,4 @@
-"""What the search asks of a network."""
+"""The two ways in which the search calls a network: with a batch of planes from Python, or directly from a kernel."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -22,7 +22,7 @@ class Evaluation(NamedTuple):
 
 
 Evaluator = Callable[[NDArray[np.uint8]], Evaluation]
-"""Takes planes `[B, C, H, W]`."""
+"""A function that evaluates a batch of positions, given as planes `[B, C, H, W]`."""
 
 
 class NativeEvaluator(NamedTuple):
@@ -37,11 +37,11 @@ class NativeEvaluator(NamedTuple):
 
     context: int
     owner: object
-    """Keeps alive the memory that both point to."""
+    """Keeps alive the memory that `function` and `context` point to."""
 
 
 def native_of(evaluator: Evaluator, size: int) -> NativeEvaluator | None:
-    """Return an evaluator's native form for the calling thread, if it has one. It holds until the weights change."""
+    """Return an evaluator's native form, if it has one. It is valid on the calling thread until the weights change."""
     native: Callable[[int], NativeEvaluator | None] | None = getattr(evaluator, "native", None)
     return native(size) if native else None
 
@@ -84,7 +84,7 @@ def _evaluate_all(
 
 
 def constant_evaluator(seconds: float = 0.0) -> Evaluator:
-    """Return an evaluator with no opinion. It sleeps for `seconds` a call, as a thread that waits for a GPU does."""
+    """Return an evaluator with a uniform policy and a value of 0. Each call sleeps for `seconds`, to imitate a GPU."""
 
     def evaluate(planes: NDArray[np.uint8]) -> Evaluation:
         if seconds:

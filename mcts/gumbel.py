@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from gomoku.jit import as_int, inner
-from mcts.nodes import has_value, is_refuted, next_prior
+from mcts.nodes import has_value, is_refuted, next_untried_prior
 from mcts.tree import NONE, Edge, Tree
 
 _VISITS_OFFSET = 50
@@ -15,8 +15,8 @@ _VISITS_OFFSET = 50
 def pick_gumbel(tree: Tree, visits: int) -> int:
     """Return the offset of the best root edge among those with `visits` visits, or `NONE` if all are refuted.
 
-    A refuted move leaves a gap in the schedule; the moves nearest below `visits` fill it. One past the last edge
-    stands for the untried move that is due next.
+    A refuted move leaves a gap in the schedule, which the moves with the most visits below `visits` fill. The offset
+    `root.count`, one past the last edge, stands for the next untried move.
     """
     root = tree.nodes[0]
     mixed, scale = mixed_value(tree)
@@ -31,7 +31,7 @@ def pick_gumbel(tree: Tree, visits: int) -> int:
         if rank > best_rank or score > best_score:
             best, best_rank, best_score = offset, rank, score
     if root.untried and best_rank <= 0:
-        odds = next_prior(tree, root) * np.float64(tree.noise[tree.cells[root.moves + root.untried - 1]])
+        odds = next_untried_prior(tree, root) * np.float64(tree.noise[tree.cells[root.moves + root.untried - 1]])
         if best_rank < 0 or math.log(odds) + scale * mixed > best_score:
             return as_int(root.count)
     return best
@@ -39,7 +39,7 @@ def pick_gumbel(tree: Tree, visits: int) -> int:
 
 @inner
 def scheduled_visits(considered: int, budget: int, simulation: int) -> int:
-    """Return how often the move that a simulation takes has been visited before, under sequential halving."""
+    """Return sequential halving's schedule: the number of visits that the root move of this simulation has so far."""
     if considered <= 1:
         return simulation
     phases, visits = math.ceil(math.log2(considered)), 0
@@ -54,7 +54,7 @@ def scheduled_visits(considered: int, budget: int, simulation: int) -> int:
 
 @inner
 def mixed_value(tree: Tree) -> tuple[float, float]:
-    """Return the value that stands in for unvisited root moves, and the weight of values against logits."""
+    """Return the paper's `v_mix`, which stands in for unvisited root moves, and the scale from values to logits."""
     root = tree.nodes[0]
     visits, most, mass, total = 0, 0, 0.0, 0.0
     for edge in tree.edges[root.first : root.first + root.count]:
@@ -69,5 +69,5 @@ def mixed_value(tree: Tree) -> tuple[float, float]:
 
 @inner
 def completed_value(tree: Tree, edge: Edge, mixed: float) -> float:
-    """Return a root move's value, or for lack of one the mixed value."""
+    """Return a root move's completed Q-value: its own value if it has one, and otherwise the mixed value."""
     return -tree.nodes[edge.child].value if has_value(tree.nodes, edge) else mixed

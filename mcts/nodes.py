@@ -1,4 +1,4 @@
-"""What a node knows: its moves, its proof, and its value."""
+"""Operations on one node of the search: creating it, giving it priors and edges, and updating its value and proof."""
 
 import math
 
@@ -16,7 +16,7 @@ from mcts.tree import FRESH, NONE, OPEN, PROVEN, Edge, Node, Tree, slot_of
 
 @inner
 def find_child(tree: Tree, node: Node, cell: int, side: int) -> int:
-    """Return the node that another order of moves has made for a move of `side`, or `NONE`."""
+    """Return the node after `side` plays `cell`, if a transposition has already created it, and otherwise `NONE`."""
     if not tree.settings.transpositions:
         return NONE
     return as_int(tree.table[slot_of(tree.table, tree.nodes, node.hash ^ ZOBRIST[side, cell] ^ WHITE_TO_MOVE)])
@@ -24,7 +24,10 @@ def find_child(tree: Tree, node: Node, cell: int, side: int) -> int:
 
 @inner
 def add_node(tree: Tree, last: int) -> int:
-    """Add the grid's position, with all that can be known of it without the network. `last` is the move to it, or 0."""
+    """Add a node for the grid's position, and return its index. `last` is the cell of the move that led here, or 0.
+
+    The node gets all that can be known without the network: a proof by the rules or the solver, or its list of moves.
+    """
     grid, settings, head = tree.grid, tree.settings, tree.head
     index, cells = head.nodes, tree.cells[head.moves :]
     head.nodes += 1
@@ -33,7 +36,7 @@ def add_node(tree: Tree, last: int) -> int:
     node.hash, node.new_index, node.state, node.moves = grid.hash, NONE, FRESH, head.moves
     node.visits = node.count = node.capacity = node.untried = node.plies = node.first = 0
     node.value = node.raw_value = 0.0
-    node.evaluated = node.narrow = node.exhausted = False
+    node.evaluated = node.near_only = node.needs_far_moves = False
     lost = grid.threats[grid.turn ^ 1, last] == MAKES_FIVE
     if lost or not can_move(grid, grid.turn):
         node.state, node.value = PROVEN, -1.0 if lost else 0.0
@@ -48,8 +51,8 @@ def add_node(tree: Tree, last: int) -> int:
         return index
     if not count and settings.near:
         count = near_moves(grid, settings.near, as_bool(False), cells)
-        count *= count > 1
-        node.narrow = 0 < count < len(tree.played) - grid.stones
+        count *= count > 1  # A list of one move would pass for a forced move, so list all legal moves instead.
+        node.near_only = 0 < count < len(tree.played) - grid.stones
     if not count:
         count = legal_moves(grid, cells)
     node.untried = count
@@ -61,34 +64,34 @@ def add_node(tree: Tree, last: int) -> int:
 
 @inner
 def prove(tree: Tree, node: Node, plies: int, cell: int) -> None:
-    """Settle a node as won in `plies`, or lost in `-plies`, with a cell as its only move."""
+    """Mark a node as a proven win in `plies`, or if that is negative as a proven loss. `cell` becomes its only move."""
     node.state, node.value, node.plies = PROVEN, 1.0 if plies > 0 else -1.0, abs(plies)
-    node.first, node.count, node.capacity, node.untried, node.narrow = tree.head.edges, 1, 1, 0, False
+    node.first, node.count, node.capacity, node.untried, node.near_only = tree.head.edges, 1, 1, 0, False
     tree.head.edges += 1
     edge = tree.edges[node.first]
     edge.cell, edge.prior, edge.child, edge.visits, edge.pending = cell, 1.0, NONE, 0, 0
 
 
 @inner
-def widen(tree: Tree, node: Node) -> None:
-    """Give the exhausted node of the grid its far moves, one of which may be the only defence."""
+def add_far_moves(tree: Tree, node: Node) -> None:
+    """Add the moves far from any stone, one of which may be the only defence. The grid must be at the node."""
     node.moves, node.value = tree.head.moves, node.raw_value
     node.untried = near_moves(tree.grid, tree.settings.near, as_bool(True), tree.cells[node.moves :])
-    node.narrow = node.exhausted = False
+    node.near_only = node.needs_far_moves = False
     tree.head.moves += node.untried
     for move in range(node.moves, tree.head.moves):
         tree.priors[move] = 1 / (node.count + node.untried)
 
 
 @inner
-def next_prior(tree: Tree, node: Node) -> float:
-    """Return the prior of the untried move that is due next, or -1 if there is none."""
+def next_untried_prior(tree: Tree, node: Node) -> float:
+    """Return the prior of the node's next untried move, or -1 if there is none."""
     return float(tree.priors[np.uint64(node.moves + node.untried - 1)]) if node.untried else -1.0
 
 
 @inner
-def try_move(tree: Tree, node: Node) -> None:
-    """Turn the untried move that is due next into the node's last edge."""
+def add_edge(tree: Tree, node: Node) -> None:
+    """Turn the node's next untried move into its last edge, first moving its edges to a larger block if need be."""
     if node.count == node.capacity:
         for offset in range(node.count):
             tree.edges[tree.head.edges + offset] = tree.edges[node.first + offset]
@@ -103,17 +106,23 @@ def try_move(tree: Tree, node: Node) -> None:
 
 
 @inner
-def queue_next(tree: Tree, node: Node, noisy: bool) -> None:
-    """Make due the untried move with the highest prior, times its noise if `noisy`; of equals, the first cell."""
+def choose_next_untried(tree: Tree, node: Node, noisy: bool) -> None:
+    """Make the untried move with the highest prior the next one to be tried. Ties go to the lowest cell.
+
+    With `noisy`, each prior is first multiplied by the root's noise for its cell.
+    """
     if node.untried > 1:
         moves = slice(node.moves, node.moves + node.untried)
-        _queue_next(tree.cells[moves], tree.priors[moves], tree.noise, noisy)
+        _swap_best_to_end(tree.cells[moves], tree.priors[moves], tree.noise, noisy)
 
 
 @kernel
-def _queue_next(cells: NDArray[np.int16], priors: NDArray[np.float32], noise: NDArray[np.float32], noisy: bool) -> None:
+def _swap_best_to_end(
+    cells: NDArray[np.int16], priors: NDArray[np.float32], noise: NDArray[np.float32], noisy: bool
+) -> None:
     best = 0
-    for move in range(len(cells)):  # The greatest of whole numbers, which is done many at a time.
+    # Pack the prior, the cell and the index into one integer, so that the argmax vectorises.
+    for move in range(len(cells)):
         cell = cells[move] & CELLS - 1
         odds = np.float32(priors[move] * noise[cell] if noisy else priors[move])
         best = max(best, as_int(odds.view(np.int32)) << 20 | (CELLS - 1 - as_int(cell)) << 10 | move)
@@ -124,14 +133,17 @@ def _queue_next(cells: NDArray[np.int16], priors: NDArray[np.float32], noise: ND
 
 @inner
 def open_node(tree: Tree, node: Node, logits: NDArray[np.float32], value: float) -> None:
-    """Take the network's answer. The softmax runs over the node's own moves, so it cannot vanish."""
+    """Give a node the network's priors and value.
+
+    The softmax covers only the moves that the node lists, so their priors sum to 1 whatever the other logits are.
+    """
     cells, priors = tree.cells[node.moves : node.moves + node.untried], tree.priors[node.moves :]
-    top, total, cooling = np.float32(-1e30), np.float32(0), np.float32(1 / tree.settings.policy_temperature)
+    top, total, inverse_temperature = np.float32(-1e30), np.float32(0), np.float32(1 / tree.settings.policy_temperature)
     for move in range(len(cells)):
         priors[move] = logits[np.uint64(move_of(tree.grid, as_int(cells[move])))]
         top = max(top, priors[move])
     for move in range(len(cells)):
-        priors[move] = _exp(max((priors[move] - top) * cooling, np.float32(-60)))
+        priors[move] = _exp(max((priors[move] - top) * inverse_temperature, np.float32(-60)))
     for move in range(len(cells)):
         total += priors[move]
     for move in range(len(cells)):
@@ -142,7 +154,7 @@ def open_node(tree: Tree, node: Node, logits: NDArray[np.float32], value: float)
 
 @inner
 def _exp(x: np.float32) -> np.float32:
-    """`exp` from -60 to 0, to a float's precision, in a form that is done many at a time."""
+    """Return `exp(x)` for `x` from -60 to 0, to float32's precision. Unlike `math.exp`, a loop over it vectorises."""
     twos = np.rint(x * np.float32(1 / math.log(2)))
     rest, series = x - twos * np.float32(math.log(2)), np.float32(1 / 720)
     for coefficient in (1 / 120, 1 / 24, 1 / 6, 1 / 2, 1.0, 1.0):
@@ -166,7 +178,7 @@ def add_noise(tree: Tree, node: Node, gammas: NDArray[np.float32], weight: float
 
 
 @inner
-def refresh(tree: Tree, node: Node) -> None:
+def update_from_children(tree: Tree, node: Node) -> None:
     """Work out a node's value, visits and proof from its children.
 
     Refuted moves are left out, so the value recovers at once when a line that drew many visits turns out to lose.
@@ -189,17 +201,17 @@ def refresh(tree: Tree, node: Node) -> None:
         total -= edge.visits * child.value
     node.visits = visits
     settled = proven == node.count and not node.untried
-    if best > 0 or (settled and not node.narrow):
+    if best > 0 or (settled and not node.near_only):
         node.state, node.value, node.plies = PROVEN, best, plies + 1
     elif settled:
-        node.value, node.exhausted = best, True
+        node.value, node.needs_far_moves = best, True
     elif visits:
         node.value = total / visits
 
 
 @inner
 def has_value(nodes: NDArray[np.record], edge: Edge) -> bool:
-    """Whether anything is known of where an edge leads."""
+    """Whether an edge's child has a value, either from a visit or from a proof."""
     return edge.child != NONE and bool(
         nodes[np.uint32(edge.child)].visits > 0 or nodes[np.uint32(edge.child)].state == PROVEN
     )

@@ -30,7 +30,7 @@ def below(head: Head, count: int) -> int:
 
 @kernel
 def draw_noise(head: Head, noise: NDArray[np.float32], width: int, alpha: float) -> None:
-    """Give each cell a gamma variate of shape `alpha`; or if that is 0, the exponential of a Gumbel variate."""
+    """Give each cell a gamma variate of shape `alpha`, for Dirichlet noise. If `alpha` is 0, give it exp(Gumbel)."""
     for y in range(width):
         for cell in range(row_start(y), row_start(y) + width):
             noise[cell] = _gamma(head, alpha) + 1e-20 if alpha else -1 / math.log(uniform(head))
@@ -38,7 +38,7 @@ def draw_noise(head: Head, noise: NDArray[np.float32], width: int, alpha: float)
 
 @inner
 def _gamma(head: Head, alpha: float) -> float:
-    """Marsaglia and Tsang's method for `alpha + 1`, brought down by a uniform power."""
+    """Draw a gamma variate by Marsaglia and Tsang's method: one of shape `alpha + 1`, times `U ** (1 / alpha)`."""
     shape = alpha + 2 / 3
     while True:
         normal = math.sqrt(-2 * math.log(uniform(head))) * math.cos(2 * math.pi * uniform(head))

@@ -1,11 +1,11 @@
-"""PUCT: which move a simulation takes."""
+"""The PUCT rule, which chooses the move that a simulation follows from a node."""
 
 import math
 
 import numpy as np
 
 from gomoku.jit import inner
-from mcts.nodes import has_value, is_refuted, next_prior
+from mcts.nodes import has_value, is_refuted, next_untried_prior
 from mcts.tree import NONE, WAITING, Node, Tree
 
 
@@ -13,7 +13,8 @@ from mcts.tree import NONE, WAITING, Node, Tree
 def pick_puct(tree: Tree, node: Node) -> int:
     """Return the offset of the edge to follow, or `NONE` if each is refuted or waits for the network.
 
-    One past the last edge stands for the untried move that is due next.
+    The offset `node.count`, one past the last edge, stands for the next untried move. A simulation that still waits for
+    the network counts as a loss (virtual loss), which spreads a batch over different leaves.
     """
     settings, edges = tree.settings, tree.edges[node.first : node.first + node.count]
     explore = settings.c_puct
@@ -38,7 +39,7 @@ def pick_puct(tree: Tree, node: Node) -> int:
         score = value + explore * edge.prior / (1 + edge.visits + edge.pending)
         if score > best_score:
             best, best_score = offset, score
-    if next_prior(tree, node) > untried_prior:
-        untried, untried_prior = len(edges), next_prior(tree, node)
+    if next_untried_prior(tree, node) > untried_prior:
+        untried, untried_prior = len(edges), next_untried_prior(tree, node)
     first_play = node.value - settings.fpu_reduction * math.sqrt(tried)
     return untried if untried != NONE and first_play + explore * untried_prior > best_score else best

@@ -1,4 +1,4 @@
-"""Reading a searched tree."""
+"""The result of a search, read from its tree: the best move, the improved policy, the value and the main line."""
 
 import math
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from gomoku.grid import cell_of, move_of
 from gomoku.jit import as_int, inner, kernel
 from mcts.gumbel import completed_value, mixed_value, pick_gumbel
-from mcts.nodes import has_value, is_refuted, next_prior
+from mcts.nodes import has_value, is_refuted, next_untried_prior
 from mcts.tree import NONE, OPEN, PROVEN, Edge, Forest, Node, Tree, tree_of
 
 ROW = np.dtype(
@@ -26,7 +26,7 @@ class Result:
 
     rows: NDArray[np.void]
     best: int
-    """The row of the move to play."""
+    """The index in `rows` of the move to play."""
 
     value: float
     """The value under the improved policy; NaN for an only move that was not searched."""
@@ -62,20 +62,20 @@ def read_result(forest: Forest, game: int) -> Result:
 def main_line(forest: Forest, game: int, move: int) -> list[int]:
     """Return the moves of the main line that begins with a root move."""
     line = np.empty(forest.played.shape[1], np.int16)
-    length, _ = _follow(forest, game, move, line)
+    length, _ = _write_main_line(forest, game, move, line)
     return [int(each) for each in line[:length]]
 
 
 @kernel
 def summarise(forest: Forest, game: int, rows: NDArray[np.void], line: NDArray[np.int16]) -> Summary:
-    """Fill a row for each root move: the edges, and then the untried moves from the one that is due next."""
+    """Fill one of `rows` for each root move: first the edges, and then the untried moves. `line` is scratch space."""
     tree = tree_of(forest, game)
     root, gumbel = tree.nodes[0], tree.settings.gumbel
     edges, proven = tree.edges[root.first : root.first + root.count], root.state == PROVEN
     count, (mixed, scale) = root.count + root.untried, mixed_value(tree)
     best = pick_gumbel(tree, as_int(1 << 40)) if gumbel and root.state == OPEN else NONE
     if best == NONE:
-        best = _favourite(tree, root)
+        best = _best_edge(tree, root)
     base = completed_value(tree, edges[best], mixed) if best < root.count else mixed
     untried = 0.0 if proven else math.exp(min(scale * (mixed - base), 300.0)) if gumbel else 1e-9
     total = weight = weighted = 0.0
@@ -99,7 +99,7 @@ def summarise(forest: Forest, game: int, rows: NDArray[np.void], line: NDArray[n
             if child.state == PROVEN:
                 row["plies"] = -child.value * (child.plies + 1)
         if proven:
-            row["policy"] = _merit(tree, edge)[0] == _merit(tree, edges[best])[0]
+            row["policy"] = _rank(tree, edge)[0] == _rank(tree, edges[best])[0]
         elif is_refuted(tree, edge):
             row["policy"] = offset == best
         elif gumbel:
@@ -113,13 +113,13 @@ def summarise(forest: Forest, game: int, rows: NDArray[np.void], line: NDArray[n
     for offset in range(count):
         rows[offset]["policy"] /= total
     value = root.value if proven else weighted / weight if weight else root.raw_value if root.evaluated else math.nan
-    leaf_value = value if math.isnan(value) else _follow(forest, game, rows[best]["move"], line)[1]
+    leaf_value = value if math.isnan(value) else _write_main_line(forest, game, rows[best]["move"], line)[1]
     return Summary(count, best, value, leaf_value, proven, tree.head.simulations)
 
 
 @kernel
-def _follow(forest: Forest, game: int, move: int, line: NDArray[np.int16]) -> tuple[int, float]:
-    """Write the main line from a root move; return its length, and the value at its end."""
+def _write_main_line(forest: Forest, game: int, move: int, line: NDArray[np.int16]) -> tuple[int, float]:
+    """Write into `line` the main line that begins with a root move. Return its length and the value at its end."""
     tree = tree_of(forest, game)
     node, length, sign, line[0] = tree.nodes[0], 1, 1.0, move
     offset = 0
@@ -127,7 +127,7 @@ def _follow(forest: Forest, game: int, move: int, line: NDArray[np.int16]) -> tu
         offset += 1
     while offset < node.count and has_value(tree.nodes, tree.edges[node.first + offset]):
         node, sign = tree.nodes[tree.edges[node.first + offset].child], -sign
-        offset = _favourite(tree, node)
+        offset = _best_edge(tree, node)
         if offset < node.count and (node.state == PROVEN or has_value(tree.nodes, tree.edges[node.first + offset])):
             line[length] = move_of(tree.grid, as_int(tree.edges[node.first + offset].cell))
             length += 1
@@ -135,18 +135,21 @@ def _follow(forest: Forest, game: int, move: int, line: NDArray[np.int16]) -> tu
 
 
 @inner
-def _favourite(tree: Tree, node: Node) -> int:
-    """Return the offset of the best edge, or one past the last for the untried move that is due next."""
-    best, merit = as_int(node.count), (0 if node.untried else -1001, 0, next_prior(tree, node) - 2.0)
+def _best_edge(tree: Tree, node: Node) -> int:
+    """Return the offset of the edge that ranks highest, or `node.count` if the next untried move is better."""
+    best, best_rank = as_int(node.count), (0 if node.untried else -1001, 0, next_untried_prior(tree, node) - 2.0)
     for offset in range(node.count):
-        if _merit(tree, tree.edges[node.first + offset]) > merit:
-            best, merit = offset, _merit(tree, tree.edges[node.first + offset])
+        if _rank(tree, tree.edges[node.first + offset]) > best_rank:
+            best, best_rank = offset, _rank(tree, tree.edges[node.first + offset])
     return best
 
 
 @inner
-def _merit(tree: Tree, edge: Edge) -> tuple[int, int, float]:
-    """Rank moves: the fastest win, then the most visited, and last the slowest loss."""
+def _rank(tree: Tree, edge: Edge) -> tuple[int, int, float]:
+    """Return a move's sort key: proven wins rank highest, then other moves by visits, and proven losses lowest.
+
+    A faster win ranks above a slower one, and a slower loss above a faster one.
+    """
     if not has_value(tree.nodes, edge):
         return 0, 0, edge.prior - 2.0
     child = tree.nodes[edge.child]

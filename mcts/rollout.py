@@ -34,10 +34,10 @@ NODE = np.dtype(
 
 
 class Scratch(Protocol):
-    """Mirrors `SCRATCH`: the working memory of one search."""
+    """The working memory of one search: the fields of the `SCRATCH` record."""
 
     random: int
-    used: int  # Nodes, the root left out.
+    used: int  # The number of nodes, not counting the root.
     path: NDArray[np.int32]
     cells: NDArray[np.int16]
     tried: NDArray[np.uint8]  # [cell]; all false between uses
@@ -126,7 +126,7 @@ def playout(grid: Grid, scratch: Scratch) -> int:
             break
         if grid.renju:
             place(grid, cell, side)
-        else:  # Only fouls need the patterns, whose upkeep is most of the cost of a move.
+        else:  # Only renju's forbidden points need the patterns, and updating those is most of the cost of a move.
             grid.cells[cell] = side
         cells[index], cells[played] = cells[played], cell
         side, played, allowed = side ^ 1, played + 1, empty

@@ -1,4 +1,7 @@
-"""Search over many games at once. It owns no network: `select` asks, and `expand` takes the answers."""
+"""Monte Carlo tree search over many games at once.
+
+The search owns no network: `select` returns the positions to evaluate, and `expand` takes their evaluations.
+"""
 
 import threading
 from typing import Any
@@ -16,15 +19,18 @@ from mcts.result import Result, main_line, read_result
 from mcts.tree import DONE, HEAD, IDLE, NEW, RUNNING, SETTINGS, Capacity, grown, keep_subtree, new_forest
 
 ENDLESS = 2**30
-"""A budget for a search that its caller stops."""
+"""A number of simulations so large that the search runs until its caller stops it."""
 
 
 class Search:
-    """The trees of `games` games of one size. Only `step` may be called by several threads, each with its lane.
+    """The search trees of `games` games on boards of one size.
 
-    Each game gives up to `leaves` leaves a batch, kept apart by virtual loss; `select` and `step` can ask for fewer.
-    The trees begin with room for `nodes`, a power of two, and grow as needed up to `memory` bytes in all;
-    a search that has no more room ends early, and `out_of_memory` says so.
+    Each game adds at most `leaves` leaves to a batch, kept apart by virtual loss; `select` and `step` can ask for
+    fewer. A lane is the buffer of one batch. Several threads may call `step`, and no other method, at the same time if
+    each uses its own lane.
+
+    Each tree begins with room for `nodes` nodes, a power of two. The trees grow as needed, up to `memory` bytes in all.
+    A search that has no more room ends early, and sets `out_of_memory`.
     """
 
     def __init__(
@@ -74,7 +80,11 @@ class Search:
         *,
         search_only_move: bool = False,
     ) -> None:
-        """Begin a search, keeping what the game's tree knows of the position. With `rng`, the search explores."""
+        """Begin a search of `board`, reusing the part of the game's tree that lies below that position.
+
+        With `rng`, the search adds exploration noise. A position with one move is not searched, unless
+        `search_only_move` is set.
+        """
         if board.outcome or board.size != self.size or any(self._waiting):
             raise ValueError("a search needs an unfinished game of its own size, and no leaves outstanding")
         self._grid_bytes[game] = memory_of(board.grid)
@@ -99,7 +109,7 @@ class Search:
         self._waiting[lane] = 0
 
     def answer(self, waiting: int, logits: NDArray[np.float32], values: NDArray[np.float32], lane: int = 0) -> None:
-        """Like `expand`, for a number of leaves that a kernel has selected."""
+        """Like `expand`, for `waiting` leaves that the self-play kernel selected without calling `select` here."""
         if logits.shape != (waiting, self.size**2) or values.shape != (waiting,):
             raise ValueError(f"{waiting} leaves got logits {logits.shape} and values {values.shape}")
         logits, values = np.ascontiguousarray(logits, np.float32), np.ascontiguousarray(values, np.float32)
@@ -109,7 +119,8 @@ class Search:
     def step(self, evaluator: Evaluator, lane: int = 0, leaves: int = ENDLESS) -> int:
         """Advance every search by up to `leaves` evaluations, and return how many there were in all.
 
-        That is one batch; but with one lane, kernels call a native evaluator themselves, leaf by leaf.
+        The leaves are evaluated as one batch. But if there is one lane and the evaluator has a native form, the kernel
+        calls it directly for each leaf.
         """
         if len(self.batches) == 1 and (native := native_of(evaluator, self.size)):
             return self._select(lane, min(leaves, simulate.NATIVE_LEAVES), native.function, native.context)
@@ -150,12 +161,12 @@ class Search:
         self._waiting = [0] * len(self._waiting)
 
     def grow(self) -> bool:
-        """Double what is over half used, so that full searches can go on. Return False if `memory` forbids it."""
+        """Double each buffer that is over half full. Return False if `memory` does not allow that."""
         old = self._capacity
         new = Capacity(
             *(room * 2 if 2 * self._heads[name].max() > room else room for name, room in old._asdict().items())
         )
-        # While it is copied, the half of the old forest that is in use counts too.
+        # During the copy the old forest is still in memory, so the half of it that is in use counts too.
         if max(new) >= 2**31 or (self._memory and self.games * (new.nbytes + old.nbytes // 2) > self._memory):
             return False
         self._capacity, self.forest = new, grown(self.forest, new)

@@ -1,10 +1,11 @@
-"""How search trees lie in memory, and how one is reused.
+"""The memory layout of the search trees, and the reuse of a subtree from one move to the next.
 
 A tree is really a graph: nodes are found by the position's hash, and count their visits apart from the edges that
 lead to them. Stones are never removed, so it has no cycles.
 
-A move costs six bytes, its cell and its prior, until it is first tried and becomes an edge. A node keeps the untried
-move that is due next at the end of its list, so a simulation looks at that one and at the few edges.
+An untried move costs six bytes, for its cell and its prior. It becomes an edge when it is first tried. A node keeps its
+best untried move, the "next untried move", at the end of its list, so a simulation compares only that move and the
+node's few edges.
 """
 
 from typing import Any, NamedTuple, Protocol
@@ -26,55 +27,55 @@ IDLE, NEW, RUNNING, DONE = range(4)
 
 
 class Node(Protocol):
-    """Mirrors `NODE`. Values are seen by the side to move."""
+    """A position in the tree: the fields of the `NODE` record. Values are seen by the side to move."""
 
     hash: int
     first: int  # Its edges are edges[first : first + count].
     moves: int  # Its untried moves are cells[moves : moves + untried], with their priors.
     visits: int
-    new_index: int  # Where `keep_subtree` has put it.
+    new_index: int  # Its index in the other half, once `keep_subtree` has copied it.
     value: float
     raw_value: float  # The network's value.
     count: int
-    capacity: int  # Its edges move elsewhere when they outgrow this.
+    capacity: int  # The size of its block of edges. They are moved to a larger block when it is full.
     untried: int
     plies: int  # From a PROVEN node to the end of the game.
     state: int
     evaluated: bool  # A node with one move is passed through, and never sent to the network.
-    narrow: bool  # It has legal moves, not known to lose, that it does not list.
-    exhausted: bool  # It is narrow, and the moves that it has are all proven.
+    near_only: bool  # It lists only the moves near a stone. Its other legal moves are not known to lose.
+    needs_far_moves: bool  # It is `near_only`, and all the moves that it lists are proven.
 
 
 class Edge(Protocol):
-    """Mirrors `EDGE`."""
+    """A move that has been tried: the fields of the `EDGE` record."""
 
     prior: float
     child: int
     visits: int
     cell: int
-    pending: int  # Simulations that wait for the network below it; each counts as a loss meanwhile.
+    pending: int  # Virtual losses: the simulations through this edge that still wait for the network.
 
 
 class Head(Protocol):
-    """Mirrors `HEAD`: one game's counters. The root is node 0."""
+    """The counters of one game's search: the fields of the `HEAD` record. The root is node 0."""
 
     status: int
-    nodes: int
+    nodes: int  # How many nodes, edges and untried moves are allocated.
     edges: int
     moves: int
     full: int  # The search cannot go on without more memory.
-    halted: int  # The depth on its path from which it then does, so that growing does not change its course.
-    half: int
+    resume_depth: int  # Where the interrupted descent then goes on, so that growing does not change the search.
+    half: int  # Which half of the double buffers holds the tree.
     depth: int  # The grid is this many moves past the root, along the last path that needed it.
-    simulations: int  # Those begun.
-    budget: int
-    considered: int
-    explore: int
-    random: int  # The state of its random numbers.
+    simulations: int  # How many have begun.
+    budget: int  # How many are allowed.
+    considered: int  # The number of root moves that sequential halving starts from.
+    explore: int  # Whether noise is added.
+    random: int  # The state of the game's random number generator.
 
 
 class Settings(Protocol):
-    """Mirrors `SETTINGS`: the numbers of a `SearchConfig`."""
+    """A `SearchConfig` in a form that kernels can read: the fields of the `SETTINGS` record."""
 
     c_puct: float
     c_puct_growth: float
@@ -107,8 +108,8 @@ NODE = record(
     plies="i2",
     state="u1",
     evaluated="?",
-    narrow="?",
-    exhausted="?",
+    near_only="?",
+    needs_far_moves="?",
 )
 EDGE = record(prior="f4", child="i4", visits="i4", cell="i2", pending="i2")
 HEAD = record(**Head.__annotations__)
@@ -116,7 +117,7 @@ SETTINGS = record(**Settings.__annotations__)
 
 
 class Forest(NamedTuple):
-    """The trees of all games. What has two halves is copied from one to the other when a subtree is reused."""
+    """The trees of all games. Arrays with a `half` axis are double buffers: a reused subtree is copied across."""
 
     settings: NDArray[Any]  # [1]
     solver: NDArray[Any]  # [1]
@@ -126,8 +127,8 @@ class Forest(NamedTuple):
     edges: NDArray[Any]  # [game, half, edge]
     cells: NDArray[np.int16]  # [game, half, move]
     priors: NDArray[np.float32]  # [game, half, move]
-    table: NDArray[np.int32]  # [game, slot]: open addressing, from a hash to a node
-    paths: NDArray[np.int32]  # [game, depth, 3]: of the latest descent
+    table: NDArray[np.int32]  # [game, slot]: the transposition table, from a hash to a node
+    paths: NDArray[np.int32]  # [game, depth, 3]: the path of the latest descent
     played: NDArray[np.int16]  # [game, depth]: the cells from the root to the grid
     noise: NDArray[np.float32]  # [game, cell]: for the root, the exponentials of Gumbel variates, or gamma variates
     gammas: NDArray[np.float32]  # [cell]: scratch for the noise of a leaf
@@ -218,7 +219,7 @@ def tree_of(forest: Forest, game: int) -> Tree:
 
 @inner
 def has_room(tree: Tree, spare: int) -> bool:
-    """Whether `spare` more nodes fit, each with all its moves and with its parent's edges moved."""
+    """Whether `spare` more nodes fit, even if each lists every point and its parent's edges need a larger block."""
     head, most = tree.head, spare * len(tree.played)
     fits = head.nodes + spare <= len(tree.nodes) and head.moves + most <= len(tree.cells)
     return fits and head.edges + 3 * most <= len(tree.edges)
@@ -235,7 +236,7 @@ def slot_of(table: NDArray[np.int32], nodes: NDArray[Any], key: int) -> int:
 
 @kernel
 def reindex(table: NDArray[np.int32], nodes: NDArray[Any], count: int) -> None:
-    """Rebuild a table."""
+    """Rebuild a transposition table from the first `count` nodes."""
     for slot in range(len(table)):
         table[slot] = NONE
     for index in range(count):
@@ -244,15 +245,15 @@ def reindex(table: NDArray[np.int32], nodes: NDArray[Any], count: int) -> None:
 
 @kernel
 def keep_subtree(forest: Forest, game: int, reuse: bool) -> bool:
-    """Make the node of the game's grid the root and drop what it cannot reach; empty the tree if there is none.
+    """Make the position on the game's grid the root, and drop the nodes that cannot be reached from it.
 
-    Return whether what is kept leaves little room.
+    The tree is emptied if `reuse` is False or the position is not in it. Return whether it is over 75% full afterwards.
     """
     old = tree_of(forest, game)
     root = old.table[slot_of(old.table, old.nodes, old.grid.hash)] if reuse else NONE
     head = old.head
     head.half ^= 1
-    head.nodes = head.edges = head.moves = head.depth = head.full = head.halted = index = 0
+    head.nodes = head.edges = head.moves = head.depth = head.full = head.resume_depth = index = 0
     new = tree_of(forest, game)
     if root != NONE:
         new.nodes[0] = old.nodes[root]

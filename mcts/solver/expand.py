@@ -1,4 +1,7 @@
-"""The moves of a node. The attacker must keep threatening; the defender gets every move that might save it."""
+"""Expanding a node of the proof-number search.
+
+The attacker must keep making threats, and the defender gets every move that might stop them.
+"""
 
 import math
 
@@ -15,16 +18,16 @@ from mcts.evaluator import call_native
 from mcts.solver.graph import Graph, Node
 from mcts.tree import NONE, slot_of
 
-_QUICK = 100
-"""Fours that are tried where finding a win only saves time."""
+_QUICK_VCF_NODES = 100
+"""How many fours a quick search for a win by fours may try. It is used where missing a win only costs time."""
 
-_LOGITS = np.array([0, 6, 8, 6, 8, 8, 8], np.float32)
-"""For each threat, in place of a network."""
+_THREAT_LOGITS = np.array([0, 6, 8, 6, 8, 8, 8], np.float32)
+"""The logit of a move by the kind of threat that it makes. These order the moves when there is no network."""
 
 
 @kernel
 def node_at(graph: Graph, grid: Grid, depth: int) -> int:
-    """Return the node of the grid's position. A new one is first tried by fours, if the attacker is to move."""
+    """Find or create the node of the grid's position. A new attacker's node is first checked for a win by fours."""
     head, slot = graph.head[0], slot_of(graph.table, graph.nodes, grid.hash)
     if graph.table[slot] == NONE:
         node = graph.nodes[head.nodes]
@@ -37,12 +40,12 @@ def node_at(graph: Graph, grid: Grid, depth: int) -> int:
 
 
 @inner
-def expand_attacker(graph: Graph, grid: Grid, node: Node, left: int) -> None:
-    """List every move, or the block of a four. Whether a move threatens anything is seen once it is tried."""
+def expand_attacker(graph: Graph, grid: Grid, node: Node, plies_left: int) -> None:
+    """Add an edge for every legal move, or only for the block of a four. `expand_defender` rejects non-threats."""
     head, side, cells = graph.head[0], grid.turn, graph.cells
     if node.won:
-        _try_fours(graph, grid, node, left)
-        if node.won <= left or not node.disproof:
+        _try_fours(graph, grid, node, plies_left)
+        if node.won <= plies_left or not node.disproof:
             return
     node.first, node.count = head.edges, 0
     block = find_threat(grid, side ^ 1, as_int(MAKES_FIVE), as_int(NO_CELL))
@@ -51,12 +54,12 @@ def expand_attacker(graph: Graph, grid: Grid, node: Node, left: int) -> None:
             _add_edge(graph, node, block, 1.0, 1.0)
         return
     legal, top, value = legal_moves(grid, cells), -math.inf, math.nan
-    if head.function and left > 5:  # Nearer the end, trying every move costs less than asking.
+    if head.function and plies_left > 5:  # Near the limit, trying every move is cheaper than the network.
         value = call_native(head.function, head.context, grid, graph.logits)
     for index in range(legal):
         cell = as_int(cells[index])
         if math.isnan(value):
-            graph.logits[move_of(grid, cell)] = _LOGITS[grid.threats[side, cell]]
+            graph.logits[move_of(grid, cell)] = _THREAT_LOGITS[grid.threats[side, cell]]
         top = max(top, graph.logits[move_of(grid, cell)])
     chance = 0.5 if math.isnan(value) else (1 + value) / 2
     for index in range(legal):
@@ -70,18 +73,20 @@ def expand_attacker(graph: Graph, grid: Grid, node: Node, left: int) -> None:
 
 @inner
 def expand_defender(graph: Graph, grid: Grid, node: Node, depth: int) -> None:
-    """Find what the attacker would do after a pass, and list the moves that it does not beat."""
-    head, side, cells, left = graph.head[0], grid.turn, graph.cells, graph.head[0].limit - depth
+    """Find the attacker's threat, its win by fours after a pass, and add an edge for each move that might stop it."""
+    head, side, cells, plies_left = graph.head[0], grid.turn, graph.cells, graph.head[0].limit - depth
     node.first, node.count = head.edges, 0
     in_check = grid.counts[side ^ 1, MAKES_FIVE] > 0
     if not can_move(grid, side) or (head.fours_only and not in_check):
         node.disproof = 0.0
         return
     pass_turn(grid)
-    plies, fouls = _find_line(graph, grid, node, head.effort, as_int(1), left - 1)
+    plies, fouls = _find_line(graph, grid, node, head.effort, as_int(1), plies_left - 1)
     pass_turn(grid)
     head.gave_up |= not plies and graph.solver[0].budget <= 0
-    if not plies or (not in_check and _solve(grid, graph.solver[0], as_int(_QUICK), as_int(0), as_int(len(cells)))):
+    if not plies or (
+        not in_check and _solve(grid, graph.solver[0], as_int(_QUICK_VCF_NODES), as_int(0), as_int(len(cells)))
+    ):
         node.disproof = 0.0
         return
     if in_check:
@@ -111,12 +116,12 @@ def _find_line(graph: Graph, grid: Grid, node: Node, effort: int, thorough: int,
 
 
 @inner
-def _try_fours(graph: Graph, grid: Grid, node: Node, left: int) -> None:
-    plies, _ = _find_line(graph, grid, node, as_int(_QUICK), as_int(0), left)
+def _try_fours(graph: Graph, grid: Grid, node: Node, plies_left: int) -> None:
+    plies, _ = _find_line(graph, grid, node, as_int(_QUICK_VCF_NODES), as_int(0), plies_left)
     if plies:
         node.won = plies
     # A win in three plies is never missed, and two fours cannot both be blocked.
-    if not 0 < plies <= left and (left < 5 or grid.counts[grid.turn ^ 1, MAKES_FIVE] > 1):
+    if not 0 < plies <= plies_left and (plies_left < 5 or grid.counts[grid.turn ^ 1, MAKES_FIVE] > 1):
         node.disproof = 0.0
 
 

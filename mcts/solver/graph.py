@@ -1,8 +1,8 @@
-"""How a proof-number search lies in memory.
+"""The memory layout of a proof-number search.
 
 The attacker moves at even depths. Stones are never removed, so a position has one depth however it is reached, and so
-one number of plies left. The limit only falls: what has failed stays failed, and a win that has become too long is
-searched again.
+one number of plies left. The limit on the length of the win only ever falls, so a disproven node stays disproven, and
+a proof that has become too long is searched again.
 """
 
 from typing import Any, NamedTuple, Protocol
@@ -21,11 +21,11 @@ _DEPTHS = AREA + 4
 
 
 class Node(Protocol):
-    """Mirrors `NODE`."""
+    """A position: the fields of the `NODE` record."""
 
     hash: int
-    proof: float  # The work that a proof is expected to take.
-    disproof: float  # Likewise; 0 once there is no win within the limit.
+    proof: float  # The proof number: the work that proving a win is expected to take.
+    disproof: float  # The disproof number, likewise. It is 0 once there is no win within the limit.
     first: int  # Its edges are edges[first : first + count].
     line: int  # Its win by fours, or the threat against the defender, is lines[line : line + plies].
     count: int  # NONE until it is expanded.
@@ -34,22 +34,22 @@ class Node(Protocol):
 
 
 class Edge(Protocol):
-    """Mirrors `EDGE`."""
+    """A move: the fields of the `EDGE` record."""
 
     child: int
-    weight: float  # The attacker's move counts as this many times harder to prove than it looks.
-    disproof: float  # Stands in for the child's, until there is one.
+    weight: float  # The child's proof number is multiplied by this, so that unlikely attacks are tried later.
+    disproof: float  # Stands in for the child's disproof number until the child exists.
     cell: int
 
 
 class Head(Protocol):
-    """Mirrors `HEAD`: the settings and counters, and the path to where the search stands."""
+    """The search's settings, counters and current path: the fields of the `HEAD` record."""
 
     limit: int  # The most plies to the five.
     fours_only: int
-    effort: int  # Fours that may be tried to find one threat.
-    gave_up: int  # That was too few at least once, so a failure proves nothing.
-    function: int  # Of a native evaluator, or 0.
+    effort: int  # How many fours may be tried to find one threat.
+    gave_up: int  # `effort` ran out at least once, so a failure proves nothing.
+    function: int  # The function and context of a native evaluator, or 0.
     context: int
     nodes: int
     edges: int
@@ -79,14 +79,14 @@ class Graph(NamedTuple):
     nodes: NDArray[Any]
     edges: NDArray[Any]
     lines: NDArray[np.int16]
-    table: NDArray[np.int32]  # Open addressing, from a hash to a node.
-    cells: NDArray[np.int16]  # Scratch, as are the rest.
+    table: NDArray[np.int32]  # The transposition table, from a hash to a node.
+    cells: NDArray[np.int16]  # Scratch space, as are `zone` and `logits`.
     zone: NDArray[np.uint8]
     logits: NDArray[np.float32]
 
 
 _EDGES, _LINES = 32, 8
-"""Room for each node."""
+"""How many edges, and cells of `lines`, are allocated for each node."""
 
 BYTES_A_NODE = NODE.itemsize + _EDGES * EDGE.itemsize + 2 * _LINES + 8
 

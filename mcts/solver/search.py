@@ -13,8 +13,8 @@ from mcts.solver.graph import BYTES_A_NODE, Graph, doubled, new_graph
 from mcts.solver.numbers import FAILED, FULL, PROVEN, advance
 from mcts.solver.proof import Proof, read_proof
 
-_EFFORT, _MORE_EFFORT, _MOST_EFFORT = 200, 8, 200_000
-"""Fours that are tried to find one threat. A search that fails where that was too few begins again with more."""
+_FIRST_EFFORT, _EFFORT_FACTOR, _MAX_EFFORT = 200, 8, 200_000
+"""How many fours may be tried to find one threat. A search that fails after running out of them restarts with more."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -34,7 +34,7 @@ class Solution:
     nodes: int = 0
     seconds: float = 0.0
     out_of_memory: bool = False
-    """Whether that is what ended the search."""
+    """Whether the search ended because its memory was full."""
 
     @property
     def best(self) -> Point | None:
@@ -51,7 +51,7 @@ class ProofSearch:
     """Looks for a win by the side to move, in at most `memory` bytes. Each of its moves must be a four, or threaten
     to win by fours, as an open three does; with `fours`, it must be a four.
 
-    Without a network, which must be the calling thread's own, the moves that make the greater threats are tried first.
+    `network` orders the moves, and must belong to the calling thread. Without one, stronger threats are tried first.
     """
 
     def __init__(
@@ -71,14 +71,14 @@ class ProofSearch:
 
         self._board, self._network, self._fours, self._memory = board.copy(), network, fours, memory
         self._win: Solution | None = None
-        self._unread = self._settled = self._full = False
+        self._has_new_proof = self._settled = self._full = False
         self._graph: Graph
-        self._begin(board.size**2, _EFFORT)
+        self._begin(board.size**2, _FIRST_EFFORT)
 
     @property
     def has_won(self) -> bool:
         """Whether a win has been found."""
-        return self._unread or self._win is not None
+        return self._has_new_proof or self._win is not None
 
     def advance(self, nodes: int) -> None:
         """Search on, until `nodes` more positions are expanded."""
@@ -88,12 +88,12 @@ class ProofSearch:
             status, expanded = advance(self._graph, self._grid, end - self.nodes)
             self.nodes += expanded
             if status == PROVEN:
-                head.limit, self._unread = self._graph.nodes["won"][0] - 2, True
+                head.limit, self._has_new_proof = self._graph.nodes["won"][0] - 2, True
                 self._settled = bool(head.limit < 1)
             elif status == FAILED and head.gave_up:
-                self._read()
-                self.running = bool(head.effort < _MOST_EFFORT)
-                self._begin(head.limit, head.effort * _MORE_EFFORT)
+                self._read_new_proof()
+                self.running = bool(head.effort < _MAX_EFFORT)
+                self._begin(head.limit, head.effort * _EFFORT_FACTOR)
             elif status == FAILED:
                 self._settled = True
             elif status == FULL:
@@ -108,8 +108,8 @@ class ProofSearch:
         return True
 
     def solution(self) -> Solution:
-        """Return the shortest win so far, or whether there can be one."""
-        self._read()
+        """Return the shortest win found so far, or else a result that says whether a win has been ruled out."""
+        self._read_new_proof()
         if self._win:
             return replace(self._win, shortest=self._settled, nodes=self.nodes, out_of_memory=self._full)
         return Solution(result="none" if self._settled else "unknown", nodes=self.nodes, out_of_memory=self._full)
@@ -121,9 +121,9 @@ class ProofSearch:
         if self._network and not self._fours:
             head.function, head.context = self._network.function, self._network.context
 
-    def _read(self) -> None:
-        if self._unread:
-            proof, self._unread = read_proof(self._graph), False
+    def _read_new_proof(self) -> None:
+        if self._has_new_proof:
+            proof, self._has_new_proof = read_proof(self._graph), False
             self._win = Solution(result="win", pv=proof.main_line(self._board), proof=proof)
 
 

@@ -195,7 +195,7 @@ def test_gumbel_agrees_with_mctx(moves, considered, simulations):
     )
     root = search.forest.nodes[0, search.forest.heads[0].half, 0]
     untried = np.s_[0, search.forest.heads[0].half, root.moves : root.moves + root.untried]
-    nodes._queue_next(search.forest.cells[untried], search.forest.priors[untried], search.forest.noise[0], True)
+    nodes._swap_best_to_end(search.forest.cells[untried], search.forest.priors[untried], search.forest.noise[0], True)
     while search.running:
         if not len(search.select()):
             continue

@@ -127,7 +127,7 @@ def test_a_threat_that_took_too_long_to_find_is_looked_for_again(monkeypatch):
     rng = random.Random(3)
     boards = [reference.random_board(rng, 6, "freestyle", 12) for _ in range(30)]
     expected = [(each.result, each.win_in) for each in map(finished, boards)]
-    monkeypatch.setattr(search, "_EFFORT", 1)
+    monkeypatch.setattr(search, "_FIRST_EFFORT", 1)
     assert [(each.result, each.win_in) for each in map(finished, boards)] == expected
 
 
