@@ -11,7 +11,7 @@ from alphazero.nn.model import model_path
 from alphazero.players.engine.player import DEFAULT_MEGABYTES
 from alphazero.players.engine.process import split_command
 from alphazero.players.levels import DEFAULT_NUMBER, TEN_LEVELS
-from alphazero.players.net import play_config
+from alphazero.players.search_settings import play_config
 from alphazero.players.spec import PlayerSpec
 
 Identity = dict[str, Any]

@@ -36,10 +36,8 @@ class Launch(NamedTuple):
 class Supervisor(NamedTuple):
     """What ranks cannot see of the `--ranks` command that started them."""
 
-    commands: dict[str, str]
-    """How its user would type `play` and `match`."""
-
     terminal: bool
+    """Whether its output goes to a terminal."""
 
 
 def find_launch() -> Launch | None:

@@ -18,10 +18,10 @@ from gomoku.errors import GomokuError
 _POLL_SECONDS = 0.1
 
 
-def supervise(arguments: Sequence[str], ranks: int, restarts: int, minutes: float, commands: dict[str, str]) -> int:
+def supervise(arguments: Sequence[str], ranks: int, restarts: int, minutes: float) -> int:
     """Run `train` with `arguments` on some ranks, and return its exit status. Restarts share the `minutes`."""
     command, environment = mpi_command(ranks, "alphazero")
-    environment[SUPERVISOR] = json.dumps(Supervisor(commands, sys.stdout.isatty()))
+    environment[SUPERVISOR] = json.dumps(Supervisor(sys.stdout.isatty()))
     environment["COLUMNS"] = str(shutil.get_terminal_size().columns)
     started, left, restarted = time.monotonic(), minutes, 0
     with caught_signals() as caught:

@@ -7,13 +7,15 @@ from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
+import tomli_w
+
 from alphazero.config.sections import Config
 from gomoku.errors import GomokuError, require, unknown
 from gomoku.records.text import decode
-from gomoku.settings import checked
+from gomoku.settings import checked, parsed
 
 Setting = str | tuple[str, Any]
-"""`section.key=value`, or the key and the value."""
+"""A change to one setting: the text `section.key=value`, or a pair of `section.key` and its value."""
 
 VERSION = 1
 _OPTIONS = "network.options"
@@ -23,7 +25,7 @@ _TYPES = {f"{name}.{each.name}": each.type for name, section in _SECTIONS.items(
 
 
 def load_config(source: str | Path | None, settings: Iterable[Setting] = ()) -> Config:
-    """Read a preset or a TOML file, or with None take the defaults; then apply each setting."""
+    """Read a preset or a TOML file, and then apply each of `settings`. A `source` of None stands for the defaults."""
     values = {} if source is None else _read(config_path(source))
     for setting in settings:
         key, value = _parse_setting(setting) if isinstance(setting, str) else setting
@@ -53,7 +55,7 @@ def config_path(source: str | Path) -> Path:
 
 
 def presets() -> dict[str, Path]:
-    """Return the presets by name. A wheel holds them in the package, a checkout beside it."""
+    """Return the presets by name. A wheel has them in `alphazero/presets`, and a checkout in `configs`."""
     package = Path(__file__).parents[1]
     folder = package / "presets" if (package / "presets").is_dir() else package.parent / "configs"
     return {path.stem: path for path in sorted(folder.glob("*.toml"))}
@@ -66,20 +68,12 @@ def flatten(config: Config) -> dict[str, Any]:
 
 def format_config(config: Config) -> str:
     """Write every setting as TOML."""
-    lines = [f"version = {VERSION}"]
-    for name, table in asdict(config).items():
-        lines += ["", f"[{name}]", *(f"{key} = {format_value(value)}" for key, value in table.items())]
-    return "\n".join(lines) + "\n"
+    return tomli_w.dumps({"version": VERSION, **asdict(config)})
 
 
 def format_value(value: object) -> str:
-    """Write one value as TOML, of which JSON's scalars and lists are a subset but for the DEL character.
-
-    A TOML writer would be one more package that a GPU cluster's stock image lacks.
-    """
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{format_value(key)} = {format_value(item)}" for key, item in value.items()) + "}"
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+    """Return a setting's value on one line, for a message or a table."""
+    return json.dumps(value, ensure_ascii=False)
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -103,22 +97,18 @@ def _read(path: Path) -> dict[str, Any]:
 def _parse_setting(setting: str) -> tuple[str, Any]:
     key, equals, text = (part.strip() for part in setting.partition("="))
     require(bool(equals), f"--set takes section.key=value, got {setting!r}")
-    return key, _parse_value(text, _TYPES.get(key))
+    return key, _parse_value(key, text)
 
 
-def _parse_value(text: str, kind: Any) -> Any:
-    """Read TOML, but spare the user the quotes that a shell eats."""
+def _parse_value(key: str, text: str) -> Any:
+    """Read a TOML value. Since a shell removes quotes, text needs none, even in a list."""
+    kind = _TYPES.get(key)
     try:
         value = tomllib.loads(f"value = {text}")["value"]
     except (ValueError, RecursionError):
         if kind is not str and text.startswith("[") and text.endswith("]"):
             return [part.strip() for part in text[1:-1].split(",")]
-        try:
-            return (
-                {"true": True, "false": False}[text.lower()] if kind is bool else float(text) if kind is float else text
-            )
-        except (KeyError, ValueError):
-            return text
+        return parsed(key, text, kind) if kind in (bool, float) else text  # TOML knows neither `False` nor `.5`.
     return text if kind is str and not isinstance(value, str) else value
 
 

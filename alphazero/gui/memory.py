@@ -1,27 +1,32 @@
-"""What is remembered between runs, to JSON and back. Decoding checks all that drawing relies on."""
+"""What the window remembers between runs, to JSON and back. Decoding checks all that drawing relies on."""
 
 import json
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, replace
-from pathlib import Path
-from typing import Any
+from dataclasses import asdict, dataclass, field
+from typing import Annotated, Any
+
+import msgspec
 
 from alphazero.gui.choice import Choice, read_clocks
-from alphazero.gui.document import Assume, Document, FileState
+from alphazero.gui.document import Document, FileState
 from alphazero.gui.game import GameTree, Seat
 from alphazero.gui.history import Ending
 from alphazero.gui.line import path_by_ranks, rank_of
-from alphazero.players.levels import TEN_LEVELS, expand_level
+from alphazero.migrations.window import upgrade_memory
+from alphazero.players.levels import TEN_LEVELS
 from alphazero.players.spec import parse_player
+from gomoku.errors import require
 from gomoku.records import GameRecord, format_games, sgf
 from gomoku.records.draft import Source
-from gomoku.rules import COLOURS, Point, check_game
+from gomoku.rules import COLOURS, Colour, Outcome, check_game
 
 VERSION = 2
-"""Of `play.json`, and of each document's file. Version 1 was `play.json` alone, with two games as lists of lines."""
+"""The version of `play.json`, and of each document's file."""
 
-DAMAGE = (ValueError, TypeError, LookupError, AttributeError, RecursionError, OverflowError)
-"""What decoding raises."""
+DAMAGE = (msgspec.ValidationError, ValueError, TypeError, LookupError, AttributeError, RecursionError, OverflowError)
+"""The errors that decoding a damaged file raises."""
+
+_Level = Annotated[int, msgspec.Meta(ge=1, le=len(TEN_LEVELS))]
 
 
 @dataclass(slots=True)
@@ -35,7 +40,7 @@ class Memory:
     folder: str = ""
     """Where a game was last opened or saved."""
 
-    results: list[tuple[int, float]] = field(default_factory=list)
+    results: list[tuple[_Level, float]] = field(default_factory=list)
     """The level and the person's score in each game against one, the latest last."""
 
     def encode(self) -> bytes:
@@ -43,20 +48,41 @@ class Memory:
         return json.dumps({"version": VERSION, **asdict(self)}).encode()
 
 
+class _StoredGame(msgspec.Struct):
+    """One game in a document's file. A path through its tree is stored as `Line.ranks`."""
+
+    sgf: str
+    seats: tuple[Seat, Seat]
+    names: dict[Colour, str]
+    in_play: bool
+    given: int
+    changed: bool
+    line: list[int]
+    cursor: int
+    endings: list[tuple[list[int], Outcome, str]]
+
+
+class _StoredDocument(msgspec.Struct):
+    """A document's file, as `DocumentEncoder` writes it."""
+
+    games: list[_StoredGame]
+    index: int
+    spent: float
+    file: FileState | None
+    whole: bool  # Whether `games` holds all the games of `file`.
+    places: list[int]
+
+
 def decode_memory(data: dict[str, Any]) -> tuple[Memory, list[Document]]:
-    """Return the contents of `play.json`, and the games that it holds if it is of version 1; the latest last."""
-    choice = Choice(**data["choice"])
-    _check_game(choice.size, choice.rule, choice.connect)
+    """Return the contents of `play.json`, and any games that an older version kept in it; the latest last."""
+    data, documents = upgrade_memory(data)
+    memory = msgspec.convert(data, Memory)
+    choice = memory.choice
+    check_game(choice.size, choice.rule, choice.connect)
     read_clocks(choice.clock.split())
     parse_player(choice.black)
     parse_player(choice.white)
-    levels = range(1, len(TEN_LEVELS) + 1)
-    results = [(_one_of(levels, level), float(score)) for level, score in data.get("results", ())]
-    documents = []
-    if data["version"] == 1:
-        choice = replace(choice, black=_level_of_version_1(choice.black), white=_level_of_version_1(choice.white))
-        documents = [Document.holding(_game_of_version_1(data[key])) for key in ("previous", "game") if data[key]]
-    return Memory(choice, bool(data["numbers"]), str(data["folder"]), results), documents
+    return memory, [decode_document(document) for document in documents]
 
 
 class DocumentEncoder:
@@ -98,20 +124,20 @@ class DocumentEncoder:
 
 def decode_document(data: dict[str, Any]) -> Document:
     """Return a remembered document. It has a file only if it has all that file's games, and the file is as it was."""
-    games = [_decode_game(state) for state in data["games"]]
+    stored = msgspec.convert(data, _StoredDocument, dec_hook=lambda path_type, text: path_type(text))
+    games = [_decode_game(game) for game in stored.games]
     document = Document([record for record, _ in games])
     document.trees = {index: game for index, (_, game) in enumerate(games)}
-    document.index = _one_of(range(len(games)), data["index"])
-    document.game.spent = max(0.0, float(data["spent"]))
-    if fields := data["file"]:
-        (size, time), assume = fields["stamp"], Assume(**fields["assume"])
-        file = FileState(Path(fields["path"]), (int(size), int(time)), assume, bool(fields["sound"]))
-        if data["whole"] and file.is_current():
-            order = sorted(range(len(games)), key=data["places"].__getitem__)
+    document.index = range(len(games)).index(stored.index)
+    document.game.spent = max(0.0, stored.spent)
+    if file := stored.file:
+        require(len(stored.places) == len(games), "each game needs its place in the file")
+        if stored.whole and file.is_current():
+            order = sorted(range(len(games)), key=stored.places.__getitem__)
             document.records, document.index = [games[index][0] for index in order], order.index(document.index)
             document.trees, document.file = {place: games[index][1] for place, index in enumerate(order)}, file
         else:
-            document.part_of, document.places = file, [int(data["places"][index]) for index in range(len(games))]
+            document.part_of, document.places = file, stored.places
     return document
 
 
@@ -136,71 +162,19 @@ def _ranks_to(ending: Ending) -> list[int] | None:
         return None
 
 
-def _decode_game(state: dict[str, Any]) -> tuple[GameRecord, GameTree]:
-    (draft,) = sgf.read(state["sgf"], Source())
+def _decode_game(stored: _StoredGame) -> tuple[GameRecord, GameTree]:
+    (draft,) = sgf.read(stored.sgf, Source())
     assert draft.root is not None
     draft.game.tree = draft.root
     game = GameTree(draft.game)
-    first, second = (Seat(str(parse_player(seat["player"])), seat["clock"]) for seat in state["seats"])
-    read_clocks(first.clock.split())
-    read_clocks(second.clock.split())
-    game.seats = [first, second]
-    game.history.names = {colour: str(state["names"][colour]) for colour in COLOURS}
-    game.in_play, game.given = bool(state["in_play"]), int(state["given"])
-    game.history.revision = int(bool(state["changed"]))
+    for seat in stored.seats:
+        parse_player(seat.player)
+        read_clocks(seat.clock.split())
+    game.seats, game.in_play, game.given = list(stored.seats), stored.in_play, stored.given
+    game.history.names = {colour: stored.names[colour] for colour in COLOURS}
+    game.history.revision = int(stored.changed)
     game.history.endings = tuple(
-        Ending(path_by_ranks(game.root, ranks), _one_of((*COLOURS, "draw"), result), str(reason))
-        for ranks, result, reason in state["endings"]
+        Ending(path_by_ranks(game.root, ranks), result, reason) for ranks, result, reason in stored.endings
     )
-    game.show(path_by_ranks(game.root, state["line"]), max(0, int(state["cursor"])))
+    game.show(path_by_ranks(game.root, stored.line), max(0, stored.cursor))
     return draft.game, game
-
-
-def _game_of_version_1(data: dict[str, Any]) -> GameTree:
-    start, names = data["start"], data["names"]
-    size, first = start["size"], _one_of(COLOURS, start["first"])
-    _check_game(size, start["rule"], start["connect"])
-    setup = {_point(point, size): _one_of(COLOURS, colour) for point, colour in start["setup"]}
-    game = GameTree(GameRecord(size, start["rule"], [], start["connect"], setup, first))
-    game.seats = [Seat(str(parse_player(data["players"][colour]))) for colour in COLOURS]
-    paths = []
-    for line in data["lines"]:
-        moves = [_point(move, size) for move in line["moves"]]
-        if len({*moves, *setup}) < len(moves) + len(setup):
-            raise ValueError("two stones on one point")
-        game.show([game.root])
-        for move in moves:
-            game.play(move)
-        if result := _one_of((*COLOURS, "draw", None), line["result"]):
-            game.declare(result, str(line["reason"]))
-        paths.append(game.path)
-    path = paths[_one_of(range(len(paths)), data["index"])]
-    game.show(path, _one_of(range(len(path)), data["cursor"]))
-    game.in_play = not game.history.endings and not names
-    game.history.names = {
-        colour: str(names.get(colour, "" if game.in_play else game.seat(colour).name)) for colour in COLOURS
-    }
-    game.saved_revision = game.history.revision if game.finished and len(paths) == 1 else -1
-    return game
-
-
-def _level_of_version_1(player: str) -> str:
-    """Its five levels were plain PLAYERs with a name; each has a namesake among the ten."""
-    spec = parse_player(player)
-    level = expand_level(spec.name)
-    return level if spec.kind in ("net", "policy") and "model" not in spec.options and level != spec.name else player
-
-
-def _check_game(size: Any, rule: Any, connect: Any) -> None:
-    if not isinstance(size, int) or not isinstance(connect, int):
-        raise TypeError("not a whole number")
-    check_game(size, rule, connect)
-
-
-def _point(pair: Any, size: int) -> Point:
-    x, y = pair
-    return _one_of(range(size), x), _one_of(range(size), y)
-
-
-def _one_of(allowed: Any, value: Any) -> Any:
-    return allowed[allowed.index(value)]

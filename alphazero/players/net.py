@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
@@ -16,12 +16,11 @@ from alphazero.nn.model import Model
 from alphazero.players.base import Analysis, Candidate, Limit, bounds_of, check_unfinished
 from alphazero.players.candidates import read_analysis
 from alphazero.players.policy import CANDIDATES, NetworkPlayer
-from alphazero.players.search_settings import PLAY, checked
+from alphazero.players.search_settings import checked, play_config
 from alphazero.players.solver import AnalysisSolver
 from gomoku import Board
 from gomoku.errors import require
 from gomoku.vcf import find_vcf
-from mcts.config import SearchConfig
 from mcts.evaluator import native_of
 from mcts.search import ENDLESS, Search
 
@@ -226,11 +225,6 @@ class NetPlayer(NetworkPlayer):
         return Search(
             config, size, games=games or 1, features=features, leaves=leaves, lanes=self._threads, memory=self._memory
         )
-
-
-def play_config(settings: Mapping[str, Any]) -> SearchConfig:
-    """Return the search settings for play: the defaults, overridden by those of a model or a player."""
-    return replace(PLAY, **settings)
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """The PLAYER syntax, `kind` or `kind:key=value,...`, and the player that it stands for."""
 
-import math
 import os
 import re
 import secrets
@@ -9,8 +8,9 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from alphazero.players.search_settings import SETTINGS, parse_setting
+from alphazero.players.search_settings import SETTINGS, checked
 from gomoku.errors import GomokuError, unknown
+from gomoku.settings import parsed
 
 if TYPE_CHECKING:
     from alphazero.players.base import Player
@@ -76,13 +76,16 @@ def parse_player(text: str) -> PlayerSpec:
     kind = word.strip().lower()
     if kind not in _KINDS:
         if os.path.exists(text):
-            raise GomokuError(f"{text!r} is a path, not a player; write net:model={text} or engine:cmd={text}")
+            raise GomokuError(f"{text!r} is a path, not a player; write net:model={quoted(text)} or engine:cmd={text}")
         raise unknown("player", word, KINDS)
     keys = _keys_of(kind)
     options: dict[str, Any] = {}
     for key, value in _split(settings, keys):
         if key not in keys:
-            raise unknown(f"{kind} option", key, keys)
+            error = unknown(f"{kind} option", key, keys)
+            if options and (last := list(options)[-1]) in ("model", "cmd"):
+                raise GomokuError(f"{error} (if it is part of {last}, put quotes round that: {last}='...')")
+            raise error
         if key in options:
             raise GomokuError(f"{key} is given twice in {text!r}")
         options[key] = _convert(key, _unquote(value.strip()))
@@ -116,6 +119,12 @@ def make_player(spec: PlayerSpec | str, seed: int | None = None, **settings: obj
         player = BlunderingPlayer(player, options["blunder"], options["seed"])
     player.name = spec.name
     return player
+
+
+def quoted(value: str) -> str:
+    """Return a path or a name as it is written in a PLAYER: in quotes if it holds a comma."""
+    quote = "'" if '"' in value else '"'
+    return f"{quote}{value}{quote}" if "," in value else value
 
 
 def _keys_of(kind: str) -> tuple[str, ...]:
@@ -158,7 +167,9 @@ def _continues(key: str, value: str, piece: str, piece_key: str | None) -> bool:
         return True
     if key == "cmd" and "=" in value and piece_key in _KINDS["net"][1]:  # As in `--player net:model=a,sims=50`.
         return True
-    return key != "name" and ("/" in piece or os.path.exists(f"{value},{piece}"))  # As in `runs/lr=1,wd=0/best`.
+    if key == "model" and "=" in value:  # As in `runs/lr=1,wd=0`.
+        return True
+    return key != "name" and "/" in piece  # As in `runs/small,wd=0/best`.
 
 
 def _unquote(value: str) -> str:
@@ -175,13 +186,6 @@ def _convert(key: str, value: str) -> Any:
             raise GomokuError(f"{key} holds a control character: {value!r}")
         return os.path.expanduser(value) if key == "model" else value  # A shell leaves `model=~/x` as it is.
     if key in SETTINGS:
-        return parse_setting(key, value)
+        return checked({key: parsed(key, value, SETTINGS[key])})[key]
     kind, low, high = _RANGES[key]
-    try:
-        number = int(value) if value.isdecimal() else float(value)
-    except ValueError:
-        number = math.nan
-    if not low <= number <= high or (kind is int and number != int(number)):
-        what = "a whole number" if kind is int else "a number"
-        raise GomokuError(f"{key} must be {what} from {low:,} to {high:,}, got {value!r}")
-    return int(number) if kind is int else float(number)
+    return parsed(key, value, kind, (low, high))

@@ -23,10 +23,8 @@ def encoding_of(data: bytes, declared: str | None = None) -> str:
     with suppress(UnicodeDecodeError):
         if "\0" not in data.decode(declared or "utf-8")[:2]:
             return declared or "utf-8"
-    try:
-        import chardet  # Only here, so that a machine that reads nothing but UTF-8 can do without.
-    except ImportError:
-        raise GomokuError("the text is not UTF-8; save it so, or install chardet to detect its encoding") from None
+    import chardet  # It is slow to import, and most files are UTF-8.
+
     return chardet.detect(data, max_bytes=len(data), prefer_superset=True)["encoding"] or "utf-8"
 
 

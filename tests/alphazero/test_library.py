@@ -220,7 +220,7 @@ def test_a_plugin_supplies_a_kind_to_a_command(tmp_path, monkeypatch):
 
 BARE = """
 import sys
-sys.modules.update(dict.fromkeys(["chardet", "pydantic", "pygame", "tensorboard"]))
+sys.modules.update(dict.fromkeys(["pygame"]))
 from alphazero import load_model, make_player, train
 from gomoku import Board
 
@@ -234,7 +234,7 @@ print(steps, make_player("net:sims=4").choose(board).nodes, load_model().evaluat
 """
 
 
-def test_a_line_network_plays_and_learns_without_the_compiler_or_what_a_cluster_lacks(tmp_path):
+def test_a_line_network_plays_and_learns_without_the_compiler_or_pygame(tmp_path):
     environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
     printed = subprocess.check_output([sys.executable, "-c", BARE, tmp_path], cwd=ROOT, env=environment, timeout=600)
     board = Board(7)

@@ -1,9 +1,7 @@
 """`gomoku-zero train`."""
 
-import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,9 +9,11 @@ from typer import Argument, Exit, Option
 
 from alphazero.cluster.environment import Launch, find_launch
 from alphazero.system.signals import STOP_SIGNALS, caught_signals
+from alphazero.system.text import join_words
 from gomoku.errors import require
 
 if TYPE_CHECKING:
+    from alphazero.config.sections import Config
     from alphazero.training.peers import Peers
     from alphazero.training.plan import Plan
 
@@ -52,13 +52,12 @@ def command(
 
     plan = plan_run(config, run, settings, init)
     if ranks and several:
-        from alphazero.cli.hints import typed_commands
         from alphazero.cluster.supervisor import supervise
 
         options = [("run", run), ("init", init), *(("set", setting) for setting in settings)]
         words = [f"--{name}={value}" for name, value in options if value is not None]
         words += [] if config is None else ["--", config]
-        raise Exit(supervise(words, ranks, restarts, plan.config.run.minutes, typed_commands()))
+        raise Exit(supervise(words, ranks, restarts, plan.config.run.minutes))
 
     _train(plan, started)
 
@@ -79,30 +78,29 @@ def _train_rank(launch: Launch, request: tuple[Any, ...], signalled: Callable[[]
 
 
 def _train(plan: "Plan", started: float, peers: "Peers | None" = None) -> None:
-    from alphazero.cli.hints import closing_lines
     from alphazero.cli.training_display import TerminalDisplay
     from alphazero.training.launch import train
     from alphazero.training.placement import run_device
 
     display = TerminalDisplay(devices=peers is not None or run_device(plan.config) != "cpu")
-    # A rank's guard hears its signals.
-    with display, caught_signals(() if peers else STOP_SIGNALS) as caught, _quiet_writer():
+    # On a rank, `guard_rank` has installed the signal handlers already.
+    with display, caught_signals(() if peers else STOP_SIGNALS) as caught:
         learned = train(*plan, started=started, display=display, stopped=lambda: bool(caught), peers=peers)
-        for line in closing_lines(plan.config, plan.path) if learned else [f"Saved in {plan.path}."]:
+        for line in _closing_lines(plan.config, plan.path) if learned else [f"Saved in {plan.path}."]:
             display.say(line)
 
 
-@contextmanager
-def _quiet_writer() -> Iterator[None]:
-    """On a full disk TensorBoard's thread prints a traceback, although it also hands the error to the trainer."""
-    hook = threading.excepthook
+def _closing_lines(config: "Config", path: Path) -> list[str]:
+    """Return what is printed after a run: where it is saved, and the commands that play it and test it."""
+    from alphazero.players.spec import quoted
 
-    def unless_tensorboards(failure: threading.ExceptHookArgs) -> None:
-        if not (type(failure.thread).__module__.startswith("tensorboard") and isinstance(failure.exc_value, OSError)):
-            hook(failure)
-
-    threading.excepthook = unless_tensorboards
-    try:
-        yield
-    finally:
-        threading.excepthook = hook
+    size, rule, connect = config.game.variants[0]
+    game = f"--size {size} --rule {rule}" + (f" --connect {connect}" if connect != min(size, 5) else "")
+    player, rating = join_words([f"net:model={quoted(str(path))}"]), config.rating
+    scale = [f"Ratings are at {rating.simulations} simulations a move; {rating.anchors[0]} is 0."]
+    return [
+        *(scale if rating.share else []),
+        f"Saved in {path}; the same command goes on from here.",
+        f"Play it:  gomoku-zero play --white {player} {game}",
+        f"Test it:  gomoku-zero match {player} alphabeta:depth=8 {game}",
+    ]

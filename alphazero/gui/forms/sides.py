@@ -6,7 +6,7 @@ from pathlib import Path
 from alphazero.gui.choice import check_player
 from alphazero.gui.forms.base import Entry, Options, Row
 from alphazero.players.levels import DEFAULT_NUMBER, TEN_LEVELS, expand_level, level_number, level_player
-from alphazero.players.spec import parse_player
+from alphazero.players.spec import parse_player, quoted
 from gomoku.errors import GomokuError
 
 LEVELS = [str(number) for number in range(1, len(TEN_LEVELS) + 1)]
@@ -59,7 +59,7 @@ class Side:
         return {
             "Person": "human",
             "Level": level_player(int(self.level.value)),
-            "Checkpoint": f"net:sims={self.sims.value},name={_name(model)},model={model}",
+            "Checkpoint": f"net:sims={self.sims.value},name={_name(model)},model={quoted(model)}",
             "MCTS": f"mcts:sims={self.rollouts.value},name=MCTS {self.rollouts.value}",
             "Alpha-beta": f"alphabeta:depth={self.depth.value},name=Alpha-beta {self.depth.value}",
             "Engine": f"engine:time={self.seconds.value},name={_name(command)},cmd={command}",

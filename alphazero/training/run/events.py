@@ -1,11 +1,16 @@
 """A run's metrics and settings, for TensorBoard."""
 
 import re
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.summary.writer.record_writer import RecordWriter
+from torch.utils.tensorboard.summary import hparams
 
 from alphazero.training.run.metrics import Report
 
@@ -22,49 +27,48 @@ _GROUPS = {
 
 
 class EventLog:
-    """One call's event file, which goes on from the `earlier` reports. Its steps are positions.
+    """The event file of one call of `train`, which continues the `earlier` reports. Its steps are positions.
 
-    Without the tensorboard package it does nothing: `metrics.jsonl` holds it all, and a later call catches up.
+    Events are written on the calling thread. `SummaryWriter` writes on its own, where a full disk prints a traceback.
     """
 
     def __init__(self, run: Path, earlier: Sequence[Report], settings: Mapping[str, Any]) -> None:
-        self._folder, self._writer = run / "tensorboard", None
-        if not find_spec("tensorboard"):
-            return
-        from torch.utils.tensorboard import SummaryWriter
-        from torch.utils.tensorboard.summary import hparams
-
+        self._folder = run / "tensorboard"
         written = bool(earlier) and any(self._folder.glob(f"*{_SUFFIX}"))
-        # TensorBoard forgets what it has from this step on, which tells of work that was lost.
-        lost = earlier[-1]["positions"] + 1 if written else 0
+        first_step = earlier[-1]["positions"] + 1 if written else 0
         scalars = {
             key: str(value) if isinstance(value, bool | list | dict) else value for key, value in settings.items()
         }
-        _, start, _ = hparams(scalars, {})  # `add_hparams` would make a run of its own, with none of the metrics.
         with self._naming_the_folder():
-            writer: Any = SummaryWriter(
-                self._folder.absolute(), purge_step=lost, max_queue=1000, filename_suffix=_SUFFIX
-            )
-            writer.file_writer.add_summary(start, lost)
-        self._writer = writer
+            self._folder.mkdir(parents=True, exist_ok=True)
+            # TensorBoard reads a folder's files in the order of their names.
+            self._writer = RecordWriter((self._folder / f"events.out.tfevents.{time.time():.6f}{_SUFFIX}").open("wb"))
+        self._add(first_step, file_version="brain.Event:2")
+        # This makes TensorBoard drop what it has from that step on: reports of work that no checkpoint kept.
+        self._add(first_step, session_log=SessionLog(status=SessionLog.START))
+        _, session_start, _ = hparams(scalars, {})
+        self._add(first_step, summary=session_start)
         for report in () if written else earlier:
             self.write(report)
 
     def write(self, report: Report) -> None:
         """Add the numbers of a report."""
-        if not self._writer:
-            return
-        with self._naming_the_folder():
-            for name, value in report.items():
-                if type(value) in (int, float) and name not in ("version", "time"):
-                    self._writer.add_scalar(_tag(name), value, report["positions"], report.get("time"))
-            self._writer.flush()
+        values = [
+            Summary.Value(tag=_tag(name), simple_value=value)
+            for name, value in report.items()
+            if type(value) in (int, float) and name not in ("version", "time")
+        ]
+        self._add(report["positions"], report.get("time"), summary=Summary(value=values))
 
     def close(self) -> None:
-        """End the writer's thread."""
-        if self._writer:
-            with suppress(OSError):  # `write` has raised it.
-                self._writer.close()
+        """Close the file."""
+        with suppress(OSError):  # Every event is flushed, so `_add` has raised this error already.
+            self._writer.close()
+
+    def _add(self, step: int, wall_time: float | None = None, **content: Any) -> None:
+        with self._naming_the_folder():
+            self._writer.write(Event(step=step, wall_time=wall_time or time.time(), **content).SerializeToString())
+            self._writer.flush()
 
     @contextmanager
     def _naming_the_folder(self) -> Iterator[None]:

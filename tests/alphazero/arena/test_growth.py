@@ -7,7 +7,7 @@ import pytest
 
 from alphazero import load_model
 from alphazero.nn import model
-from alphazero.players import net
+from alphazero.players.search_settings import PLAY
 from gomoku import GomokuError, read_games
 
 A, B, C = (f"random:name={name}" for name in "abc")
@@ -74,9 +74,9 @@ def test_a_lost_copy_of_the_network_is_refused_until_the_network_is_named(play, 
 
 @pytest.mark.parametrize(("player", "advice"), [("net:sims=4", "add c_puct=0.5 to"), ("level:n=5", "; play on in")])
 def test_changed_search_defaults_are_refused(play, monkeypatch, player, advice):
-    monkeypatch.setattr(net, "PLAY", replace(net.PLAY, c_puct=0.5))
+    monkeypatch.setitem(PLAY, "c_puct", 0.5)
     play([player, B], games=2)
-    monkeypatch.setattr(net, "PLAY", replace(net.PLAY, c_puct=0.6))
+    monkeypatch.setitem(PLAY, "c_puct", 0.6)
     with pytest.raises(GomokuError, match=rf"the c_puct of {player} is 0.5, not 0.6.*{advice}"):
         play([player, B])
 

@@ -70,7 +70,7 @@ def test_ranks_restarts_after_a_death_stops_on_ctrl_c_and_resumes_alone(jobs, ca
     job.until(lambda: any(report["ranks"][1]["games"] for report in read_metrics(run)[lines:]))
     os.killpg(job.process.pid, signal.SIGINT)
     assert job.finish() == 0, job.output
-    for words in ("error: rank 1 on ", "Restart 1 of 1", "resuming at ", "| stopped", " -m alphazero play --white "):
+    for words in ("error: rank 1 on ", "Restart 1 of 1", "resuming at ", "| stopped", "gomoku-zero play --white "):
         assert words in job.output
     games = saved_totals(run)["games"]
     assert games == read_metrics(run)[-1]["games"]

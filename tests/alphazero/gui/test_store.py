@@ -33,6 +33,14 @@ def test_version_1_is_read(rig):
     assert (session.choice.size, session.memory.numbers, rig.errors) == (9, True, "")
 
 
+def test_in_version_1_a_line_past_the_end_of_a_game_stays_a_variation(rig):
+    ended = '{"moves": [[3, 3]], "result": "black", "reason": "resignation"}, '
+    remember(rig, VERSION_1.replace('"lines": [', f'"lines": [{ended}').replace('"index": 0', '"index": 1'))
+    game = rig.open().game
+    record = game.record()
+    assert (record.moves, record.result, record.white, game.node.move) == ([(3, 3)], "black", "Person", (4, 4))
+
+
 def test_the_game_survives_closing_with_its_variations(rig):
     session = rig.open(size=8, rule="renju")
     rig.play("a1 b1")
@@ -79,7 +87,7 @@ def test_a_window_retires_a_document_only_as_it_saw_it(tmp_path, changed):
 def test_two_windows_each_keep_their_work(rig, tmp_path):
     rig.open(white="human")
     rig.play("h8")
-    rig.open()
+    rig.open().desk.disk.wait(10)  # Opening stores the game under a new name.
     (second := type(rig)(tmp_path)).open()
     rig.play("a1")
     second.play("b2 c3")

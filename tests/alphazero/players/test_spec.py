@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from alphazero.players.spec import KINDS, make_player, parse_player
+from alphazero.players.spec import KINDS, make_player, parse_player, quoted
 from gomoku.errors import GomokuError
 
 
@@ -15,6 +15,7 @@ from gomoku.errors import GomokuError
         (" NET: Sims = 1e3, time=.5, ", {"sims": 1000, "time": 0.5}),
         ("net:model=C:\\my runs\\a,b.safetensors,sims=4", {"model": "C:\\my runs\\a,b.safetensors", "sims": 4}),
         ("net:model=runs/lr=1,wd=0/best,sims=4", {"model": "runs/lr=1,wd=0/best", "sims": 4}),
+        ("net:model=runs/lr=1,wd=0,sims=4", {"model": "runs/lr=1,wd=0", "sims": 4}),
         ("net:model='a,sims=1',sims=4", {"model": "a,sims=1", "sims": 4}),
         ("net:model=o'brien/a,name=it's me, again", {"model": "o'brien/a", "name": "it's me, again"}),
         ("engine:cmd=python a.py --at 1,2,nodes=5", {"cmd": "python a.py --at 1,2", "nodes": 5}),
@@ -44,6 +45,7 @@ def test_every_kind_takes_the_common_options(kind):
         (".", "is a path"),
         ("net:sim=4", "did you mean 'sims'"),
         ("net:model=a,sim=4", "did you mean 'sims'"),
+        ("net:model=runs/small,wd=0", "put quotes round that"),
         ("engine:cmd=a,node=4", "did you mean 'nodes'"),
         ("engine:cmd=a,sims=4", "unknown engine option"),
         ("net:400", "expected key=value"),
@@ -68,6 +70,12 @@ def test_refusals(text, message):
         make_player(text)
 
 
-def test_parsing_loads_no_compiler():
-    code = "import sys, alphazero.players.spec as s; s.parse_player('net'); sys.exit('numba' in sys.modules)"
+@pytest.mark.parametrize("path", ["runs/a", "runs/small,wd=0", "a,sims=1", 'a,"b"=1', "o'brien,x=1"])
+def test_a_quoted_path_comes_back_whole(path):
+    assert parse_player(f"net:model={quoted(path)},sims=4").options == {"model": path, "sims": 4}
+
+
+@pytest.mark.parametrize("library", ["numba", "msgspec"])
+def test_parsing_a_plain_player_loads_no_slow_library(library):
+    code = f"import sys, alphazero.players.spec as s; s.parse_player('net'); sys.exit('{library}' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

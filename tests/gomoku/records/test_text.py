@@ -105,13 +105,6 @@ def test_a_byte_order_mark_outranks_a_stale_declaration():
     assert parse_games("(;CA[latin-1]PB[é])".encode("utf-8-sig"))[0].black == "é"
 
 
-def test_only_other_encodings_need_chardet(monkeypatch):
-    monkeypatch.setitem(sys.modules, "chardet", None)
-    assert decode(TEXT.encode()) == decode(TEXT.encode("utf-8-sig")) == TEXT
-    with pytest.raises(GomokuError, match="install chardet"):
-        decode(TEXT.encode("gbk"))
-
-
 def test_importing_loads_no_numba():
     code = "import sys, gomoku.records.text; sys.exit('numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
