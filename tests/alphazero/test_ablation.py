@@ -5,12 +5,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from alphazero.arena.rating import Rating
+from alphazero.arena.rating import Rating, student_t
 from alphazero.cli.main import main
 from alphazero.config.file import load_config
 from alphazero.studies import variant_runs
 from alphazero.studies.ablation import CLASSIC, parse_variants
-from alphazero.studies.seeds import over_seeds, student_t, verdict
+from alphazero.studies.seeds import over_seeds, verdict
 
 
 def in_this_process(command, **_):

@@ -35,7 +35,7 @@ def test_a_folder_of_each_version_rates_as_it_did(name):
     for before in saved["players"]:
         [now] = (player for player in rated.players if player.name == before["name"])
         for key in ("wins", "draws", "losses", "elo", "elo_low", "elo_high"):
-            assert getattr(now, key) == pytest.approx(before[key], abs=1)
+            assert getattr(now, key) == pytest.approx(before[key], rel=0.002)  # Release 0.1.0 approximated Student's t.
 
 
 @pytest.mark.parametrize(
