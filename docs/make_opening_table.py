@@ -33,7 +33,7 @@ def play(rule, contestants):
 
 
 def points(game, contestant):
-    return 0.5 if game.outcome == "draw" else float(game.holder(game.outcome) is contestant)
+    return 0.5 if game.outcome == "draw" else float(game.contestant_with(game.outcome) is contestant)
 
 
 def row(rule, model):

@@ -1,8 +1,7 @@
-"""Playing games side by side in one thread, so that a network evaluates their positions together."""
+"""The scheduler of games: one thread plays many side by side, so that a network evaluates their positions together."""
 
 import time
-from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from alphazero.arena.games import points_of
 from alphazero.arena.rating import Pair
@@ -32,13 +31,10 @@ def play_pairs(
     opponent.prepare(board)
     colours = ((player, opponent), (opponent, player))
     games = [MatchGame(board, opening, list(map(Contestant, sides))) for opening in openings for sides in colours]
-    waiting = deque(game for game in games if game.outcome is None)
-    slots: list[MatchGame | None] = [None] * min(len(games), batch if player.batches or opponent.batches else 1)
-    while not stop():
-        slots = [game if game and game.outcome is None else waiting.popleft() if waiting else None for game in slots]
-        if not any(slots):
-            break
-        advance(slots, stop)
+    waiting = iter(games)
+    width = min(len(games), batch if player.batches or opponent.batches else 1)
+    for _ in play_games(lambda slot, under_way: next(waiting, None), width, stop):
+        pass
     return [
         Pair(player.name, opponent.name, points_of(first.outcome, "black") + points_of(second.outcome, "white"))
         for first, second in zip(games[::2], games[1::2], strict=True)
@@ -46,19 +42,42 @@ def play_pairs(
     ]
 
 
-def advance(slots: Sequence[MatchGame | None], stop: Stop) -> None:
-    """Give each player one turn in every game that waits for it. A game keeps its slot until it ends."""
+def play_games(
+    next_game: Callable[[int, int], MatchGame | None], width: int, stop: Stop
+) -> Iterator[tuple[int, MatchGame]]:
+    """Play up to `width` games side by side, and yield each with its slot as it ends.
+
+    `next_game(slot, games_under_way)` is asked to fill each free slot, and may decline with None. Play ends when no
+    game is under way, or when `stop()` is true. A game keeps its slot, because a player keeps a search tree for each.
+    """
+    slots: list[MatchGame | None] = [None] * width
+    while not stop():
+        under_way = width - slots.count(None)
+        for slot in range(width):
+            if slots[slot] is None and (game := next_game(slot, under_way)):
+                slots[slot], under_way = game, under_way + 1
+        if not under_way:
+            return
+        _play_one_round(slots, stop)
+        for slot, game in enumerate(slots):
+            if game and game.outcome:
+                slots[slot] = None
+                yield slot, game
+
+
+def _play_one_round(slots: Sequence[MatchGame | None], stop: Stop) -> None:
+    """Give each player one turn in every game that waits for it."""
     # Games fall into step after one round, whatever their colours, so each batch holds all of a player's games.
     for player in dict.fromkeys(each.player for game in slots if game for each in game.contestants):
         due = [game if game and game.waits_for(player) else None for game in slots]
-        together = [game if game and game.due.batches and not game.deciding else None for game in due]
-        for game, batched in zip(due, together, strict=True):
+        batched_games = [game if game and game.to_act.batches and not game.deciding else None for game in due]
+        for game, batched in zip(due, batched_games, strict=True):
             if game and not batched and not stop():
                 game.take_turn(stop)
-        if any(together) and not stop():
+        if any(batched_games) and not stop():
             start = time.perf_counter()
-            analyses = player.choose_many([game.board if game else None for game in together])
-            seconds = (time.perf_counter() - start) / sum(map(bool, together))
-            for game, analysis in zip(together, analyses, strict=True):
+            analyses = player.choose_many([game.board if game else None for game in batched_games])
+            seconds = (time.perf_counter() - start) / sum(map(bool, batched_games))
+            for game, analysis in zip(batched_games, analyses, strict=True):
                 if game and analysis:
                     game.answer(analysis, seconds)

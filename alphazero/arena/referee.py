@@ -41,12 +41,12 @@ class Contestant:
 
     @property
     def batches(self) -> bool:
-        """Whether its moves may share a batch, and so their time, with those of other games."""
+        """Whether its moves may be searched in a batch with other games. A batch shares its time, so not on a clock."""
         return self.player.batches and self.clock.match == math.inf
 
 
 def engine_of(player: Player) -> EnginePlayer | None:
-    """Return the outside engine that a player is, or that it blunders for."""
+    """Return a player as an outside engine, looking through a `blunder=` wrapper; None for any other player."""
     player = player.player if isinstance(player, BlunderingPlayer) else player
     return player if isinstance(player, EnginePlayer) else None
 
@@ -71,17 +71,17 @@ class MatchGame(Game):
         return self.procedure is not None and not self.procedure.finished
 
     @property
-    def due(self) -> Contestant:
-        """Who is to move or to decide."""
-        return self.holder(self._due_colour())
+    def to_act(self) -> Contestant:
+        """The contestant who is to move, or to make a decision of the opening procedure."""
+        return self.contestant_with(self._colour_to_act())
 
-    def holder(self, colour: Colour) -> Contestant:
-        """Return who has a colour now."""
+    def contestant_with(self, colour: Colour) -> Contestant:
+        """Return the contestant who has a colour now, after any swaps."""
         return self.contestants[self.procedure.seat_of(colour) if self.procedure else COLOURS.index(colour)]
 
     def waits_for(self, player: Player) -> bool:
         """Whether it is `player`'s turn."""
-        return self.outcome is None and self.due.player is player
+        return self.outcome is None and self.to_act.player is player
 
     def forfeit(self, loser: Colour, reason: str) -> None:
         super().forfeit(loser, reason)
@@ -93,8 +93,8 @@ class MatchGame(Game):
             self._move(analysis.best.move, MoveNote.from_analysis(analysis, seconds))
 
     def take_turn(self, stop: Stop) -> None:
-        """Ask whoever is due for a move or for decisions. Once `stop()` is true, the game stays as it was."""
-        contestant, start = self.due, perf_counter()
+        """Ask the contestant to act for its move or decisions. Once `stop()` is true, the game is left as it was."""
+        contestant, start = self.to_act, perf_counter()
         if engine := contestant.engine:
             engine.seconds = 0.0
 
@@ -111,9 +111,9 @@ class MatchGame(Game):
         except EngineError as error:
             # Stopping ends engines in mid-search, which is no fault of theirs.
             if not stop() and self._charge(elapsed()):
-                self.forfeit(self._due_colour(), str(error))
+                self.forfeit(self._colour_to_act(), str(error))
 
-    def _due_colour(self) -> Colour:
+    def _colour_to_act(self) -> Colour:
         return self.procedure.step.by if self.procedure and self.deciding else self.position.turn
 
     def _budget(self, contestant: Contestant) -> Budget:
@@ -156,13 +156,13 @@ class MatchGame(Game):
                     self.play(move)
 
     def _charge(self, seconds: float) -> bool:
-        """Count a turn's time, and return whether it came in time."""
-        contestant, margin = self.due, self.terms.margin
+        """Charge a turn's time to the clock, and return whether the turn was in time. A late one forfeits the game."""
+        contestant, margin = self.to_act, self.terms.margin
         late = margin is not None and seconds > contestant.clock.allowed + margin
         contestant.seconds += seconds
         contestant.clock.charge(seconds)
         if late:
-            self.forfeit(self._due_colour(), ON_TIME)
+            self.forfeit(self._colour_to_act(), ON_TIME)
         return not late
 
     def _move(self, move: Point, note: MoveNote) -> None:
