@@ -1,6 +1,7 @@
 """SGF games: what the properties mean."""
 
 import re
+from collections.abc import Iterator
 
 from gomoku.errors import GomokuError
 from gomoku.records.draft import CARO, MAX_MOVES, Draft, Source, one_line, quote
@@ -11,6 +12,7 @@ from gomoku.rules import Outcome, Rule, check_game
 
 # KN, the stones in a row to win, is our own. TE is where c-gomoku-cli gives the reason for the result.
 _HEADER = ("FF", "GM", "CA", "SZ", "RU", "KN", "PB", "PW", "RE", "GC", "TE")
+_HEADER_NAMES = frozenset(_HEADER)
 
 # Go editors write GM[1] whatever the game, and one renju site writes GM[5].
 _GAMES = ("", "1", "4", "5")
@@ -23,31 +25,37 @@ _CARO = re.compile(r"^[89]$|caro")
 _RESULTS: dict[Outcome, str] = {"black": "B+", "white": "W+", "draw": "0"}
 _REASONS = {"R": "resignation", "T": "time", "F": "forfeit"}
 _REASON_LINE = re.compile(r"^Reason: (.*)\n?", re.MULTILINE)
-_TESUJI = ("", "1", "2")
+_GOOD_MOVE_MARKS = ("", "1", "2")
 _SIZE = re.compile(r"([0-9]{1,6})(?:\s*[:x]\s*([0-9]{1,6}))?")
 
 
 def read(text: str, source: Source) -> list[Draft]:
     """Return each game with its tree."""
-    return [_read_game(root, lines, source) for root, lines in list(read_trees(text, source))]  # Limits come first.
+    trees = list(read_trees(text, source))  # A file past the limits is refused before any game is interpreted.
+    return [_read_game(root, lines, source) for root, lines in trees]
+
+
+def read_each(text: str, source: Source) -> Iterator[Draft]:
+    """Yield the games one at a time, so that a caller who drops their trees can read a very large file."""
+    return (_read_game(root, lines, source) for root, lines in read_trees(text, source))
 
 
 def write(game: GameRecord) -> str:
-    """Return the SGF text of a game. What the root says is kept in its own words, where the record agrees with it."""
+    """Return the SGF text of a game. The root's properties keep their wording where the record agrees with them."""
     root = game.tree
-    stated, said = _header(root), GameRecord(game.size, game.rule, [])
-    _read_details(stated, said)
+    stated, stated_game = _header(root), GameRecord(game.size, game.rule, [])
+    _read_details(stated, stated_game)
     changes = {"FF": "4", "GM": "4", "CA": "UTF-8", "SZ": str(game.size), "RU": _rule_text(stated.get("RU", ""), game)}
     changes["KN"] = str(game.connect) if game.connect != check_game(game.size, game.rule) else ""
     changes |= {"PB": one_line(game.black), "PW": one_line(game.white)}
-    old_form = stated.get("TE", "") not in _TESUJI
-    if old_form or (said.result, said.reason) != (game.result, game.reason):
+    reason_in_te = stated.get("TE", "") not in _GOOD_MOVE_MARKS
+    if reason_in_te or (stated_game.result, stated_game.reason) != (game.result, game.reason):
         letter = next((letter for letter, reason in _REASONS.items() if reason == game.reason), "")
         letter = letter if game.result in ("black", "white") else ""
         changes["RE"] = _RESULTS[game.result] + letter if game.result else ""
         reason = f"Reason: {one_line(game.reason)}\n" if game.reason and not letter else ""
         changes["GC"] = (reason + _REASON_LINE.sub("", stated.get("GC", ""))).strip()
-    if old_form:
+    if reason_in_te:
         changes["TE"] = ""
     header = {name: root.properties.get(name, []) for name in _HEADER} | root.properties
     return write_tree(root, header | {name: [value] if value else [] for name, value in changes.items()}, game.size)
@@ -66,8 +74,10 @@ def _header(root: Node) -> dict[str, str]:
 
 def _read_game(root: Node, lines: dict[int, int], source: Source) -> Draft:
     for node in root.main_line():  # Some editors spread the header over several nodes.
+        if _HEADER_NAMES.isdisjoint(node.properties):
+            continue
         for name in [name for name in node.properties if name in _HEADER and name not in root.properties]:
-            if name != "TE" or node.properties[name][0] not in _TESUJI:
+            if name != "TE" or node.properties[name][0] not in _GOOD_MOVE_MARKS:
                 root.properties[name] = node.properties.pop(name)
     header = _header(root)
     try:
@@ -85,7 +95,7 @@ def _read_game(root: Node, lines: dict[int, int], source: Source) -> Draft:
 def _set_aside_stray_moves(root: Node, size: int) -> None:
     """Keep each move that is off the board as the text that it was, except for `tt`, the old way to write a pass."""
     for node in root.walk():
-        if node.move and node.colour and max(node.move) >= size:
+        if node.move and node.colour and (node.move[0] >= size or node.move[1] >= size):
             if node.move != POINTS["tt"]:
                 node.properties[node.colour[0].upper()], node.colour = [LETTERS[node.move]], None
             node.move = None
@@ -94,7 +104,9 @@ def _set_aside_stray_moves(root: Node, size: int) -> None:
 def _check_setup(root: Node, lines: dict[int, int], size: int, source: Source) -> None:
     moved, stones = False, 0
     for node in root.main_line():
-        for name in SETUP.keys() & node.properties.keys():
+        for name in node.properties:
+            if name not in SETUP:
+                continue
             line = lines[id(node)]
             for value in filter(str.strip, node.properties[name]):
                 if any(max(POINTS.get(corner, (size,))) >= size for corner in value.strip().lower().split(":", 1)):
@@ -126,7 +138,7 @@ def _read_details(header: dict[str, str], game: GameRecord) -> None:
     elif result[:2] in ("B+", "W+"):
         game.result = MOVES[result[0]]
         game.reason = _REASONS.get(result[2:3], "")
-    if header.get("TE", "") not in _TESUJI:  # With a number, TE is SGF's mark for a good move.
+    if header.get("TE", "") not in _GOOD_MOVE_MARKS:  # With a number, TE is SGF's mark for a good move.
         game.reason = one_line(header["TE"])
     elif reason := _REASON_LINE.search(header.get("GC", "")):
         game.reason = one_line(reason[1])

@@ -1,4 +1,4 @@
-"""SGF's syntax: from text to trees and back. Reading bears the slips of real editors."""
+"""SGF's syntax: from text to trees and back. Reading tolerates the mistakes of real editors."""
 
 import re
 from collections.abc import Iterator
@@ -11,12 +11,22 @@ from gomoku.rules import Colour
 GAME_START = re.compile(r"\(\s*+(?:;|[A-Z]{1,2}\[)")
 MOVES: dict[str, Colour] = {"B": "black", "W": "white"}
 
-_TOKEN = re.compile(r"([()])|(;)[;\s]*+|(\w++)|\[((?:[^\]\\]++|\\.)*+)(\]?)", re.DOTALL)
+# Most of a file is plain nodes: one move, and perhaps a comment of one line. For speed, a run of them is one token.
+_PLAIN_NODE = re.compile(r";([BW])\[(..)\](?:C\[([^\]]++)\])?+(\s*+)")
+_TOKEN = re.compile(
+    r"""((?:;[BW]\[[a-v]{2}\](?:C\[[^\[\]\\\n]++\])?+\s*+(?=[;()])){1,1000}+)  # Plain nodes.
+    | ([()])
+    | (;)[;\s]*+
+    | (\w++)  # A property's name.
+    | \[((?:[^\]\\]++|\\.)*+)(\]?)  # A value, and its closing bracket if it has one.
+    """,
+    re.DOTALL | re.VERBOSE,
+)
 _ESCAPE = re.compile(r"\\\n|\\(.)", re.DOTALL)
 _NAME = re.compile(r"[A-Z0-9]+")
 _NOT_IN_NAME = re.compile(r"[^A-Z0-9]")
 _MOVE = re.compile(r";\s*+[BW]\s*+\[[a-z]{2}\]")
-# In the wrong encoding a letter can take a closing bracket with it, and its value then ends with the next property.
+# In the wrong encoding a character can swallow a closing bracket, so that its value runs on into the next property.
 _SWALLOWED = re.compile(r"(?:[;\]\x80-\U0010ffff]\s*+[BW]|A[BW]|SZ|RU|\(\s*+;\s*+[A-Z]{2})\s*+\[[-\w:]{0,20}$")
 _UNCLOSED = re.compile(r";\s*+[BW]\s*+\[[a-z]{2}$")
 _NODES_A_LINE = 12
@@ -48,8 +58,12 @@ def read_trees(text: str, source: Source) -> Iterator[tuple[Node, dict[int, int]
         forks: list[Node] = []
         on_main_line, new_node, name, values = True, False, "", 0
         for token in _TOKEN.finditer(text, start.start()):
-            bracket, semicolon, word, value, closed = token.groups()
-            if word:
+            plain_nodes, bracket, semicolon, word, value, closed = token.groups()
+            if plain_nodes:
+                node, count = _add_plain_nodes(node, plain_nodes, line_at(token.start()), lines if on_main_line else {})
+                new_node, name = False, "C" if node.properties else plain_nodes.rpartition(";")[2][0]
+                source.check_count(line, values := values + count, MAX_NODES, "moves and notes in one tree")
+            elif word:
                 name = word if word in MOVES else _property_name(word)
             elif semicolon:
                 new_node = node is not root or values > 0 or len(forks) > 1
@@ -79,7 +93,7 @@ def read_trees(text: str, source: Source) -> Iterator[tuple[Node, dict[int, int]
                 if name in MOVES and ((letters := value.strip().lower()) in POINTS or letters in ("", "pass")):
                     node.move, node.colour = POINTS.get(letters), MOVES[name]
                     continue
-                if "[" in value and (advice := _run_on(name, value)):
+                if "[" in value and (advice := _advice_if_unclosed(name, value)):
                     raise source.error(line_at(token.start()), f"{name} runs on into {quote(value[-12:])}; {advice}")
                 node.properties.setdefault(name, []).append(_ESCAPE.sub(r"\1", value) if "\\" in value else value)
         else:
@@ -113,13 +127,28 @@ def write_tree(root: Node, header: dict[str, list[str]], size: int) -> str:
         parts.append(";" + _write_move(node, size) + _write_properties(node.properties))
 
 
+def _add_plain_nodes(node: Node, text: str, line: int, lines: dict[int, int]) -> tuple[Node, int]:
+    """Add a run of plain nodes below `node`, and their lines to `lines`. Return the last, and the number of values."""
+    values = 0
+    for colour, letters, comment, space in _PLAIN_NODE.findall(text):
+        node.children.append(node := Node(POINTS[letters], MOVES[colour]))
+        lines[id(node)] = line
+        values += 1
+        if comment:
+            node.properties["C"] = [comment]
+            values += 1
+        if space:
+            line += space.count("\n")
+    return node, values
+
+
 def _property_name(word: str) -> str:
     # Old files spell names out, as in `AddBlack`; hand-typed ones may be all in lower case.
     return _NOT_IN_NAME.sub("", word.upper() if word.islower() else word)
 
 
-def _run_on(name: str, value: str) -> str:
-    """Return how to mend a value that has taken in the property after it, or nothing for a sound one."""
+def _advice_if_unclosed(name: str, value: str) -> str:
+    """If a value has swallowed the property after it, return advice on mending the file; otherwise ""."""
     if not value.isascii() and _SWALLOWED.search(value[-40:]):
         return "name its encoding, as in convert --encoding gbk"
     return "a ] is missing, or has a \\ before it" if name not in MOVES and _UNCLOSED.search(value[-40:]) else ""

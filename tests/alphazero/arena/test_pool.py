@@ -1,15 +1,18 @@
 import json
+import warnings
 
 import numpy as np
 import pytest
 
 from alphazero import Pair, fit_ratings, play_match
-from alphazero.arena import game_files
+from alphazero.arena.game_files import read_results
 from alphazero.arena.pool import rate_games
 from alphazero.arena.rating import expected_score, fit_advantage
 from alphazero.arena.tables import format_text
 from alphazero.cli.main import main
 from gomoku import read_games
+
+FIVE = "".join(f";B[a{row}];W[b{row}]" for row in "abcd") + ";B[ae]"
 
 
 def sgf(black, white, result, moves=";B[hh];W[ii];B[jh]", reason=""):
@@ -113,19 +116,24 @@ def test_the_interval_of_blacks_advantage_holds_it_about_95_times_in_100():
 
 
 @pytest.mark.parametrize(
-    ("last", "trees"),
+    "last",
     [
-        (sgf("王", "B", "W+R", ";B[hh]C[opening move]\n;W[ii]C[3ms]"), 0),
-        (sgf("A", "B", "", "".join(f";B[a{row}];W[b{row}]" for row in "abcd") + ";B[ae]"), 0),
-        (sgf("A", "B", "0", ";B[hh](;W[ii])(;W[jj])"), 1),
-        (sgf("A", "B", "0", r";B[hh]C[or ;W[jj\]];W[ii]"), 1),
-        (sgf(r"[A\]", "B", "0"), 1),
+        sgf("王", "B", "W+R", ";B[hh]C[opening move]\n;W[ii]C[3ms]"),
+        sgf("A", "B", "", FIVE),
+        sgf("A", "B", "0", FIVE + "(;W[ii])(;W[jj])"),
+        sgf("A", "B", "0", r";B[hh]C[or ;W[jj\]];W[ii]"),
+        sgf(r"[A\]", "B", "0"),
     ],
 )
-def test_a_referees_file_is_skimmed_to_the_same_games(tmp_path, monkeypatch, last, trees):
+def test_ratings_read_the_same_games_as_other_commands(tmp_path, last):
     (file := tmp_path / "games.sgf").write_text(
         sgf("A", "B", "B+1", reason="Black win by opponent crash") + last, "utf-8"
     )
-    calls = []
-    monkeypatch.setattr(game_files, "read_games", lambda path, **_: calls.append(path) or read_games(path))
-    assert (game_files.read_results(file), len(calls)) == (read_games(file), trees)
+    with warnings.catch_warnings(action="ignore"):
+        assert read_results(file) == read_games(file)
+
+
+def test_a_referees_result_counts_and_its_file_may_pass_the_usual_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr("gomoku.records.files.MAX_BYTES", 10)
+    (file := tmp_path / "games.sgf").write_text(sgf("A", "B", "W+T", FIVE))
+    assert records(rate_games([file])) == {"A": (0, 0, 1), "B": (1, 0, 0)}
