@@ -15,7 +15,7 @@ _MANY = 10**12
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class GameConfig:
-    """What is played. With lists, each size is played under each rule, and the first of each is rated."""
+    """The board and the rule. Given lists, self-play uses every size under every rule; ratings use the first pair."""
 
     size: int | tuple[int, ...] = 15
     """The side of the board, from 3 to 22."""
@@ -24,7 +24,7 @@ class GameConfig:
     """Which rows win, and which points are forbidden."""
 
     connect: int = 0
-    """The row that wins in freestyle: 3, 4 or 5. 0 means five, or the side of a smaller board."""
+    """The number of stones in a row that wins in freestyle: 3, 4 or 5. 0 means five, or the side of a smaller board."""
 
     def __post_init__(self) -> None:
         check_types(self)
@@ -35,7 +35,7 @@ class GameConfig:
 
     @property
     def variants(self) -> list[Variant]:
-        """Every game of the run."""
+        """Every combination of size and rule that the run plays."""
         sizes = self.size if isinstance(self.size, tuple) else (self.size,)
         rules = self.rule if isinstance(self.rule, tuple) else (self.rule,)
         return [Variant(size, rule, check_game(size, rule, self.connect or None)) for size in sizes for rule in rules]
@@ -43,38 +43,38 @@ class GameConfig:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class RunConfig:
-    """How long the run goes on, and on what. It stops at the first budget that is reached; 0 means no limit."""
+    """The run's budgets, hardware and checkpoints. It stops at the first budget that is reached; 0 means no limit."""
 
     minutes: float = 0.0
-    """Wall-clock minutes of one call, compiling left out. A rating that does not fit in them is dropped."""
+    """Wall-clock minutes for each call of `train`, not counting compilation. A rating that does not fit is skipped."""
 
     games: int = 0
-    """Games in all calls together. The round in which they are reached is finished."""
+    """Self-play games over the whole run, resumes included. The round that reaches this number is still finished."""
 
     steps: int = 0
-    """Learning steps in all calls together."""
+    """Learning steps over the whole run, resumes included."""
 
     seed: int = 0
     """Seeds the weights, self-play and sampling."""
 
     device: str = "auto"
-    """`cpu`, `cuda`, `cuda:N`, or `auto`: a GPU, if there is one, for any network but `lines`, or for a
-    `selfplay.parallel` of at least 128."""
+    """`cpu`, `cuda`, `cuda:N`, or `auto`. `auto` takes a GPU if there is one, but keeps a `lines` network on the CPU
+    unless `selfplay.parallel` is at least 128."""
 
     threads: int = 0
-    """Search threads, which on a CPU also learn. 0 means every core, or at most 10 for a GPU."""
+    """Threads for self-play, which on a CPU also compute gradients. 0 means every core, but at most 10 with a GPU."""
 
     save_seconds: float = 60.0
-    """The time between checkpoints."""
+    """Seconds between checkpoints."""
 
     report_seconds: float = 10.0
-    """The least time between lines of metrics; it grows to 1% of the run's age."""
+    """The fewest seconds between two lines of metrics. In a long run the interval grows to 1% of the time so far."""
 
     keep_models: int = 20
-    """Older models that are kept, spread evenly over the run."""
+    """How many older models are kept, spread evenly over the run."""
 
     patience_minutes: float = 30.0
-    """The run fails if no game arrives for this long."""
+    """The run fails if self-play finishes no game for this many minutes."""
 
     def __post_init__(self) -> None:
         check_types(self)
@@ -86,25 +86,26 @@ class RunConfig:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SelfPlayConfig:
-    """How games are made."""
+    """How the self-play games are played."""
 
     simulations: int = 24
-    """Simulations for a move that is learned from."""
+    """Simulations in the search of a move that becomes a training position."""
 
     fast_share: float = 0.0
     """Playout-cap randomisation: the share of moves that get a fast search and are not learned from (Wu, 2019)."""
 
     fast_simulations: int = 4
-    """Simulations for those moves."""
+    """Simulations in a fast search."""
 
     parallel: int = 16
-    """Games that each thread plays at once, and so the size of its batches."""
+    """How many games each thread plays at once. This is also the size of the batches that it sends to the network."""
 
     round_moves: int = 256
-    """Moves that a thread makes with one set of weights."""
+    """The length of a round: the moves that a thread plays before it takes the newest weights."""
 
     obvious_share: float = 0.15
-    """The share of forced and solved moves that is learned from. Only the bare policy needs them."""
+    """The share of forced and solved moves that become training positions. A search finds such moves by itself, so they
+    matter only when the network plays without one."""
 
     openings: Literal["balanced", "random", "empty", "file"] = "balanced"
     """Where games start. `balanced` takes, of several random openings, the one that the network finds most even."""
@@ -113,10 +114,10 @@ class SelfPlayConfig:
     """The most stones in a random or balanced opening."""
 
     opening_tries: int = 8
-    """Random openings from which a balanced one is picked."""
+    """How many random openings are tried to pick one balanced opening."""
 
     opening_file: str = ""
-    """The openings for `openings = "file"`, in pos or offset notation."""
+    """The file of openings for `openings = "file"`, in pos or offset notation."""
 
     sharp_share: float = 0.6
     """With `balanced`: the share of games that start from a crowded random position instead. They are short and
@@ -131,10 +132,10 @@ class SelfPlayConfig:
     renju's opening procedures and Swap2 give them."""
 
     empty_share: float = 0.03
-    """The share of games that start from the empty board all the same, to learn the first moves."""
+    """The share of games that start from the empty board whatever `openings` says, to teach the first moves."""
 
     restart_share: float = 0.0
-    """The share of games that start from a late position of the game before."""
+    """The share of games that start from a late position of the previous game."""
 
     max_moves: int = 0
     """A game with this many stones counts as drawn; 0 means no cap."""
@@ -161,16 +162,17 @@ class SelfPlayConfig:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ReplayConfig:
-    """Which positions are learned from."""
+    """The replay buffer: the window of recent positions from which the learner samples."""
 
     window: int = 250_000
     """The most positions that are kept. It bounds the memory and the disk of the replay data."""
 
     window_share: float = 0.33
-    """Until then, the newest share of all positions is kept, since early games soon go stale."""
+    """Until the window is full, it holds only this share of all positions so far, the newest ones, since early games
+    soon go stale."""
 
     start: int = 500
-    """Positions to wait for before the first step; also the smallest window."""
+    """How many positions are collected before the first learning step. It is also the window's smallest size."""
 
     keep_all: bool = False
     """Keep every game in the run folder, also those that have left the window."""
@@ -187,10 +189,10 @@ class LearnerConfig:
     """How the network learns."""
 
     batch: int = 64
-    """Positions in a step."""
+    """The batch size: the number of positions in one learning step."""
 
     reuse: float = 4.0
-    """Positions sampled for each new one: the ratio of learning to new data."""
+    """The replay ratio: how many positions the learner samples for each new position from self-play."""
 
     optimiser: Literal["muon", "adamw", "sgd"] = "muon"
     """Muon orthogonalises each layer's update, and leaves biases and outputs to AdamW. SGD has momentum."""
@@ -199,37 +201,40 @@ class LearnerConfig:
     """The learning rate."""
 
     momentum: float = 0.9
-    """Of every optimiser."""
+    """The momentum of SGD and Muon, and AdamW's beta1."""
 
     weight_decay: float = 0.02
     """Decoupled for Muon and AdamW; an L2 penalty for SGD."""
 
     schedule: Literal["constant", "decay", "kl"] = "decay"
-    """`decay` divides the rate by `sqrt(1 + steps / decay_steps)`. `kl` adapts it to hold `kl_target`."""
+    """The learning-rate schedule. `decay` divides the rate by `sqrt(1 + steps / decay_steps)`. `kl` adapts the rate to
+    keep each update's KL divergence near `kl_target`."""
 
     decay_steps: int = 1000
-    """See `schedule`."""
+    """The time scale of the `decay` schedule, in learning steps."""
 
     kl_target: float = 0.02
-    """The KL divergence wanted between the policy before and after an update."""
+    """For the `kl` schedule: the KL divergence wanted between the policy before an update and after it."""
 
     warmup_steps: int = 10
-    """Steps over which the rate rises from 0."""
+    """The number of steps over which the learning rate rises from 0 at the start."""
 
     update_steps: int = 24
-    """The most steps in an update, around which KL and explained variance are measured."""
+    """The most learning steps in one update. KL divergence and explained variance are measured across each update."""
 
     average_steps: int = 500
-    """The published weights average the last tenth of all steps, but at most this many; 1 publishes the newest."""
+    """The weights that play are a moving average over the last tenth of all steps, but over at most this many. With 1,
+    the newest weights play."""
 
     value_target: Literal["result", "td", "td_leaf"] = "td"
-    """The game's result; TD(lambda) over the search's values; or over the values at the ends of its main lines."""
+    """What the value head learns. `result` is the game's result, `td` is TD(lambda) over the search's values, and
+    `td_leaf` is TD(lambda) over the values at the ends of the search's main lines."""
 
     td_lambda: float = 0.8
-    """1 is the game's result, 0 the search's own value."""
+    """The lambda of TD(lambda). With 1 the target is the game's result, and with 0 it is the search's own value."""
 
     value_weight: float = 4.0
-    """Of the value's cross-entropy against the policy's."""
+    """The weight of the value loss, relative to the policy loss. Both are cross-entropies."""
 
     def __post_init__(self) -> None:
         check_types(self)
@@ -246,10 +251,10 @@ class GatingConfig:
     """AlphaGo Zero's evaluator: new weights go to self-play only by beating the present ones."""
 
     games: int = 0
-    """Games in a challenge, in pairs; 0 turns gating off."""
+    """Games in each challenge between the new weights and the present ones, played in pairs; 0 turns gating off."""
 
     threshold: float = 0.55
-    """The score that the challenger needs."""
+    """The share of the points that the new weights need."""
 
     interval: int = 1000
     """Learning steps between challenges."""
@@ -288,7 +293,7 @@ class TeacherConfig:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class RatingConfig:
-    """Elo during the run."""
+    """The games that measure the network's Elo rating during the run."""
 
     share: float = 0.03
     """The share of the time that goes to rating games; 0 turns them off."""
@@ -297,10 +302,10 @@ class RatingConfig:
     """Fixed players, the weakest first. The first is 0 Elo."""
 
     games: int = 16
-    """Games of a rated model against each opponent, in pairs."""
+    """How many games a rated model plays against each opponent, in pairs."""
 
     simulations: int = 16
-    """Simulations a move in those games."""
+    """Simulations for each move of the network in rating games."""
 
     def __post_init__(self) -> None:
         check_types(self)
@@ -313,17 +318,17 @@ class RatingConfig:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ClusterConfig:
-    """How ranks share the work. One process heeds only `backlog_rounds`."""
+    """How the processes (MPI ranks) of a run share the work. A run in one process uses only `backlog_rounds`."""
 
     learners: int = 1
-    """The ranks that learn, rank 0 first; in a smaller job, all. Each samples its share of a batch."""
+    """How many ranks learn, counting from rank 0; in a job with fewer ranks, all do. Each samples a part of a batch."""
 
     backlog_rounds: float = 8.0
-    """Self-play pauses while learning is this many rounds of every thread behind. Rank 0's own threads give way
-    sooner, from a quarter of it."""
+    """Self-play pauses while the learner lags by this many rounds of positions from every thread. Rank 0's own
+    self-play threads begin to pause sooner, at a quarter of this lag."""
 
     weights_seconds: float = 1.0
-    """The least time between two sets of weights that a rank fetches."""
+    """The fewest seconds that a rank waits before it fetches new weights again."""
 
     timeout_seconds: float = 120.0
     """A rank that is silent, or makes no progress, ends the job within this time."""
