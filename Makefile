@@ -39,6 +39,7 @@ lint: $(READY)
 
 docs: $(READY)
 	$(PY) docs/make_configuration.py > docs/configuration.md
+	$(PY) docs/make_api.py > docs/api.md
 
 # Trains both kinds of network on a GPU, in under ten minutes. Fails unless they agree with a CPU, keep the device 80%
 # busy, and hold its memory flat over 20 ratings.

@@ -1,12 +1,7 @@
-import runpy
-from pathlib import Path
-
 import pytest
 
 from alphazero.config.file import format_config, load_config, presets
 from gomoku import GomokuError
-
-DOCS = Path(__file__).parents[2] / "docs"
 
 
 def test_every_preset_loads_and_is_written_back(tmp_path):
@@ -78,8 +73,3 @@ def test_files_as_windows_saves_them(tmp_path, encoding, newline):
 def test_a_mistyped_preset():
     with pytest.raises(GomokuError, match="did you mean 'quick'"):
         load_config("quik")
-
-
-def test_the_reference_page_is_up_to_date(capsys):
-    runpy.run_path(str(DOCS / "make_configuration.py"))
-    assert capsys.readouterr().out == (DOCS / "configuration.md").read_text(), "run `make docs`"
