@@ -43,6 +43,7 @@ def test_fouls(black, white, foul):
     assert stones(black, white).foul("h8") == foul
 
 
+@pytest.mark.slow
 def test_reference_forbidden_points(reference_data):
     cases = [json.loads(line) for line in (reference_data / "renju_forbidden.jsonl").read_text().splitlines()]
     assert len(cases) == 1000

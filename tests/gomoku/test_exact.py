@@ -29,6 +29,7 @@ def slow_solve(board):
 
 
 @pytest.mark.parametrize(("size", "connect", "stones"), [(3, 3, 0), (3, 3, 2), (3, 3, 5), (4, 3, 8), (4, 4, 8)])
+@pytest.mark.slow
 def test_every_move_has_the_value_that_plain_minimax_gives(size, connect, stones):
     rng = random.Random(stones)
     for _ in range(8 if stones else 1):
@@ -40,6 +41,7 @@ def test_every_move_has_the_value_that_plain_minimax_gives(size, connect, stones
     ("size", "rule", "connect", "quickest"),
     [(3, "freestyle", 3, 0), (4, "freestyle", 3, 5), (4, "freestyle", 4, 0), (4, "renju", 5, 0), (3, "standard", 5, 0)],
 )
+@pytest.mark.slow
 def test_the_known_results_of_empty_boards(size, rule, connect, quickest):
     plies = solve_moves(Board(size, rule, connect))
     assert len(plies) == size**2

@@ -41,6 +41,7 @@ def start(tmp_path):
     return start
 
 
+@pytest.mark.slow
 def test_a_warm_cache_is_used_even_if_read_only_but_not_for_another_source_or_processor(start, tmp_path):
     assert start() == (["2", "0"], "")
     assert start(READ_ONLY) == (["2", "1"], "")
@@ -49,6 +50,7 @@ def test_a_warm_cache_is_used_even_if_read_only_but_not_for_another_source_or_pr
     assert start() == (["6", "0"], "")
 
 
+@pytest.mark.slow
 def test_damaged_files_are_compiled_again_with_one_warning(start, tmp_path):
     start()
     callee, caller = sorted(tmp_path.glob("cache/*/*"), reverse=True)
@@ -59,6 +61,7 @@ def test_damaged_files_are_compiled_again_with_one_warning(start, tmp_path):
     assert start() == (["2", "1"], "")
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_named_and_leaves_nothing_behind(start, tmp_path):
     pytest.importorskip("resource")
     answer, warnings = start(FULL_DISK)
@@ -66,6 +69,7 @@ def test_a_full_disk_is_named_and_leaves_nothing_behind(start, tmp_path):
     assert not list(tmp_path.glob("cache/*/*"))
 
 
+@pytest.mark.slow
 def test_only_its_own_old_files_are_pruned(start, tmp_path):
     start()
     (folder,) = tmp_path.glob("cache/*")
@@ -87,6 +91,7 @@ def test_a_module_that_a_kernel_does_not_import_does_not_count(tmp_path):
     assert source_digest(tmp_path / "a", "other") != source_digest(tmp_path / "b", "other")
 
 
+@pytest.mark.slow
 def test_the_board_the_search_and_self_play_run_without_the_compiler():
     code = """
 from contextlib import closing

@@ -45,6 +45,7 @@ def slow_score(board, depth, ply, solver):
 
 @pytest.mark.parametrize("rule", RULES)
 @pytest.mark.parametrize(("size", "stones", "depth"), [(7, 12, 2), (6, 20, 3), (5, 16, 4)])
+@pytest.mark.slow
 def test_at_full_width_the_score_is_that_of_plain_minimax(monkeypatch, rule, size, stones, depth):
     monkeypatch.setattr(minimax, "WIDTHS", (size**2,))
     monkeypatch.setattr(minimax, "ROOT_WIDTH", size**2)
@@ -63,6 +64,7 @@ def test_at_full_width_the_score_is_that_of_plain_minimax(monkeypatch, rule, siz
 
 
 @pytest.mark.parametrize("connect", [3, 4])
+@pytest.mark.slow
 def test_proofs_hold_however_narrow_the_search(monkeypatch, connect):
     monkeypatch.setattr(minimax, "WIDTHS", (1,))
     monkeypatch.setattr(minimax, "ROOT_WIDTH", 1)
@@ -104,6 +106,7 @@ def test_a_win_by_threes_is_found_and_kept_to():
     assert board.outcome == "black"
 
 
+@pytest.mark.slow
 def test_known_wins_within_the_depth_are_proved_and_none_is_called_lost(reference_data):
     for row in map(json.loads, (reference_data / "tactics.jsonl").read_text().splitlines()):
         board = Board(row["size"], row["rule"])

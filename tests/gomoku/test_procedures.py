@@ -109,6 +109,7 @@ def test_any_choices_end_in_a_legal_position_and_read_back(name, size, random):
     assert Procedure.parse(name, empty, str(procedure)) == procedure
 
 
+@pytest.mark.slow
 def test_nothing_heavy_is_imported():
     code = "import sys, gomoku.procedures; print({'numba', 'numpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True, timeout=120).strip() == "set()"

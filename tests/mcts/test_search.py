@@ -156,6 +156,7 @@ def test_pure_search_is_textbook_puct(growth):
 
 
 @pytest.mark.parametrize(("moves", "considered", "simulations"), [([3, 100, 224], 3, 16), (range(1, 225), 8, 32)])
+@pytest.mark.slow
 def test_gumbel_agrees_with_mctx(moves, considered, simulations):
     mctx, jax = pytest.importorskip("mctx"), pytest.importorskip("jax")
     rng = np.random.default_rng(0)

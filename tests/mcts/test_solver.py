@@ -22,6 +22,7 @@ def finished(board, **options):
 
 
 @pytest.mark.parametrize("rule", ["freestyle", "standard", "renju"])
+@pytest.mark.slow
 def test_proofs_hold_against_every_legal_defence(rule):
     rng, by_threes = random.Random(7), 0
     for _ in range(200):
@@ -90,6 +91,7 @@ def test_wins_by_fours_are_all_found_and_are_the_shortest(rule):
     assert results == {"win", "none"}
 
 
+@pytest.mark.slow
 def test_two_threes_win_for_black_but_not_in_renju():
     def solved(rule, **options):
         return finished(Board.from_stones(["d4", "e4", "f5", "f6"], ["a1", "a9", "i1", "i9"], 9, rule), **options)
@@ -147,6 +149,7 @@ def test_refusals(options):
         solve(Board(), **options)
 
 
+@pytest.mark.slow
 def test_composed_wins_by_fours(reference_data):
     boards = [board for board, case in puzzles(reference_data / "puzzles.jsonl") if case["kind"] == "fours"]
     solved = [(solve(board, None, fours=True, nodes=2000), board) for board in boards]

@@ -8,6 +8,8 @@ import pytest
 
 ENGINE = [sys.executable, "-m", "alphazero.gomocup"]
 
+pytestmark = pytest.mark.slow
+
 
 def run(player, data, *flags):
     return subprocess.run([*ENGINE, "--player", player, *flags], input=data, capture_output=True, timeout=600)

@@ -250,6 +250,7 @@ def test_yixin_board(engine, player):
     assert engine.ask("yxshowforbid") == "FORBID .", "white is to move"
 
 
+@pytest.mark.slow
 def test_the_players_process_is_started_again_after_a_crash():
     engine = Engine("random", Thinker)
     assert engine.ask("START 5") == "OK"

@@ -27,6 +27,7 @@ def test_fouls_agree_with_the_board():
     assert seen > 500
 
 
+@pytest.mark.slow
 def test_fouls_agree_with_other_engines(reference_data):
     lines = (reference_data / "renju_forbidden.jsonl").read_text().splitlines()
     for case in map(json.loads, lines[::4]):

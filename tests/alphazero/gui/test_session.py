@@ -10,6 +10,7 @@ from alphazero.gui.status import describe
 from gomoku import GomokuError, read_games
 
 
+@pytest.mark.slow
 def test_the_logic_loads_neither_pygame_nor_numba():
     code = (
         "import sys, alphazero.gui.text, alphazero.gui.forms.new_game, alphazero.gui.forms.small;"

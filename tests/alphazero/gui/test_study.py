@@ -130,6 +130,7 @@ def test_analysis_goes_on_to_the_shorter_win(rig):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the mock engine needs fcntl")
+@pytest.mark.slow
 def test_an_outside_analyser_gives_its_value_depth_and_line(rig, tmp_path):
     mock = Path(__file__).parents[1] / "arena" / "mock_engine.py"
     command = join_words([sys.executable, str(mock), str(tmp_path), "report Depth 9-14 | Eval 200 | Time 1ms | A1 B1"])

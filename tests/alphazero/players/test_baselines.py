@@ -175,6 +175,7 @@ def test_perfect_lists_every_move_with_its_exact_value_best_first():
 
 
 @pytest.mark.parametrize(("size", "connect", "outcome"), [(3, 3, "draw"), (4, 3, "black"), (4, 4, "draw")])
+@pytest.mark.slow
 def test_perfect_never_does_worse_than_the_value_of_the_game(size, connect, outcome):
     perfect = PerfectPlayer()
     assert play_out(Board(size, connect=connect), perfect, perfect) == outcome
@@ -191,6 +192,7 @@ def test_perfect_refuses_a_large_board_before_the_game():
     ("stronger", "weaker"),
     [("alphabeta:depth=4", "alphabeta:depth=1"), ("alphabeta:depth=2", "mcts"), ("mcts", "random")],
 )
+@pytest.mark.slow
 def test_the_ladder_is_in_order(stronger, weaker):
     rng, first, second, wins = random.Random(0), make_player(stronger), make_player(weaker), 0
     for _ in range(5):

@@ -76,6 +76,7 @@ def test_a_short_proven_loss_is_a_reason_to_resign():
     assert reason_to_resign(board, analysis) == "black wins in 2 moves against every defence"
 
 
+@pytest.mark.slow
 def test_naming_a_level_loads_no_compiler():
     imports = "import sys, alphazero.players.levels as l, alphazero.players.resign"
     code = f"{imports}; l.level_number('club'); sys.exit('numba' in sys.modules)"

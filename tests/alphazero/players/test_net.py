@@ -255,12 +255,14 @@ def test_a_player_is_usable_after_an_interruption(batch):
     assert choose(opened()).nodes == 60
 
 
+@pytest.mark.slow
 def test_playing_on_a_cpu_loads_no_torch():
     script = "import sys, alphazero, gomoku; alphazero.make_player('net:sims=8,device=cpu').choose(gomoku.Board())"
     command = [sys.executable, "-c", f"{script}; print('torch' in sys.modules)"]
     assert subprocess.check_output(command, cwd=Path(__file__).parents[3], text=True) == "False\n"
 
 
+@pytest.mark.slow
 def test_proven_wins_in_the_reference_tactics_are_listed_ones(reference_data, player):
     proofs = 0
     for case in map(json.loads, (reference_data / "tactics.jsonl").read_text().splitlines()):

@@ -76,6 +76,7 @@ def test_a_quoted_path_comes_back_whole(path):
 
 
 @pytest.mark.parametrize("library", ["numba", "msgspec"])
+@pytest.mark.slow
 def test_parsing_a_plain_player_loads_no_slow_library(library):
     code = f"import sys, alphazero.players.spec as s; s.parse_player('net'); sys.exit('{library}' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -4,6 +4,8 @@ import csv
 import re
 import warnings
 
+import pytest
+
 from gomoku import format_point
 from gomoku.records import RecordWarning, format_games, parse_games, read_games, read_openings
 from gomoku.records.files import encode_games
@@ -20,6 +22,7 @@ def ends(moves):
     return [f"{x},{y}" for x, y in (moves[0], moves[-1])] if moves else ["-", "-"]
 
 
+@pytest.mark.slow
 def test_games(reference_data):
     for row in rows(reference_data / "records/expected.tsv"):
         with warnings.catch_warnings(record=True, action="always", category=RecordWarning) as caught:
@@ -32,6 +35,7 @@ def test_games(reference_data):
         assert len(caught) == ("not counted" in row["note"]), row["file"]
 
 
+@pytest.mark.slow
 def test_studies(reference_data):
     for row in rows(reference_data / "study/SOURCES.tsv"):
         with warnings.catch_warnings(action="ignore", category=RecordWarning):

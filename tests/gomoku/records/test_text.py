@@ -105,6 +105,7 @@ def test_a_byte_order_mark_outranks_a_stale_declaration():
     assert parse_games("(;CA[latin-1]PB[é])".encode("utf-8-sig"))[0].black == "é"
 
 
+@pytest.mark.slow
 def test_importing_loads_no_numba():
     code = "import sys, gomoku.records.text; sys.exit('numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

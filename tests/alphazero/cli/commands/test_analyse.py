@@ -85,6 +85,7 @@ def test_out_adds_values_mistakes_and_better_lines_to_what_the_game_holds(analys
     assert len(read_games(path)[0].moves) == 7
 
 
+@pytest.mark.slow
 def test_an_outside_engine_gives_its_value_depth_and_line(analyse, tmp_path):
     pytest.importorskip("fcntl")
     mock = Path(__file__).parents[2] / "arena" / "mock_engine.py"

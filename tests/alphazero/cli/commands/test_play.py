@@ -132,12 +132,14 @@ def test_bad_arguments_fail_with_one_line(play, arguments, message):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
+@pytest.mark.slow
 def test_with_no_display_it_points_to_text(tmp_path):
     result = python("sys.exit(main(['play']))", tmp_path)
     assert (result.returncode, result.stdout) == (1, "")
     assert "--text" in result.stderr
 
 
+@pytest.mark.slow
 def test_the_window_shows_before_numba_loads_and_torch_never_does(tmp_path, model_file):
     code = f"""
 from alphazero.gui.window.app import App
