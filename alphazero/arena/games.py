@@ -1,4 +1,4 @@
-"""What a match is to play, and what it has played."""
+"""A match's schedule, its finished games, and their grouping into pairs for the ratings."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -23,13 +23,13 @@ class Fixture(NamedTuple):
 
     round: int
     black: str
-    """At the start: an opening procedure may swap the colours."""
+    """The player who begins as black. An opening procedure may swap the colours."""
 
     white: str
 
 
 class MoveNote(NamedTuple):
-    """What a move took, and what its player thought of it."""
+    """The time and the nodes that a move took, and its player's evaluation."""
 
     seconds: float
     nodes: int = 0
@@ -73,7 +73,7 @@ class PlayedGame:
     """Each side's time to think. Games that shared a batch share its time."""
 
     notes: tuple[MoveNote, ...] = ()
-    """One for each move after the opening; none in a game from before they were kept."""
+    """One for each move after the opening; empty if the source of the game has none."""
 
     procedure: Procedure | None = None
     """The opening procedure's decisions. The record names the players by the colours that they ended with."""
@@ -90,7 +90,7 @@ class PlayedGame:
         return "black" if name == self.record.black else "white"
 
     def points(self, name: str) -> float:
-        """Return what a player took."""
+        """Return the points that a player scored: 0, 0.5 or 1."""
         assert self.record.result is not None
         return points_of(self.record.result, self.colour_of(name))
 
@@ -107,7 +107,7 @@ class PlayedGame:
 
 
 def points_of(result: Outcome, colour: Colour) -> float:
-    """Return what a side takes from a game."""
+    """Return the points that a side scores with a result."""
     return 0.5 if result == "draw" else float(result == colour)
 
 
@@ -123,32 +123,32 @@ def schedule(names: Sequence[str], rounds: int, *, gauntlet: bool) -> list[Fixtu
 
 
 class Evidence(NamedTuple):
-    """Games as ratings take them."""
+    """The results that count in the ratings, and the games behind them."""
 
     pairs: list[Pair]
     singles: list[Pair]
-    """Games that lack the other of their pair, with their points doubled."""
+    """Games whose opening was not also played with the colours swapped, with their points doubled."""
 
     games: list[tuple[PlayedGame, ...]]
-    """Those of each pair, and then each single one."""
+    """The two games of each pair, and then each single game."""
 
 
 def distinct_results(games: Iterable[PlayedGame], *, singles: bool) -> tuple[Evidence, int]:
-    """Return the complete pairs, perhaps the single games, and how many games were left out as repeats of those.
+    """Return the complete pairs, with `singles` the unpaired games too, and the number left out as repeats.
 
     Deterministic players who meet an opening again play the same two games again, which proves nothing new.
     """
-    halves: dict[Fixture, PlayedGame] = {}
+    unpaired: dict[Fixture, PlayedGame] = {}
     groups: list[tuple[PlayedGame, ...]] = []
     for game in games:
         number, black, white = fixture = game.fixture
-        if first := halves.pop(Fixture(number, white, black), None):
+        if first := unpaired.pop(Fixture(number, white, black), None):
             groups.append((first, game))
         else:
-            halves[fixture] = game
+            unpaired[fixture] = game
     if singles:
-        groups += [(game,) for game in halves.values()]
-    evidence = Evidence([], [], list({course_of(*group): group for group in groups}.values()))
+        groups += [(game,) for game in unpaired.values()]
+    evidence = Evidence([], [], list({repeat_key(*group): group for group in groups}.values()))
     for group in evidence.games:
         _, player, opponent = group[0].fixture
         result = Pair(player, opponent, 2 * sum(game.points(player) for game in group) / len(group))
@@ -156,7 +156,7 @@ def distinct_results(games: Iterable[PlayedGame], *, singles: bool) -> tuple[Evi
     return evidence, sum(map(len, groups)) - sum(map(len, evidence.games))
 
 
-def course_of(*games: PlayedGame) -> object:
+def repeat_key(*games: PlayedGame) -> object:
     """Return a key that two pairs share if the same players made the same moves in them."""
     return frozenset(
         (game.record.black, game.record.white, game.record.result, tuple(game.record.moves)) for game in games

@@ -62,7 +62,7 @@ def _defaults(spec: PlayerSpec) -> dict[str, Any]:
         level = TEN_LEVELS[spec.options.get("n", DEFAULT_NUMBER) - 1]
         if level.sims:
             return {"sims": level.sims, **asdict(play_config({**spec.options["model"].search, **level.search}))}
-        return {"choices": level.choices, "temperature": level.temperature, "notices": level.notices}
+        return {"choices": level.choices, "temperature": level.temperature, "alertness": level.alertness}
     return {}
 
 

@@ -55,7 +55,7 @@ def read_journal(path: Path, empty: Position, opening_rule: str | None) -> tuple
 
 
 def annotated(game: PlayedGame) -> GameRecord:
-    """Return the record with the round, the procedure's decisions, and what each move took."""
+    """Return the record with the round, the procedure's decisions, and a comment on each move."""
     record = replace(game.record)
     root, *nodes = record.tree.main_line()
     root.properties["RO"] = [str(game.round + 1)]

@@ -1,4 +1,4 @@
-"""A match from start to finish: players and openings in, standings out."""
+"""Playing a match: check the players, choose the openings, play and save the games, and return the standings."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing, nullcontext, suppress
@@ -7,7 +7,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from alphazero.arena.folder import MatchFolder, MatchHeader
-from alphazero.arena.games import Fixture, PlayedGame, course_of, schedule
+from alphazero.arena.games import Fixture, PlayedGame, repeat_key, schedule
 from alphazero.arena.identity import identify
 from alphazero.arena.openings import MAX_OPENINGS, Opening, generate_openings, shape_of
 from alphazero.arena.referee import Stop, engine_of
@@ -76,16 +76,16 @@ def play_match(
     if sprt and len(names) != 2:
         raise GomokuError(f"SPRT compares two players, got {len(names)}")
     fixtures = schedule(names, games // 2, gauntlet=gauntlet)
-    ledger = _Ledger(fixtures, Sprt(*sprt) if sprt else None)
+    scoreboard = _Scoreboard(fixtures, Sprt(*sprt) if sprt else None)
     clocks = read_clocks(clock, names)
     margin = DEFAULT_MARGIN if clocks and margin is None else margin
     terms = Terms(opening_rule=opening_rule, max_moves=max_moves, resign=resign, draw=draw, margin=margin)
     if opening_rule is not None:
         Procedure.begin(opening_rule, empty)
         require(openings is None, "under an opening rule the players make the openings; give the rule or the openings")
-    given = None if openings is None else _read_book(openings, board, encoding)
+    given_openings = None if openings is None else _read_book(openings, board, encoding)
     specs = [entrant.spec for entrant in roster.values()]
-    _try_out(specs, board, opening_rule)
+    _check_players(specs, board, opening_rule)
     if any(spec.kind == OBJECT for spec in specs):
         require(concurrency in (None, 1), f"a Player object plays in one thread; got concurrency={concurrency}")
         concurrency = 1
@@ -96,32 +96,32 @@ def play_match(
         if out is not None:
             folder = stack.enter_context(MatchFolder(Path(out)))
             roster = {name: folder.with_saved_network(entrant) for name, entrant in roster.items()}
-            folder.begin(_header(roster, clocks, terms, empty, given, seed))
+            folder.begin(_header(roster, clocks, terms, empty, given_openings, seed))
         saved = folder.header.openings if folder else []
-        book = [] if opening_rule else given or _extend_book(saved, games // 2, board, seed, concurrency)
+        book = [] if opening_rule else given_openings or _extend_book(saved, games // 2, board, seed, concurrency)
         if logs := None if log is None else Path(log):
             logs.mkdir(parents=True, exist_ok=True)
         if folder:
             folder.copy_shipped_network(roster.values())
             folder.write_header(book)
-            ledger.add(*folder.games)
-            stack.callback(_write_result, folder, ledger, names)
-        progress(len(ledger.games), total, None)
-        waiting = [] if ledger.finished else [fixture for fixture in fixtures if fixture not in ledger.games]
+            scoreboard.add(*folder.games)
+            stack.callback(_write_result, folder, scoreboard, names)
+        progress(len(scoreboard.games), total, None)
+        waiting = [] if scoreboard.finished else [fixture for fixture in fixtures if fixture not in scoreboard.games]
         playing = {name: entrant.spec for name, entrant in roster.items()}
         plan = MatchPlan(players=playing, clocks=clocks, openings=book, terms=terms, seed=seed, batch=batch, log=logs)
         for game in stack.enter_context(closing(play_fixtures(waiting, plan, board, concurrency))):
             if game:
                 if folder:
                     folder.add_game(game)
-                ledger.add(game)
-                progress(len(ledger.games), total, game)
-            if ledger.decided or stop():
+                scoreboard.add(game)
+                progress(len(scoreboard.games), total, game)
+            if scoreboard.decided or stop():
                 break
-    return ledger.result(names, empty)
+    return scoreboard.result(names, empty)
 
 
-class _Ledger:
+class _Scoreboard:
     """The games played so far, and whether they are enough."""
 
     def __init__(self, fixtures: Sequence[Fixture], sprt: Sprt | None) -> None:
@@ -129,8 +129,8 @@ class _Ledger:
         self._fixtures = fixtures
         self._scheduled = set(fixtures)
         self._sprt = sprt
-        self._tested = 0  # SPRT has seen the schedule up to here.
-        self._courses: set[object] = set()
+        self._tested = 0  # How many games of the schedule SPRT has been given.
+        self._seen_pairs: set[object] = set()
 
     @property
     def decided(self) -> bool:
@@ -155,12 +155,12 @@ class _Ledger:
             if len(pair) < 2:
                 break
             self._tested += 2
-            if course_of(*pair) not in self._courses:
-                self._courses.add(course_of(*pair))
+            if repeat_key(*pair) not in self._seen_pairs:
+                self._seen_pairs.add(repeat_key(*pair))
                 self._sprt.add(sum(game.points(fixtures[0].black) for game in pair))
 
     def result(self, names: Sequence[str], empty: Position) -> MatchResult:
-        """Return the standings. Games past SPRT's verdict are left out: only the quick ones among them ended."""
+        """Return the standings. Games past SPRT's verdict are left out, as only the short ones have ended."""
         fixtures = self._fixtures[: self._tested] if self.decided else self._fixtures
         games = [self.games[fixture] for fixture in fixtures if fixture in self.games]
         return summarise(names, games, empty, finished=self.finished, sprt=self._sprt)
@@ -176,7 +176,7 @@ def _check_counts(games: int, checkpoints: int, concurrency: int | None, batch: 
             raise GomokuError(f"{name} must be from 1 to {MAX_CONCURRENCY}, got {value}")
 
 
-def _try_out(specs: Sequence[PlayerSpec], board: Board, opening_rule: str | None) -> None:
+def _check_players(specs: Sequence[PlayerSpec], board: Board, opening_rule: str | None) -> None:
     """Refuse now a player that cannot play at all, and compile what the players need before any clock runs."""
     for spec in specs:
         try:
@@ -210,7 +210,7 @@ def _read_book(
 
 
 def _extend_book(saved: list[Opening], count: int, board: Board, seed: int, concurrency: int) -> list[Opening]:
-    """Generate the openings that are lacking. Saved ones stay: another machine or release may judge otherwise."""
+    """Generate the missing openings. Saved ones are kept, since another machine or release may generate others."""
     if len(saved) >= count:
         return saved
     fresh = generate_openings(count, board.size, board.rule, board.connect, seed=seed, concurrency=concurrency)
@@ -223,11 +223,11 @@ def _header(
     clocks: Mapping[str, Clock],
     terms: Terms,
     empty: Position,
-    given: list[Opening] | None,
+    given_openings: list[Opening] | None,
     seed: int,
 ) -> MatchHeader:
     """Return what a resumed match must share with the saved one."""
-    book = "sha256:" + sha256(repr(given).encode()).hexdigest()[:16] if given else "generated"
+    book = "sha256:" + sha256(repr(given_openings).encode()).hexdigest()[:16] if given_openings else "generated"
     settings = {"size": empty.size, "rule": empty.rule, "connect": empty.connect, "seed": seed, "opening_set": book}
     players = {name: identify(entrant) for name, entrant in roster.items()}
     for name, clock in clocks.items():
@@ -235,11 +235,13 @@ def _header(
     return MatchHeader(settings | asdict(terms), players, [])
 
 
-def _write_result(folder: MatchFolder, ledger: _Ledger, names: Sequence[str]) -> None:
-    """A call that asks for fewer games or players than the folder holds does not shrink its tables."""
+def _write_result(folder: MatchFolder, scoreboard: _Scoreboard, names: Sequence[str]) -> None:
+    """Write the folder's tables. They cover all its games, even if this match asked for fewer games or players."""
     empty = folder.header.empty
-    if ledger.covers(folder.games):
-        folder.write_result(ledger.result(names, empty))
+    if scoreboard.covers(folder.games):
+        folder.write_result(scoreboard.result(names, empty))
     else:
         players = (name for game in folder.games for name in game.fixture[1:] if name not in names)
-        folder.write_result(summarise([*dict.fromkeys(players), *names], folder.games, empty, finished=ledger.finished))
+        folder.write_result(
+            summarise([*dict.fromkeys(players), *names], folder.games, empty, finished=scoreboard.finished)
+        )

@@ -68,25 +68,25 @@ class _Pool:
         self.last_player = ""
         self._rounds = count()
         self._identities: dict[str, Identity] = {}
-        self._counted: Counter[object] = Counter()
-        self._halves: dict[object, deque[int]] = defaultdict(deque)  # Games of files that wait for their pair.
+        self._copies_taken: Counter[object] = Counter()
+        self._unpaired: dict[object, deque[int]] = defaultdict(deque)  # Games of files that wait for their pair.
 
     def add(self, source: Path) -> int:
-        """Take the games of a match folder or a file that are new, and return how many it has with a result."""
+        """Add the new games of a match folder or a file. Return how many finished games it holds, new or not."""
         folder = source.is_dir()
         games = self._read_folder(source) if folder else self._read_file(source)
         self.last_player = self.last_player or (games[0].fixture.white if games else "")
         rounds: dict[int, int] = defaultdict(self._rounds.__next__)
-        # One source may hold a game twice because it was played twice, but two sources because it was copied.
+        # A game that is twice in one source was played twice. One that is in two sources was copied.
         seen: Counter[object] = Counter()
         for game in games:
             record = game.record
             key = record.size, record.black, record.white, record.result, tuple(record.moves)
             seen[key] += 1
-            if seen[key] <= self._counted[key]:
+            if seen[key] <= self._copies_taken[key]:
                 self.left_out["already given"] += 1
                 continue
-            self._counted[key] += 1
+            self._copies_taken[key] += 1
             if folder:
                 self.games.append(replace(game, round=rounds[game.round]))
             else:
@@ -105,20 +105,20 @@ class _Pool:
 
     def _read_file(self, path: Path) -> list[PlayedGame]:
         records = read_results(path, self._encoding)
-        games = [_played(each) for each in records if each.result and "" != each.black != each.white != ""]
+        games = [_as_played_game(each) for each in records if each.result and "" != each.black != each.white != ""]
         self.left_out["without a result or two players' names"] += len(records) - len(games)
         return games
 
     def _pair_up(self, game: PlayedGame) -> None:
         record = game.record
         start = tuple(record.moves[:_SHARED_STONES])
-        if waiting := self._halves[record.white, record.black, start]:
+        if waiting := self._unpaired[record.white, record.black, start]:
             first = self.games[index := waiting.popleft()]
             plies = sum(takewhile(bool, map(operator.eq, first.record.moves, record.moves)))
             self.games[index] = replace(first, opening_plies=plies)
             self.games.append(replace(game, round=first.round, opening_plies=plies))
         else:
-            self._halves[record.black, record.white, start].append(len(self.games))
+            self._unpaired[record.black, record.white, start].append(len(self.games))
             self.games.append(replace(game, round=next(self._rounds), opening_plies=len(start)))
 
 
@@ -131,7 +131,7 @@ def _sources(path: Path) -> Iterator[Path]:
             yield from _sources(entry)
 
 
-def _played(record: GameRecord) -> PlayedGame:
+def _as_played_game(record: GameRecord) -> PlayedGame:
     forfeit = record.result != "draw" and bool(_FORFEIT.search(record.reason))
     if forfeit and "time forfeit" in record.reason:  # In c-gomoku-cli's words.
         record.reason = ON_TIME

@@ -93,7 +93,7 @@ class MatchGame(Game):
             self._move(analysis.best.move, MoveNote.from_analysis(analysis, seconds))
 
     def take_turn(self, stop: Stop) -> None:
-        """Ask the contestant to act for its move or decisions. Once `stop()` is true, the game is left as it was."""
+        """Ask whoever is to act for a move or for decisions. Once `stop()` is true, the game is left as it was."""
         contestant, start = self.to_act, perf_counter()
         if engine := contestant.engine:
             engine.seconds = 0.0

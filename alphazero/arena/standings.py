@@ -1,4 +1,4 @@
-"""What a match's games add up to."""
+"""A match's result: each player's score and rating, and the cross-table."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -28,7 +28,7 @@ class Standing:
     """How many of the losses were by forfeit."""
 
     score: float
-    """Points a game, in [0, 1]."""
+    """Mean points per game, in [0, 1]."""
 
     score_low: float
     score_high: float
@@ -39,7 +39,7 @@ class Standing:
     elo_high: float | None
     seconds_per_move: float
     seconds: float = 0.0
-    """All its time to think."""
+    """Its total thinking time."""
 
     longest_move: float = 0.0
     overruns: int = 0
@@ -83,7 +83,7 @@ class MatchResult:
     """What having black is worth, in Elo."""
 
     remarks: tuple[str, ...] = ()
-    """What a reader must know about where the games came from."""
+    """Warnings about the sources of the games, such as those that `rate` left out."""
 
     def as_dict(self) -> dict[str, Any]:
         """Return the object that `match --json` prints."""
@@ -123,19 +123,19 @@ def summarise(
     anchor: tuple[str, float] | None = None,
     singles: bool = False,
 ) -> MatchResult:
-    """Add up games. By default the last player's rating is 0, and a game counts in ratings only with its pair."""
+    """Return the standings. By default the last player's rating is 0, and only complete pairs are rated."""
     anchor = anchor or (names[-1], 0.0)
     evidence, repeats = distinct_results(games, singles=singles)
     ratings = fit_ratings(evidence.pairs, dict([anchor]), singles=evidence.singles)
     places = {name: place for place, name in enumerate(names)}
     points: dict[tuple[str, ...], list[float]] = defaultdict(list)
-    own: dict[str, list[PlayedGame]] = defaultdict(list)
+    own_games: dict[str, list[PlayedGame]] = defaultdict(list)
     for game in games:
         pairing = tuple(sorted(game.fixture[1:], key=places.__getitem__))
         points[pairing].append(game.points(pairing[0]))
         for name in pairing:
-            own[name].append(game)
-    in_pairs, alone = _points_by_player(evidence.pairs), _points_by_player(evidence.singles)
+            own_games[name].append(game)
+    in_pairs, in_singles = _points_by_player(evidence.pairs), _points_by_player(evidence.singles)
     return MatchResult(
         size=empty.size,
         rule=empty.rule,
@@ -144,11 +144,14 @@ def summarise(
         openings=len({tuple(game.record.moves[: game.opening_plies]) for game in games}),
         repeated_games=repeats,
         players=tuple(
-            _standing(name, own[name], score_interval(in_pairs[name], alone[name]), ratings.get(name)) for name in names
+            _standing(name, own_games[name], score_interval(in_pairs[name], in_singles[name]), ratings.get(name))
+            for name in names
         ),
         pairings=tuple(
-            Pairing(player=first, opponent=second, wins=taken.count(1), draws=taken.count(0.5), losses=taken.count(0))
-            for (first, second), taken in points.items()
+            Pairing(
+                player=first, opponent=second, wins=scored.count(1), draws=scored.count(0.5), losses=scored.count(0)
+            )
+            for (first, second), scored in points.items()
         ),
         sprt=sprt,
         games=tuple(games),
@@ -160,9 +163,9 @@ def summarise(
 
 def _points_by_player(results: Sequence[Pair]) -> dict[str, list[float]]:
     points = defaultdict(list)
-    for player, opponent, taken in results:
-        points[player].append(taken)
-        points[opponent].append(2 - taken)
+    for player, opponent, scored in results:
+        points[player].append(scored)
+        points[opponent].append(2 - scored)
     return points
 
 
@@ -182,16 +185,18 @@ def _rounded(rating: Rating) -> Rating:
     return Rating(*(round(value, 1) + 0.0 for value in (rating.elo, rating.low, rating.high)))  # No -0.0.
 
 
-def _standing(name: str, own: Sequence[PlayedGame], interval: tuple[float, float], rating: Rating | None) -> Standing:
-    points = [game.points(name) for game in own]
-    score = sum(points) / max(len(own), 1)
+def _standing(
+    name: str, own_games: Sequence[PlayedGame], interval: tuple[float, float], rating: Rating | None
+) -> Standing:
+    points = [game.points(name) for game in own_games]
+    score = sum(points) / max(len(own_games), 1)
     low, high = interval
-    seconds = sum(game.seconds[game.colour_of(name)] for game in own)
-    forfeits = [game.record.reason for game in own if game.forfeit and not game.points(name)]
+    seconds = sum(game.seconds[game.colour_of(name)] for game in own_games)
+    forfeits = [game.record.reason for game in own_games if game.forfeit and not game.points(name)]
     rating = _rounded(rating) if rating else None
     return Standing(
         name=name,
-        games=len(own),
+        games=len(own_games),
         wins=points.count(1),
         draws=points.count(0.5),
         losses=points.count(0),
@@ -202,8 +207,8 @@ def _standing(name: str, own: Sequence[PlayedGame], interval: tuple[float, float
         elo=rating.elo if rating else None,
         elo_low=rating.low if rating else None,
         elo_high=rating.high if rating else None,
-        seconds_per_move=round(seconds / max(sum(game.moves_by(name) for game in own), 1), 4),
+        seconds_per_move=round(seconds / max(sum(game.moves_by(name) for game in own_games), 1), 4),
         seconds=round(seconds, 2),
-        longest_move=max((note.seconds for game in own for note in game.notes_by(name)), default=0.0),
+        longest_move=max((note.seconds for game in own_games for note in game.notes_by(name)), default=0.0),
         overruns=forfeits.count(ON_TIME),
     )

@@ -14,12 +14,12 @@ from alphazero.arena.standings import MatchResult, Standing
 from alphazero.system.text import counted, printable
 from gomoku.procedures import TITLES
 
-_MOST_REASONS = 10
-_MOST_CROSSED = 100
+_MAX_FORFEIT_REASONS = 10
+_MAX_CROSS_TABLE_PLAYERS = 100
 
 
 def format_text(result: MatchResult) -> str:
-    """Return the standings, the cross-table if there are more than two players, and what a reader must know."""
+    """Return the standings, the cross-table if there are more than two players, and notes on the result."""
     summary = result.as_dict()
     connect = f", {result.connect} in a row" if result.connect != 5 else ""
     connect += f", by {TITLES[result.opening_rule]}" if result.opening_rule else ""
@@ -43,13 +43,13 @@ def format_text(result: MatchResult) -> str:
         "seconds",
         "overruns",
     ]
-    last = len(result.players)
+    players = len(result.players)
     rows = [
         [str(number), *_row(player, fixed=player.name == result.anchor)]
         for number, player in enumerate(result.players, 1)
     ]
     parts = [title, _align([header, *rows])]
-    if 2 < last <= _MOST_CROSSED:
+    if 2 < players <= _MAX_CROSS_TABLE_PLAYERS:
         cells = _cells(result)
         rows = [
             [
@@ -61,8 +61,10 @@ def format_text(result: MatchResult) -> str:
         ]
         parts.append(_align([["", "won-drawn-lost against", *(row[0] for row in rows)], *rows]))
     reasons = Counter((forfeit["player"], forfeit["reason"]) for forfeit in summary["forfeits"])
-    notes = [f"{name} forfeited {counted(n, 'game')}: {why}" for (name, why), n in reasons.most_common(_MOST_REASONS)]
-    if len(reasons) > _MOST_REASONS:
+    notes = [
+        f"{name} forfeited {counted(n, 'game')}: {why}" for (name, why), n in reasons.most_common(_MAX_FORFEIT_REASONS)
+    ]
+    if len(reasons) > _MAX_FORFEIT_REASONS:
         notes.append(f"In all, {len(summary['forfeits'])} games were forfeited.")
     if result.repeated_games:
         notes.append(f"Ratings leave out {result.repeated_games} games that repeat others; use more openings.")
@@ -70,8 +72,8 @@ def format_text(result: MatchResult) -> str:
         notes.append(f"The referee ended {counted(summary['adjudicated'], 'game')}, by agreement or at the move limit.")
     if black := result.black_advantage:
         notes.append(f"Black's advantage is {black.elo:+.0f} Elo ({black.low:+.0f} to {black.high:+.0f}).")
-    if result.finished and (apart := sorted(player.name for player in result.players if player.elo is None)):
-        notes.append(f"Not comparable with {result.anchor}, as no chain of games links them: {', '.join(apart)}.")
+    if result.finished and (unrated := sorted(player.name for player in result.players if player.elo is None)):
+        notes.append(f"Not comparable with {result.anchor}, as no chain of games links them: {', '.join(unrated)}.")
     notes += result.remarks
     if result.sprt:
         notes.append(_verdict(result.sprt, result.players[0].name))

@@ -18,10 +18,10 @@ class Terms:
     opening_rule: str | None = None
     max_moves: int | None = None
     resign: tuple[float, int] | None = None
-    """A value, and for how many moves each side must have seen one side lead by that much."""
+    """`(value, moves)`: a game is won once both players have seen one side lead by `value` for `moves` moves each."""
 
     draw: tuple[float, int, int] | None = None
-    """A value, for how many moves each side must have seen no greater lead, and the fewest stones on the board."""
+    """`(value, moves, stones)`: from `stones` on, a game is drawn if neither has seen a greater lead for `moves`."""
 
     margin: float | None = None
     """Seconds by which a move may overrun its time. With None, no overrun loses."""

@@ -16,11 +16,11 @@ from gomoku.fives import five_points
 from gomoku.position import Position
 from gomoku.rules import other
 
-_OPENING = 4
-"""With fewer stones than this, even a level that is sure of itself varies its move."""
+_OPENING_STONES = 4
+"""With fewer stones than this, every level without a search samples widely, so that its games differ."""
 
-_REACH = 3
-"""A drawn move lies this close to a stone. Among the moves that a network all but rules out, far ones can rank high."""
+_MAX_DISTANCE = 3
+"""A sampled move lies at most this far from a stone. The network orders its unlikely moves almost at random."""
 
 
 class LevelPlayer(Player):
@@ -49,7 +49,7 @@ class LevelPlayer(Player):
             yield from self._player.think(board, limit)
             return
         analysis = self._player.choose(board)
-        move = self._urgent(board) or self._plausible(board, analysis)
+        move = self._win_or_block(board) or self._sample_move(board, analysis)
         others = [each for each in analysis.candidates if each.move != move]
         yield replace(analysis, candidates=(Candidate(move=move, value=analysis.best.value, pv=(move,)), *others))
 
@@ -59,17 +59,20 @@ class LevelPlayer(Player):
     def close(self) -> None:
         self._player.close()
 
-    def _urgent(self, board: Board) -> Point | None:
-        """Return a five or the block of one, if the player notices it."""
+    def _win_or_block(self, board: Board) -> Point | None:
+        """Return a move that makes a five or blocks the opponent's, unless the player overlooks it."""
         points = [*five_points(board, board.turn), *filter(board.is_legal, five_points(board, other(board.turn)))]
-        return points[0] if points and self._random.random() < self._level.notices else None
+        return points[0] if points and self._random.random() < self._level.alertness else None
 
-    def _plausible(self, board: Board, analysis: Analysis) -> Point:
+    def _sample_move(self, board: Board, analysis: Analysis) -> Point:
+        """Sample one of the network's likeliest moves."""
         choices, temperature = self._level.choices, self._level.temperature
-        if len(board.moves) + len(board.setup) < _OPENING:
+        if len(board.moves) + len(board.setup) < _OPENING_STONES:
             choices, temperature = max(choices, 8), max(temperature, 1.5)
         moves = [candidate.move for candidate in analysis.candidates[:choices]]
         stones = Position.from_board(board).stones()
-        moves = [(x, y) for x, y in moves if any(max(abs(x - a), abs(y - b)) <= _REACH for a, b in stones)] or moves
-        odds = [max(analysis.policy[move], 1e-30) ** (1 / temperature) for move in moves]
-        return self._random.choices(moves, odds)[0]
+        moves = [
+            (x, y) for x, y in moves if any(max(abs(x - a), abs(y - b)) <= _MAX_DISTANCE for a, b in stones)
+        ] or moves
+        weights = [max(analysis.policy[move], 1e-30) ** (1 / temperature) for move in moves]
+        return self._random.choices(moves, weights)[0]

@@ -1,7 +1,7 @@
-"""The ten strengths of the shipped network. It needs no Numba.
+"""The ten levels of strength at which the shipped network plays. Importing this module does not load Numba.
 
-For a menu: `TEN_LEVELS[n - 1].name`, `level_player(n)` for the PLAYER, and `level_number(player)` for the way back.
-`resign.reason_to_resign` says when a program should give up.
+A menu shows `TEN_LEVELS[n - 1].name`. `level_player` turns a number into a PLAYER text, and `level_number` does the
+reverse.
 """
 
 from collections.abc import Mapping
@@ -13,7 +13,7 @@ from alphazero.players.spec import parse_player
 
 @dataclass(frozen=True, slots=True)
 class Level:
-    """A level either searches, or draws its move from the network's first thoughts."""
+    """A level either searches with `sims` simulations, or samples its move from the network's policy."""
 
     name: str
     sims: int = 0
@@ -21,13 +21,13 @@ class Level:
     """Settings of the search."""
 
     choices: int = 0
-    """With no search, the move is one of this many that the network likes best."""
+    """Without a search, the move is sampled from this many of the policy's likeliest moves."""
 
     temperature: float = 1.0
-    """They are drawn in proportion to `probability ** (1 / temperature)`."""
+    """Those moves are sampled in proportion to `probability ** (1 / temperature)`."""
 
-    notices: float = 1.0
-    """The chance that it looks for a five to make or to block."""
+    alertness: float = 1.0
+    """Without a search, the chance that the player sees a five to make or to block."""
 
 
 _VARIED = {"noise_weight": 0.1, "temperature": 1.5, "temperature_moves": 8}
@@ -35,7 +35,7 @@ _MORE_VARIED = {**_VARIED, "noise_weight": 0.25, "temperature": 2.5}
 _SHORT_SIGHTED = {**_VARIED, "vcf_nodes": 0, "noise_weight": 0.4, "policy_temperature": 2.5, "temperature_moves": 12}
 
 TEN_LEVELS = (
-    Level("Beginner", choices=12, temperature=4.0, notices=0.7),
+    Level("Beginner", choices=12, temperature=4.0, alertness=0.7),
     Level("Novice", choices=10, temperature=2.6),
     Level("Casual", choices=8, temperature=1.5),
     Level("Improver", choices=5, temperature=0.6),
@@ -57,7 +57,7 @@ def level_player(number: int) -> str:
 
 
 def level_number(player: str) -> int | None:
-    """Return the level that a PLAYER or a level's name stands for, if any. With another network it is none."""
+    """Return the level that a PLAYER or a level's name stands for, if any. A level with `model=` gives None."""
     spec = parse_player(expand_level(player))
     return int(spec.options.get("n", DEFAULT_NUMBER)) if spec.kind == "level" and "model" not in spec.options else None
 

@@ -17,12 +17,12 @@ from gomoku.errors import GomokuError, require
 from gomoku.files import require_replaceable, write_atomically
 from gomoku.rules import Variant
 
-Units = NDArray[np.float64]
-"""Settings `[..., parameter]` as places in their ranges, from 0 to 1."""
+Fractions = NDArray[np.float64]
+"""Settings `[..., parameter]` as fractions of their ranges, from 0 to 1."""
 
-_FIRST_SPREAD, _LEAST_SPREAD = 0.3, 0.05
-_KEPT_SPREAD = 0.6
-"""A few games a candidate pick the best partly by luck, so the spread shrinks only part of the way to theirs."""
+_INITIAL_SPREAD, _MIN_SPREAD = 0.3, 0.05
+_SPREAD_SMOOTHING = 0.6
+"""The share of the old spread that a generation keeps. With few games, the best candidates are partly lucky."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,14 +46,14 @@ class Parameter:
         require(numbers and ends[0] < ends[1], f"--param takes a numeric setting as NAME=LOW:HIGH, got {text!r}")
         return cls(name, ends[0], ends[1], type(ends[0]) is int)
 
-    def value(self, unit: float) -> float:
-        """Return the value at a place in the range."""
+    def value(self, fraction: float) -> float:
+        """Return the value at a fraction of the range."""
         low, high = self.low, self.high
-        value = low * (high / low) ** unit if low > 0 else low + (high - low) * unit
+        value = low * (high / low) ** fraction if low > 0 else low + (high - low) * fraction
         return round(value) if self.whole else min(max(float(f"{value:.3g}"), low), high)
 
-    def unit(self, value: float) -> float:
-        """Undo `value`."""
+    def fraction(self, value: float) -> float:
+        """Return the fraction of the range at which a value lies."""
         low, high = self.low, self.high
         require(low <= value <= high, f"the player's {self.name}={value} is outside its range, {low} to {high}")
         return math.log(value / low) / math.log(high / low) if low > 0 else (value - low) / (high - low)
@@ -67,19 +67,26 @@ class Tuned(NamedTuple):
 
 
 def cross_entropy_search(
-    start: Units, score: Callable[[int, Units, Units], Sequence[float]], generations: int, population: int, seed: int
-) -> list[Units]:
-    """Return the mean before each generation, and after the last. `score(generation, mean, candidates)` rates those."""
-    means, spread = [start], np.full(len(start), _FIRST_SPREAD)
+    start: Fractions,
+    score: Callable[[int, Fractions, Fractions], Sequence[float]],
+    generations: int,
+    population: int,
+    seed: int,
+) -> list[Fractions]:
+    """Return the mean before each generation, and after the last.
+
+    `score(generation, mean, candidates)` returns a score for each candidate; higher is better.
+    """
+    means, spread = [start], np.full(len(start), _INITIAL_SPREAD)
     for generation in range(generations):
-        # In opposite pairs, so that even a small population tries both sides of every setting.
+        # Antithetic sampling: even a small population then tries both sides of every setting.
         noise = np.random.default_rng([seed, generation]).normal(size=((population + 1) // 2, len(start)))
         candidates = np.clip(means[-1] + spread * np.concatenate([noise, -noise])[:population], 0, 1)
         order = np.argsort(-np.array(score(generation, means[-1], candidates)), kind="stable")
         best = candidates[order[: max(2, population // 3)]]
-        # About the old mean: the spread then stays wide for as long as the mean travels.
-        theirs = np.sqrt(((best - means[-1]) ** 2).mean(0))
-        spread = np.maximum(_KEPT_SPREAD * spread + (1 - _KEPT_SPREAD) * theirs, _LEAST_SPREAD)
+        # The spread is measured around the old mean, so that it stays wide for as long as the mean moves.
+        elite_spread = np.sqrt(((best - means[-1]) ** 2).mean(0))
+        spread = np.maximum(_SPREAD_SMOOTHING * spread + (1 - _SPREAD_SMOOTHING) * elite_spread, _MIN_SPREAD)
         means.append(best.mean(0))
     return means
 
@@ -98,7 +105,7 @@ def tune(
     say: Callable[[str], None],
     progress: Progress,
 ) -> Tuned:
-    """Tune a player in `out`. The candidates follow from the seed and the games, so the matches there are its state."""
+    """Tune a player, and save its matches in `out`. They and the seed decide the candidates, so a rerun resumes."""
     spec = parse_player(player)
     parameters = [Parameter.parse(text, spec.kind) for text in ranges]
     names = [each.name for each in parameters]
@@ -111,13 +118,13 @@ def tune(
     def text_of(options: dict[str, object]) -> str:
         return f"{spec.kind}:" + ",".join(f"{key}={_written(value)}" for key, value in options.items())
 
-    def values_of(units: Units) -> dict[str, float]:
-        return {each.name: each.value(unit) for each, unit in zip(parameters, units.tolist(), strict=True)}
+    def values_of(fractions: Fractions) -> dict[str, float]:
+        return {each.name: each.value(fraction) for each, fraction in zip(parameters, fractions.tolist(), strict=True)}
 
     def play(players: dict[str, dict[str, object]], games: int, folder: str, number: int) -> MatchResult:
         texts = [text_of({**options, "name": name}) for name, options in players.items()]
         size, rule, connect = variant
-        own = int(np.random.default_rng([seed, number]).integers(2**31))  # Each match has openings of its own.
+        match_seed = int(np.random.default_rng([seed, number]).integers(2**31))  # Each match has its own openings.
         return play_match(
             texts,
             games=games,
@@ -126,20 +133,22 @@ def tune(
             connect=connect,
             gauntlet=True,
             out=out / folder,
-            seed=own,
+            seed=match_seed,
             progress=progress,
         )
 
-    def score(generation: int, mean: Units, candidates: Units) -> list[float]:
+    def score(generation: int, mean: Fractions, candidates: Fractions) -> list[float]:
         say(f"generation {generation + 1} of {generations}, around {text_of({**values_of(mean)})}")
-        tried.append([values_of(units) for units in candidates])
+        tried.append([values_of(fractions) for fractions in candidates])
         players = {f"candidate-{number}": fixed | values for number, values in enumerate(tried[-1], 1)}
         result = play(
             {"mean": fixed | values_of(mean), **players}, games, f"generation-{generation + 1}", generation + 1
         )
         return [each.score for each in result.players[1:]]
 
-    start = np.array([each.unit(spec.options[each.name]) if each.name in spec.options else 0.5 for each in parameters])
+    start = np.array(
+        [each.fraction(spec.options[each.name]) if each.name in spec.options else 0.5 for each in parameters]
+    )
     path = [values_of(mean) for mean in cross_entropy_search(start, score, generations, population, seed)]
     write_atomically(out / "tune.png", figures.png(figures.tuning(path, tried)))
     say(f"playing the result against the start, in {confirm:,} games")

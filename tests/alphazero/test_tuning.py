@@ -17,7 +17,12 @@ def test_the_search_finds_a_noisy_peak_from_a_far_corner(seed):
 
 def test_ranges():
     depth, blunder = Parameter.parse("depth=1:9", "alphabeta"), Parameter.parse("blunder=0:0.5", "alphabeta")
-    assert (depth.value(0.5), depth.unit(3), blunder.value(0.5), blunder.unit(0.5)) == (3, pytest.approx(0.5), 0.25, 1)
+    assert (depth.value(0.5), depth.fraction(3), blunder.value(0.5), blunder.fraction(0.5)) == (
+        3,
+        pytest.approx(0.5),
+        0.25,
+        1,
+    )
 
 
 def test_tune_mends_a_bad_setting_and_resumes(tmp_path, capsys):

@@ -13,7 +13,7 @@ from alphazero.system.signals import caught_signals
 from gomoku.errors import GomokuError
 from gomoku.rules import parse_size
 
-_ENDING = ("SIGINT", "SIGTERM", "SIGHUP")
+_STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")
 
 
 def command(
@@ -22,11 +22,12 @@ def command(
         Argument(
             metavar="PLAYER...",
             help="Such as net, alphabeta:depth=4 or engine:cmd=./pbrain-x,time=0.5; or a run folder, for its "
-            "checkpoints. The last is the zero of the ratings.",
+            "checkpoints. The last player is rated 0.",
         ),
     ],
     games: Annotated[
-        int | None, Option(help="Games for each two players; even.", show_default="20, or 2000 with --sprt")
+        int | None,
+        Option(help="Games between every two players; an even number.", show_default="20, or 2000 with --sprt"),
     ] = None,
     size: Annotated[str, Option(metavar="N", help="The side of the board.")] = "15",
     rule: Annotated[str, Option(help="freestyle, standard or renju.")] = "freestyle",
@@ -50,15 +51,15 @@ def command(
     draw: Annotated[
         str | None, Option(metavar="VALUE,MOVES,STONES", help="Draw a game that both sides see as even.")
     ] = None,
-    log: Annotated[Path | None, Option(help="Keep what engines say in this folder.")] = None,
+    log: Annotated[Path | None, Option(help="Save the engines' input and output in this folder.")] = None,
     gauntlet: Annotated[bool, Option("--gauntlet", help="Pair only the first player with each other one.")] = False,
     checkpoints: Annotated[int, Option(help="How many checkpoints of a run folder play.")] = 6,
     sprt: Annotated[
         str | None, Option(metavar="ELO0,ELO1", help="Stop once it is clear which lead the first player has.")
     ] = None,
     out: Annotated[Path | None, Option(help="Save games and tables in this folder, and resume from it.")] = None,
-    seed: Annotated[int, Option(help="Drives generated openings and random choices.")] = 0,
-    concurrency: Annotated[int | None, Option(help="Threads that play games.", show_default="one a core")] = None,
+    seed: Annotated[int, Option(help="The seed of generated openings and random choices.")] = 0,
+    concurrency: Annotated[int | None, Option(help="Threads that play games.", show_default="one per core")] = None,
     batch: Annotated[int, Option(help="Games that a thread plays side by side for a network.")] = 16,
     json: Annotated[bool, Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
@@ -67,8 +68,11 @@ def command(
     from alphazero.arena.tables import format_json, format_text
     from alphazero.cli.match_progress import MatchProgress
 
-    # The first signal during play ends the match in order; any other interrupts at once. `nohup` keeps its way.
-    names = [each.name for each in signal.Signals if each.name in _ENDING and signal.getsignal(each) != signal.SIG_IGN]
+    # The first signal during play stops the match cleanly; any other interrupts it at once. A signal that is being
+    # ignored, as under `nohup`, stays ignored.
+    names = [
+        each.name for each in signal.Signals if each.name in _STOP_SIGNALS and signal.getsignal(each) != signal.SIG_IGN
+    ]
     with (
         MatchProgress() as progress,
         caught_signals(names, lambda seen: len(seen) > 1 or not progress.playing) as caught,

@@ -47,6 +47,7 @@ def test_bad_input_is_one_line(line, message, capsys):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.slow
 def test_a_signal_ends_the_match_in_order(engines, tmp_path, number):
     (tmp_path / "book").write_text("h8\n")
     words = ["match", engines.player("hang"), "random", "--openings", tmp_path / "book", "--json"]

@@ -7,6 +7,8 @@ from alphazero.players.engine import player as engine
 from alphazero.players.engine.process import EngineError, split_command
 from gomoku import Board, GomokuError, format_point
 
+pytestmark = pytest.mark.slow  # These tests start engines as processes.
+
 
 @pytest.mark.parametrize("behaviour", ["plain", "crlf", "cr", "noisy", "terse", "rapfi", "suggest", "stubborn"])
 def test_odd_but_honest_engines_play_on(engines, behaviour, book):

@@ -141,6 +141,7 @@ def test_a_changed_clock_is_refused(play):
         play([A, B], clock=["1000", "b=2000"])
 
 
+@pytest.mark.slow
 def test_a_runs_checkpoints_are_drawn_as_a_curve(play, model_file, tmp_path):
     (models := tmp_path / "$run^$" / "models").mkdir(parents=True)
     for steps in (10, 200):

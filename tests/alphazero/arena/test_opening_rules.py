@@ -140,6 +140,7 @@ def test_a_match_follows_its_players_through_swaps_and_reads_back(name, tmp_path
 
 
 @pytest.mark.parametrize("name", PROCEDURES)
+@pytest.mark.slow
 def test_the_network_plays_each(name, model_file):
     players = [f"net:model={model_file},sims=4", f"policy:model={model_file}"]
     result = play_match(players, games=2, size=9, rule="renju", opening_rule=name, max_moves=8)

@@ -75,6 +75,7 @@ def test_refusals(arguments, message):
         generate_openings(**arguments)
 
 
+@pytest.mark.slow
 def test_forced_replies_do_not_disqualify_the_shipped_judge():
     openings = generate_openings(100, 3)
     assert 12 < len(openings) < 100

@@ -12,6 +12,7 @@ def test_each_pair_of_games_has_an_opening_of_its_own(trial):
     assert len({shape_of(opening, trial.size) for opening in openings}) >= trial.games // 2
 
 
+@pytest.mark.slow
 def test_the_table_has_a_row_for_each_match_and_resumes(engines, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(
         rapfi, "TRIALS", [rapfi.Trial("renju", 15, 0.01, 5, 200), rapfi.Trial("freestyle", 20, 0.02, 5, 2)]

@@ -47,7 +47,7 @@ def test_threads_share_one_tree_and_one_budget(model_file):
             analysis = player.choose(board)
             assert analysis.nodes == 1500
             assert board.is_legal(analysis.best.move)
-        assert not player._alone.forest.edges["pending"].any()
+        assert not player._single_search.forest.edges["pending"].any()
 
 
 @pytest.mark.parametrize(
