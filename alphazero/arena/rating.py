@@ -194,7 +194,7 @@ class _Fit:
         return student_t(effective_pairs + 2 * PRIOR_PAIRS) * math.sqrt(dispersion)
 
     def _leads(self, strengths: Floats) -> Floats:
-        return strengths[self.first] - strengths[self.second] + self.offset
+        return np.asarray(strengths[self.first] - strengths[self.second] + self.offset)
 
     def _expected(self, strengths: Floats) -> Floats:
         return np.asarray(self._sigmoid(self._leads(strengths)).clip(1e-12, 1 - 1e-12))
