@@ -44,4 +44,4 @@ docs: $(READY)
 # Trains both kinds of network on a GPU, in under ten minutes. Fails unless they agree with a CPU, keep the device 80%
 # busy, and hold its memory flat over 20 ratings.
 gpu-check: $(READY)
-	$(PY) -m alphazero.studies.gpu_check
+	$(PY) -m alphazero.benchmarks.gpu_check

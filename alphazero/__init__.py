@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from alphazero.arena.rating import Pair as Pair
     from alphazero.arena.rating import fit_ratings as fit_ratings
     from alphazero.arena.standings import MatchResult as MatchResult
+    from alphazero.data.game import SelfPlayGame as SelfPlayGame
+    from alphazero.data.targets import register_target as register_target
     from alphazero.nn.model import load_model as load_model
     from alphazero.nn.registered import register_network as register_network
     from alphazero.players.base import Analysis as Analysis
@@ -21,6 +23,8 @@ if TYPE_CHECKING:
     from alphazero.players.spec import make_player as make_player
     from alphazero.training.api import train as train
     from alphazero.training.dataset import ReplayDataset as ReplayDataset
+    from alphazero.training.dataset import selfplay_games as selfplay_games
+    from alphazero.training.losses import register_loss as register_loss
 
 _HOMES = {
     "Analysis": "players.base",
@@ -31,13 +35,17 @@ _HOMES = {
     "Pair": "arena.rating",
     "Player": "players.base",
     "ReplayDataset": "training.dataset",
+    "SelfPlayGame": "data.game",
     "fit_ratings": "arena.rating",
     "generate_openings": "arena.openings",
     "load_model": "nn.model",
     "make_player": "players.spec",
     "play_match": "arena.match",
     "play_pairs": "arena.play",
+    "register_loss": "training.losses",
     "register_network": "nn.registered",
+    "register_target": "data.targets",
+    "selfplay_games": "training.dataset",
     "solve": "players.solver",
     "train": "training.api",
 }

@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from alphazero import play_match
+from alphazero.benchmarks.rapfi import TRIALS
 from alphazero.nn.model import checkpoints, load_model
-from alphazero.studies.rapfi import TRIALS
 from alphazero.training.run.metrics import read_metrics
 
 MINUTES, GAMES, SIMULATIONS, NODES = (1, 2, 4, 10), 60, 400, 30_000

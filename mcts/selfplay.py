@@ -1,132 +1,171 @@
-"""The loop of self-play: search, record the target, move, reuse the tree, start the next game."""
+"""The compiled loop of self-play: start a game, search a move, record it and play it."""
+
+import math
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gomoku.grid import BLACK, Grid
+from gomoku.grid import BLACK
 from gomoku.jit import as_int, inner, kernel
-from mcts.games import FINISHED, PLAYING, TAKEN, TRYING, VACANT, WRITTEN, Games, make_move, set_up
-from mcts.noise import below, uniform
+from mcts.games import FINISHED, PLAYING, TAKEN, TRYING, VACANT, WRITTEN, GameBuffers, make_move, set_up
+from mcts.noise import uniform
 from mcts.result import Summary, summarise
 from mcts.simulate import DIVERGED, NATIVE_LEAVES, Leaves, begin, reach, select
 from mcts.starts import judge_opening, maybe_restart, write_start
 from mcts.tree import DONE, IDLE, Forest, Head, keep_subtree
 
-# Why `advance` returns, besides `DIVERGED`. GAME_OVER and OPPONENTS_TURN speak of the slot `tally.game`.
-PASS_OVER, STILL_SEARCHING, OUT_OF_QUOTA, OUT_OF_MEMORY, GAME_OVER, OPPONENTS_TURN = range(6)
+# Why `advance` returns, besides `DIVERGED`. GAME_OVER and OPPONENTS_TURN speak of the slot `progress.slot`.
+PASS_OVER, STILL_SEARCHING, OUT_OF_MEMORY, GAME_OVER, OPPONENTS_TURN = range(5)
 
 _EVALUATIONS_A_CALL = 1024
-_LEAST_PROBABILITY, _REMAINDER = 1e-3, 0.01
-"""A target leaves out the moves below the first, unless together they would exceed the second."""
+"""A kernel sees no signal and no other thread's flag, so it returns to Python this often."""
+
+_LEAST_PROBABILITY, _MOST_LEFT_OUT = 1e-3, 0.01
+"""A policy target leaves out the moves below the first, unless together they would exceed the second."""
 
 
 @kernel
-def advance(forest: Forest, leaves: Leaves, games: Games, size: int, function: int, context: int) -> int:
-    """Go on with a pass over the slots until the caller is needed, and return what for.
+def advance(forest: Forest, leaves: Leaves, games: GameBuffers, size: int, function: int, context: int) -> int:
+    """Go on with a pass over the slots until the caller is needed, and return the reason.
 
-    In a pass each game goes on until it has a leaf for the network, which `tally.waiting` counts. Given the `function`
-    and `context` of a native evaluator, it makes one move instead, and passes go on while moves are allowed.
+    In a pass, each game goes on until it has a leaf for the network, so that the caller can evaluate all those leaves
+    as one batch. Given the `function` and `context` of a native evaluator, the search calls the network itself; the
+    games then take turns to make a whole move, and the pass lasts until the round has no moves left.
     """
-    recipe, tally = games.recipe[0], games.tally[0]
-    pause = tally.evaluations + _EVALUATIONS_A_CALL
-    while tally.passed < len(games.slots):
-        if function and tally.evaluations >= pause:
+    progress = games.progress[0]
+    pause = progress.evaluations + _EVALUATIONS_A_CALL
+    while progress.slots_passed < len(games.slots):
+        if function and progress.evaluations >= pause:
             return STILL_SEARCHING
-        game = tally.game = (tally.first + tally.passed) % len(games.slots)
-        slot, head, grid = games.slots[game], forest.heads[game], forest.grids[game]
+        game = progress.slot = (progress.first_slot + progress.slots_passed) % len(games.slots)
+        slot, head = games.slots[game], forest.heads[game]
+
         if head.status == IDLE:
-            if slot.phase == TAKEN:
-                maybe_restart(recipe, slot, head, games.values[game])
-            if slot.phase == TRYING or (slot.phase == VACANT and tally.quota):
-                write_start(games, game, head, size)
-            if slot.phase in (WRITTEN, TRYING):
-                slot.phase = PLAYING if slot.phase == WRITTEN else TRYING
-                set_up(games, game, grid)
+            _start_game_if_needed(forest, games, game, size)
             if slot.phase == FINISHED:
                 return GAME_OVER
-            if slot.phase != TRYING and not tally.quota:
-                if not tally.closed:
-                    return OUT_OF_QUOTA
-                tally.passed += 1
+            if slot.phase != TRYING and not progress.moves_left:
+                progress.slots_passed += 1
                 continue
-            if slot.phase == PLAYING and slot.sparring == (1 if grid.turn == BLACK else -1):
+            if slot.phase == PLAYING and slot.sparring == (1 if forest.grids[game].turn == BLACK else -1):
                 return OPPONENTS_TURN
-            slot.learned, budget = slot.phase == PLAYING and uniform(head) >= recipe.fast_share, 0
-            if slot.phase == PLAYING:
-                budget = recipe.simulations if slot.learned else recipe.fast_simulations
-                tally.quota -= 1
-            keep_subtree(forest, game, slot.reuse != 0)
-            if begin(forest, game, budget, slot.learned != 0) == 1:
-                head.status = DONE
-        most = as_int(NATIVE_LEAVES if function else 1)
-        count = select(forest, leaves, game, game + 1, tally.waiting, most, function, context)
-        if count == DIVERGED:
+            _begin_search(forest, games, game)
+
+        new_leaves = _search(forest, leaves, games, game, function, context)
+        if new_leaves == DIVERGED:
             return DIVERGED
-        tally.evaluations += count - tally.waiting
-        tally.waiting = 0 if function else count
         if head.full:
             return OUT_OF_MEMORY
         if head.status != DONE:
-            if function and not count:
+            if function and not new_leaves:
                 return STILL_SEARCHING
-            tally.passed += function == 0
+            progress.slots_passed += function == 0
             continue
-        head.status = IDLE
-        reach(grid, head, forest.played[game], forest.paths[game], as_int(0))
-        if slot.phase == TRYING:
-            root = forest.nodes[game, head.half, 0]
-            judge_opening(games, game, abs(root.raw_value) if root.evaluated else 1.0)
-            continue
-        _move(games, game, head, grid, summarise(forest, game, games.rows, games.line))
-        if function and slot.phase != FINISHED:
-            tally.first, tally.passed = game + 1, 0
+
+        moved = _finish_search(forest, games, game)
+        if function and moved and slot.phase != FINISHED:
+            progress.first_slot, progress.slots_passed = game + 1, 0
     return PASS_OVER
 
 
 @inner
-def _move(games: Games, game: int, head: Head, grid: Grid, found: Summary) -> None:
-    recipe, slot, rows = games.recipe[0], games.slots[game], games.rows[: found.moves]
-    best, ply = found.best, slot.length
-    if slot.learned and recipe.temperature and ply < recipe.temperature_moves:
-        best = _sample(rows, recipe.temperature, head)
-    games.values[game, ply], games.leaf_values[game, ply], count = found.value, found.leaf_value, 0
-    if slot.learned and (found.simulations or uniform(head) < recipe.obvious_share):
-        count = _likeliest(rows, recipe.target_moves, head, games.line)
-    for index in range(count):
-        row = rows[games.line[index]]
-        games.policy_moves[game, slot.entries], games.policy[game, slot.entries] = row["move"], row["policy"]
-        slot.entries += 1
-    games.counts[game, ply], slot.reuse = count, True
-    games.tally[0].simulations += found.simulations
-    make_move(games, game, grid, rows[best]["move"])
+def _start_game_if_needed(forest: Forest, games: GameBuffers, game: int, size: int) -> None:
+    """Give a slot without a game its next opening, and set up on the grid any moves that are only written down."""
+    slot, head = games.slots[game], forest.heads[game]
+    if slot.phase == TAKEN:
+        maybe_restart(games.recipe[0], slot, head, games.plies[game])
+    if slot.phase == TRYING or (slot.phase == VACANT and games.progress[0].moves_left):
+        write_start(games, game, head, size)
+    if slot.phase in (WRITTEN, TRYING):
+        slot.phase = PLAYING if slot.phase == WRITTEN else TRYING
+        set_up(games, game, forest.grids[game])
 
 
 @inner
-def _sample(rows: NDArray[np.void], temperature: float, head: Head) -> int:
-    """Draw a row in proportion to `policy ** (1 / temperature)`, as the best under Gumbel noise."""
+def _begin_search(forest: Forest, games: GameBuffers, game: int) -> None:
+    """Begin a full or a fast search. An opening on trial gets no simulations, only the evaluation of its root."""
+    recipe, slot, head = games.recipe[0], games.slots[game], forest.heads[game]
+    slot.full_search, simulations = slot.phase == PLAYING and uniform(head) >= recipe.fast_share, 0
+    if slot.phase == PLAYING:
+        simulations = recipe.simulations if slot.full_search else recipe.fast_simulations
+        games.progress[0].moves_left -= 1
+    keep_subtree(forest, game, slot.reuse_tree != 0)
+    if begin(forest, game, simulations, slot.full_search != 0) == 1:  # An only move needs no search.
+        head.status = DONE
+
+
+@inner
+def _search(forest: Forest, leaves: Leaves, games: GameBuffers, game: int, function: int, context: int) -> int:
+    """Run a game's simulations until a leaf must wait for the caller. Return the leaves reached, or `DIVERGED`."""
+    progress, most = games.progress[0], as_int(NATIVE_LEAVES if function else 1)
+    count = select(forest, leaves, game, game + 1, progress.waiting_leaves, most, function, context)
+    if count == DIVERGED:
+        return DIVERGED
+    new_leaves: int = count - progress.waiting_leaves
+    progress.evaluations += new_leaves
+    progress.waiting_leaves = 0 if function else count
+    return new_leaves
+
+
+@inner
+def _finish_search(forest: Forest, games: GameBuffers, game: int) -> bool:
+    """Judge the opening on trial, or record the search and play its move. Return whether a move was played."""
+    slot, head, grid = games.slots[game], forest.heads[game], forest.grids[game]
+    head.status = IDLE
+    reach(grid, head, forest.played[game], forest.paths[game], as_int(0))  # Take the grid back to the root.
+    if slot.phase == TRYING:
+        root = forest.nodes[game, head.half, 0]
+        judge_opening(games, game, abs(root.raw_value) if root.evaluated else 1.0)
+        return False
+    found = summarise(forest, game, games.rows, games.line)
+    recipe, rows, chosen = games.recipe[0], games.rows[: found.moves], found.best
+    if slot.full_search and recipe.temperature and slot.length < recipe.temperature_moves:
+        chosen = _sample_move(rows, recipe.temperature, head)
+    _record_search(games, game, head, rows, found)
+    games.progress[0].simulations += found.simulations
+    slot.reuse_tree = True
+    make_move(games, game, grid, rows[chosen]["move"])
+    return True
+
+
+@inner
+def _record_search(games: GameBuffers, game: int, head: Head, rows: NDArray[np.void], found: Summary) -> None:
+    """Write down what the search of a game's next ply found. Each name here is a row of `alphazero.data.fields`."""
+    slot = games.slots[game]
+    games.plies[game, slot.length] = games.blank_ply[0]
+    ply = games.plies[game, slot.length]
+    ply.value, ply.leaf_value = found.value, found.leaf_value
+    if not (slot.full_search and (found.simulations or uniform(head) < games.recipe[0].obvious_share)):
+        return
+    least = _least_probability(rows)
+    for row in rows:
+        if row["policy"] >= least:
+            entry = games.policy[game, slot.policy_rows]
+            entry.policy_move, entry.policy = row["move"], row["policy"]
+            slot.policy_rows += 1
+            ply.policy_count += 1
+        if not math.isnan(row["value"]):
+            tried = games.root[game, slot.root_rows]
+            tried.root_move, tried.root_value, tried.root_visits = row["move"], row["value"], row["visits"]
+            slot.root_rows += 1
+            ply.root_count += 1
+
+
+@inner
+def _least_probability(rows: NDArray[np.void]) -> float:
+    """Return the probability below which a move is left out of the policy target."""
+    left_out = 0.0
+    for row in rows:
+        left_out += row["policy"] if row["policy"] < _LEAST_PROBABILITY else 0
+    return _LEAST_PROBABILITY if left_out <= _MOST_LEFT_OUT else _MOST_LEFT_OUT / len(rows)
+
+
+@inner
+def _sample_move(rows: NDArray[np.void], temperature: float, head: Head) -> int:
+    """Draw a row in proportion to `policy ** (1 / temperature)`, by taking the best under Gumbel noise."""
     best, best_score = 0, -np.inf
     for index in range(len(rows)):
         score = np.log(rows[index]["policy"]) - temperature * np.log(-np.log(uniform(head)))
         if score > best_score:
             best, best_score = index, score
     return best
-
-
-@inner
-def _likeliest(rows: NDArray[np.void], most: int, head: Head, chosen: NDArray[np.int16]) -> int:
-    """Write the indices of up to `most` rows that a target keeps, and return their number."""
-    count, small = 0, 0.0
-    for row in rows:
-        small += row["policy"] if row["policy"] < _LEAST_PROBABILITY else 0
-    least = _LEAST_PROBABILITY if small <= _REMAINDER else _REMAINDER / len(rows)
-    for index in range(len(rows)):
-        if rows[index]["policy"] >= least:
-            place = below(head, count + 1)  # Shuffled, so that ties favour no part of the board.
-            chosen[count], chosen[place] = chosen[place], index
-            count += 1
-    while count > most:
-        count -= 1
-        for index in range(count):
-            if rows[chosen[index]]["policy"] < rows[chosen[count]]["policy"]:
-                chosen[index], chosen[count] = chosen[count], chosen[index]
-    return count

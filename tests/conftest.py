@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -24,3 +25,11 @@ def model_file(tmp_path_factory):
     architecture, path = Architecture(blocks=1, channels=16), tmp_path_factory.mktemp("model") / "tiny.safetensors"
     Model(architecture, opinionated_network(architecture).arrays()).save(path)
     return path
+
+
+@pytest.fixture(autouse=True)
+def _forget_registered_targets_and_losses():
+    """They would otherwise join the runs of later tests."""
+    yield
+    for module, registry in (("alphazero.data.targets", "REGISTERED"), ("alphazero.training.losses", "HEAD_LOSSES")):
+        getattr(sys.modules.get(module), registry, {}).clear()

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from gomoku.errors import GomokuError
+from gomoku.errors import GomokuError, require
 from gomoku.rules import parse_size
 
 if TYPE_CHECKING:
     from gomoku import GameRecord
 
-GAME_HELP = "A file of games, a folder of them, moves such as h8i9j10, or - for standard input."
+GAME_HELP = "A file of games, a folder of them, a run folder, moves such as h8i9j10, or - for standard input."
 SizeOption = Annotated[
     str | None, Option(metavar="N", help="The side of the board, where a game states none.", show_default="15")
 ]
@@ -62,6 +62,8 @@ def load_games(
                 games += [("", game) for game in parse_games(sys.stdin.buffer.read(MAX_BYTES + 1), **assumed)]
             elif not argument.strip():
                 games.append(("", Source(**assumed).draft(1).game))
+            elif os.path.isdir(argument) and (played := _selfplay_records(Path(argument))):
+                games += [(argument, game) for game in played]
             # Unlike `Path.exists`, this bears a string of moves that is too long for a file's name.
             elif os.path.exists(argument) or (_PATH.search(argument) and "(;" not in argument):
                 games += [(str(path), game) for path in _files(Path(argument)) for game in read_games(path, **assumed)]
@@ -78,6 +80,17 @@ def printed_warnings() -> Iterator[None]:
     with warnings.catch_warnings(action="default", category=RecordWarning):
         warnings.showwarning = lambda message, *_, **__: print("warning:", message, file=sys.stderr)
         yield
+
+
+def _selfplay_records(folder: Path) -> list["GameRecord"]:
+    """Return the games that a run has kept, or none if the folder is not a run's."""
+    if not (folder / "checkpoints").is_dir():
+        return []
+    from alphazero.training.dataset import selfplay_games
+
+    records = [game.record for game in selfplay_games(folder)]
+    require(bool(records), f"{folder} has saved no games yet")
+    return records
 
 
 def _parse(text: str, assumed: dict[str, Any]) -> list["GameRecord"]:

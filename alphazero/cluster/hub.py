@@ -7,12 +7,13 @@ from collections.abc import Callable
 from queue import SimpleQueue
 from typing import Any, NamedTuple
 
-from alphazero.cluster.inspection import Inspector
+from alphazero.cluster.inspection import sound_games
 from alphazero.cluster.messages import Fetch, Orders, PackedModel, WorkerReport, WorkerStatus
 from alphazero.cluster.watchdog import SILENCE
 from alphazero.cluster.world import World
+from alphazero.config.sections import Config
 from alphazero.nn.model import Model
-from alphazero.selfplay.packed import PackedExperience
+from alphazero.selfplay.actor import Round
 
 _POLL_SECONDS = 0.004
 
@@ -21,16 +22,16 @@ class Arrival(NamedTuple):
     """A worker's round, less the games that were refused."""
 
     rank: int
-    experience: PackedExperience
+    played: Round
     faults: list[str]
-    """One for each of those."""
+    """What was wrong with each refused game."""
 
 
 class Hub:
     """Checks and queues the workers' games, and hands out weights."""
 
-    inspector: Inspector
-    """To be set before the first weights are published."""
+    config: Config
+    """The run's config, against which games are checked. It must be set before the first weights are published."""
 
     def __init__(self, world: World) -> None:
         self._world, self._workers = world, range(1, world.size)
@@ -106,10 +107,10 @@ class Hub:
         self.asked_to_stop |= report.stop
         for offer in report.offers:
             self._offers[rank].put(offer)
-        for experience in report.rounds:
-            games, faults = self.inspector.sift(experience.games)
+        for played in report.rounds:
+            games, faults = sound_games(played.games, self.config)
             with self._lock:
-                self._queue.append(Arrival(rank, experience._replace(games=games), faults))
+                self._queue.append(Arrival(rank, played._replace(games=games), faults))
                 self._queued_positions += games.positions
         with self._lock:
             hold = self._queued_positions >= self.room

@@ -9,18 +9,15 @@ from typing import Any, NamedTuple, TypeVar
 
 from alphazero.cluster.environment import Launch
 from alphazero.cluster.hub import Hub
-from alphazero.cluster.inspection import Inspector
 from alphazero.cluster.link import Link
 from alphazero.cluster.watchdog import PROGRESS
 from alphazero.cluster.world import World, refuse
 from alphazero.config.file import flatten, format_value, load_config
 from alphazero.config.sections import Config
-from alphazero.selfplay.packed import PackedGames
-from alphazero.selfplay.starts import Starts
+from alphazero.selfplay.starts import check_opening_file
 from alphazero.training.placement import Cores, own_cores, place_rank, share_cores
 from alphazero.training.plan import Plan, plan_run
 from alphazero.training.rating import check_players
-from alphazero.training.replay import Replay
 from alphazero.training.warmup import compile_search
 from gomoku.errors import GomokuError, describe_error, require
 
@@ -72,7 +69,7 @@ class Job:
         if world.rank == 0:
             self.plan = plan_run(*request)
             if name := self.plan.config.selfplay.opening_file:
-                Starts(self.plan.config)
+                check_opening_file(self.plan.config)
                 openings = Path(name).expanduser().read_bytes()
 
         def decide(hellos: list[_Hello]) -> tuple[Config, bytes, list[int]]:
@@ -116,25 +113,21 @@ class Job:
             raise _RefusedError(decision.message)
         return decision
 
-    def pulse(self, playing: bool = False) -> None:
-        """Show that work goes on, and with `playing` that self-play does. A rank that stops doing so ends the job."""
-        self.world.watchdog.expect("pulse", PROGRESS, self._stalled)
+    def heartbeat(self, playing: bool = False) -> None:
+        """Tell the watchdog that this rank is alive. `playing` adds that its actors have made progress."""
+        self.world.watchdog.expect("heartbeat", PROGRESS, self._stalled)
         if playing:
             self.world.watchdog.expect("playing", PROGRESS, self._stalled)
 
     def leave(self) -> None:
         """Wait until all ranks have finished. On rank 0 this tells them to."""
-        self.world.watchdog.drop("pulse")
+        self.world.watchdog.drop("heartbeat")
         self.world.watchdog.drop("playing")
         self.post.close()
 
     def _compile(self) -> None:
         rank, kind = self.world.rank, self.config.network.kind
         compile_search(lambda line: None if rank else print(line, flush=True), kind, rank < self.learners)
-        if rank == 0:
-            Inspector(self.config).sift(PackedGames.of([]))
-        if rank < self.learners:
-            Replay(self.config).add(PackedGames.of([]), 1)
         check_players(replace(self.config, rating=replace(self.config.rating, share=0)))
 
 

@@ -6,11 +6,12 @@ from socket import socket
 from statistics import fmean
 
 from alphazero.cluster.hub import Hub
-from alphazero.cluster.inspection import Inspector
 from alphazero.cluster.job import Job
 from alphazero.cluster.learners import LearnerGroup, Rendezvous, open_rendezvous
 from alphazero.cluster.worker import Start
-from alphazero.selfplay.packed import PackedExperience, PackedGames
+from alphazero.data.games import Games
+from alphazero.nn.model import Model
+from alphazero.selfplay.actor import Round
 from alphazero.training.device import Device, Usage
 from alphazero.training.display import Display
 from alphazero.training.peers import Peers
@@ -36,7 +37,7 @@ class Leader(Peers):
     def start(self, state: RunState, display: Display) -> None:
         job, config = self._job, state.config
         self._state, self._display = state, display
-        self._hub.inspector = Inspector(config)
+        self._hub.config = config
 
         def decide(placements: list[Placement]) -> Start:
             self._placements, rendezvous = placements, None
@@ -54,7 +55,7 @@ class Leader(Peers):
                 display.warn(f"{host}: {warning}")
         self.threads = sum(placement.threads for placement in self._placements)
         self._reported = time.monotonic()
-        job.pulse()
+        job.heartbeat()
         if start.rendezvous:
             rendezvous = Rendezvous(*start.rendezvous)
             self._group = LearnerGroup(state.learner, state.replay, config, rendezvous, 0, self._listener)
@@ -67,15 +68,15 @@ class Leader(Peers):
     def stopped(self) -> bool:
         return super().stopped() or self._hub.asked_to_stop
 
-    def pulse(self, playing: bool = False) -> None:
-        self._job.pulse(playing)
+    def heartbeat(self, playing: bool = False) -> None:
+        self._job.heartbeat(playing)
 
-    def collect(self, own: list[PackedExperience]) -> list[PackedExperience]:
+    def collect(self, own: list[Round]) -> list[Round]:
         arrivals = self._hub.take()
-        for experience in own:
-            self._count(0, experience)
-        for rank, experience, faults in arrivals:
-            self._count(rank, experience)
+        for played in own:
+            self._count(0, played)
+        for rank, played, faults in arrivals:
+            self._count(rank, played)
             if faults and not self._counts[rank]["refused"]:
                 name = self._job.world.name(rank)
                 self._display.warn(f"refused a game from {name}: {faults[0]}; any more are counted in refused_games")
@@ -84,13 +85,17 @@ class Leader(Peers):
         for rank, status in self._hub.statuses.items():
             if status.usage.wall:  # Its first reading.
                 self._usages.setdefault(rank, status.usage)
-        return own + [arrival.experience for arrival in arrivals]
+        return own + [arrival.played for arrival in arrivals]
 
-    def offer(self, games: PackedGames | None, room: int) -> None:
-        if self._group and games:
+    def share_games(self, games: Games) -> None:
+        if self._group:
             self._group.add(games)
-        self._hub.publish(self._state.playing)
+
+    def throttle(self, room: int) -> None:
         self._hub.room = room
+
+    def publish(self, model: Model) -> None:
+        self._hub.publish(model)
 
     def announce(self, steps: int, cores: int) -> None:
         if self._group:
@@ -138,6 +143,6 @@ class Leader(Peers):
             self._group = None
         self._job.leave()
 
-    def _count(self, rank: int, experience: PackedExperience) -> None:
-        games = experience.games
-        self._counts[rank].update(games=len(games), positions=games.positions, simulations=experience.simulations)
+    def _count(self, rank: int, played: Round) -> None:
+        games = played.games
+        self._counts[rank].update(games=len(games), positions=games.positions, simulations=played.simulations)

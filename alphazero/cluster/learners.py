@@ -14,10 +14,10 @@ import torch
 from torch import distributed
 
 from alphazero.config.sections import Config
-from alphazero.selfplay.packed import NewestGames, PackedGames
+from alphazero.data.games import Games, NewestGames
+from alphazero.data.replay import Replay
 from alphazero.training.learner import Learner
 from alphazero.training.placement import Placement
-from alphazero.training.replay import Replay
 from alphazero.training.sampler import Sampler
 from gomoku.errors import GomokuError, require
 
@@ -37,7 +37,7 @@ class Rendezvous(NamedTuple):
 
 
 class _Update(NamedTuple):
-    games: PackedGames
+    games: Games
     """New since the last update."""
 
     positions: int
@@ -103,13 +103,13 @@ class LearnerGroup:
             learner.restore(*state)
         self._use_device()
         group = distributed.new_group(backend="nccl", timeout=_FOR_EVER) if rendezvous.nccl else None
-        learner.add_up = lambda gradients: distributed.all_reduce(gradients, group=group)
+        learner.all_reduce = lambda gradients: distributed.all_reduce(gradients, group=group)
         # NCCL connects on first use, and may wait for the whole device meanwhile: before any thread captures, then.
         trial = torch.zeros(sum(weight.numel() for weight in learner.network.parameters()), device=learner.device)
-        learner.add_up(trial)
+        learner.all_reduce(trial)
         trial[0].item()
 
-    def add(self, games: PackedGames) -> None:
+    def add(self, games: Games) -> None:
         """On rank 0, note games that have joined its buffer."""
         self._unsent.add(games, games.positions, len(self._replay))
 
@@ -143,7 +143,7 @@ class LearnerGroup:
 
     def _disband(self) -> None:
         distributed.barrier()
-        self._learner.add_up = None
+        self._learner.all_reduce = None
         distributed.destroy_process_group()
 
 

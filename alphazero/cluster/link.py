@@ -12,7 +12,7 @@ from alphazero.cluster.messages import Fetch, Orders, PackedModel, WorkerReport,
 from alphazero.cluster.watchdog import SILENCE
 from alphazero.cluster.world import World
 from alphazero.nn.model import Model
-from alphazero.selfplay.packed import PackedExperience
+from alphazero.selfplay.actor import Round
 
 _REPORT_SECONDS = 0.2
 _ANSWER_POLL_SECONDS = 0.002
@@ -47,7 +47,7 @@ class Link:
             self._report.offers.append(offer)
         return self._decisions.get()
 
-    def deliver(self, rounds: list[PackedExperience]) -> None:
+    def deliver(self, rounds: list[Round]) -> None:
         """Send games to rank 0."""
         with self._lock:
             self._report.rounds += rounds

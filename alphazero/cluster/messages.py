@@ -8,7 +8,7 @@ worker's host, or from there to rank 0, and is answered with `PackedModel`.
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from alphazero.selfplay.packed import PackedExperience
+from alphazero.selfplay.actor import Round
 from alphazero.training.device import Usage
 
 
@@ -26,7 +26,7 @@ class WorkerReport:
     """All that a worker has to say since its last report. An empty one shows that it is alive."""
 
     status: WorkerStatus = field(default_factory=WorkerStatus)
-    rounds: list[PackedExperience] = field(default_factory=list)
+    rounds: list[Round] = field(default_factory=list)
     offers: list[Any] = field(default_factory=list)
     """Its part in a meeting, if it has come to one."""
 

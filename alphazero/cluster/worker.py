@@ -14,7 +14,8 @@ from alphazero.cluster.job import Job
 from alphazero.cluster.link import Link
 from alphazero.cluster.messages import WorkerStatus
 from alphazero.config.sections import Config
-from alphazero.training.background import BackgroundPlay
+from alphazero.nn.plugins import load_plugins
+from alphazero.selfplay.pool import ActorPool
 from alphazero.training.device import Device
 
 _WAIT_SECONDS = 0.05
@@ -39,7 +40,7 @@ class Worker:
         assert isinstance(job.post, Link)
         self._job, self._link, self._device = job, job.post, device or Device(job.placement)
         self._link.weights_seconds = job.config.cluster.weights_seconds
-        self._background: BackgroundPlay | None = None
+        self._actors: ActorPool | None = None
         self._learning_cores, self._pacing = 0, threading.Lock()
         self._held_seconds = 0.0
 
@@ -58,10 +59,11 @@ class Worker:
     def _prepare_learner(self) -> Callable[[_PlainRendezvous], threading.Thread]:
         """Return what joins the other learners, and starts the thread that steps with them."""
         from alphazero.cluster.learners import LearnerGroup, Rendezvous
+        from alphazero.data.replay import Replay
         from alphazero.nn.module import use_cores
-        from alphazero.training.replay import Replay
 
         job, device = self._job, self._device
+        load_plugins()  # They may register targets and losses.
         use_cores(job.config.network, 1)
         learner = device.new_learner(job.config)
 
@@ -86,26 +88,26 @@ class Worker:
             if link.orders.stop:
                 return
             self._wait(lambda: time.sleep(_WAIT_SECONDS), held=True)
-        games = [()] * job.placement.threads
-        background = self._background = BackgroundPlay(config, self._device.open_backend, model, seed, games)
+        actors = self._actors = ActorPool(config, self._device.open_backend, model, seed, job.placement.threads)
         while not link.orders.stop:
-            background.model = link.new_model() or background.model
+            if newer := link.new_model():
+                actors.publish(newer)
             self._pace()
-            self._wait(lambda: background.wait(_WAIT_SECONDS), link.orders.hold)
-            link.deliver(background.take())
-        background.close()
-        link.deliver(background.take())
+            self._wait(lambda: actors.wait(_WAIT_SECONDS), link.orders.hold)
+            link.deliver(actors.take())
+        actors.close()
+        link.deliver(actors.take())
 
     def _pace(self) -> None:
         """On a CPU, games stand still to give the learner its cores, since the other learners wait for it."""
         with self._pacing:
-            if self._background:
-                self._background.allow(0 if self._link.orders.hold else self._background.threads - self._learning_cores)
+            if self._actors:
+                self._actors.throttle(0 if self._link.orders.hold else self._actors.threads - self._learning_cores)
 
     def _wait(self, sleep: Callable[[], None], held: bool) -> None:
         started = time.monotonic()
         sleep()
-        self._job.pulse(not self._background or self._background.progressed())
+        self._job.heartbeat(not self._actors or self._actors.progressed())
         if held:
             self._held_seconds += time.monotonic() - started
         usage = self._device.usage(self._held_seconds)

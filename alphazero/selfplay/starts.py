@@ -14,20 +14,22 @@ from gomoku.rules import Variant, index_of
 from mcts.evaluator import Evaluator
 
 
-class Starts:
-    """The openings of `selfplay.opening_file`, if there is one. The compiled loop makes all others itself."""
+def opening_book(file: str, variants: Sequence[Variant]) -> tuple[NDArray[np.int16], NDArray[np.int64]]:
+    """Read the openings of `selfplay.opening_file`, if there is one. The compiled loop makes all others itself.
 
-    def __init__(self, config: Config) -> None:
-        file = config.selfplay.opening_file
-        self._listed = {variant: read_openings(file, *variant) if file else [] for variant in config.game.variants}
+    Return a row for each opening, which holds its length and then its moves, and the bounds of each variant's rows.
+    """
+    listed = {variant: read_openings(file, *variant) if file else [] for variant in dict.fromkeys(variants)}
+    lines = [[index_of(point, variant.size) for point in line] for variant in variants for line in listed[variant]]
+    book = np.zeros((len(lines), 1 + max(map(len, lines), default=0)), np.int16)
+    for row, line in zip(book, lines, strict=True):
+        row[: 1 + len(line)] = len(line), *line
+    return book, np.cumsum([0, *(len(listed[variant]) for variant in variants)], dtype=np.int64)
 
-    def book(self, variants: Sequence[Variant]) -> tuple[NDArray[np.int16], NDArray[np.int64]]:
-        """Return a row for each opening, its length and then its moves; and where each variant's rows end."""
-        lines = [line for variant in variants for line in self._listed[variant]]
-        book = np.zeros((len(lines), 1 + max(map(len, lines), default=0)), np.int16)
-        for row, line in zip(book, lines, strict=True):
-            row[: 1 + len(line)] = len(line), *(index_of(point, variants[0].size) for point in line)
-        return book, np.cumsum([0, *(len(self._listed[variant]) for variant in variants)], dtype=np.int64)
+
+def check_opening_file(config: Config) -> None:
+    """Raise now if the run's opening file cannot be read, or does not fit one of its games."""
+    opening_book(config.selfplay.opening_file, list(dict.fromkeys(config.game.variants)))
 
 
 def balanced_openings(

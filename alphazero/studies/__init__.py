@@ -1,1 +1,1 @@
-"""Reports, ablations and benchmarks."""
+"""Reports on runs, ablations and tuning."""

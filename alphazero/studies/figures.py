@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
 from alphazero.arena.rating import Rating
+from alphazero.data.game import SelfPlayGame
 from alphazero.studies.runs import Run
 from gomoku import Board
 
@@ -89,13 +90,14 @@ def games(run: Run) -> Figure:
     """The latest games of self-play."""
     figure = Figure((3.2 * len(run.games), 3.5), layout="constrained")
     for axes, game in zip(figure.subplots(1, len(run.games), squeeze=False)[0], run.games, strict=True):
-        lines = range(game.variant.size)
+        record = SelfPlayGame(game).record
+        lines = range(record.size)
         axes.set_facecolor("#e6c48a")
         for draw in (axes.hlines, axes.vlines):
             draw(lines, 0, lines[-1], colors="#7a5c2e", linewidth=0.5, zorder=0)
-        _stones(axes, game.board(), numbered=True)
-        result = ("drawn", "black won", "white won")[game.result]
-        axes.set_title(f"{game.variant.rule}, {result}; {game.opening} stones given", fontsize=9)
+        _stones(axes, record.board(), numbered=True)
+        result = ("drawn", "black won", "white won")[game["result"].item()]
+        axes.set_title(f"{record.rule}, {result}; {game['opening'].item()} stones given", fontsize=9)
     return figure
 
 

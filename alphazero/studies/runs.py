@@ -8,10 +8,10 @@ import numpy as np
 
 from alphazero.config.file import load_config
 from alphazero.config.sections import Config
+from alphazero.data.games import Games
 from alphazero.nn.model import checkpoints, load_model
 from alphazero.players.policy import PolicyPlayer
-from alphazero.selfplay.episode import Episode
-from alphazero.training.run.folder import CONFIG, RunFolder, stored_episodes
+from alphazero.training.run.folder import CONFIG, RunFolder, stored_games
 from alphazero.training.run.history import Call
 from alphazero.training.run.metrics import Report, read_metrics
 from gomoku import Board, GomokuError, Point
@@ -32,7 +32,9 @@ class Run:
     policies: list[tuple[int, list[dict[Point, float]]]]
     """For a few of its models: the step, and the policy in each of `openings`."""
 
-    games: list[Episode]
+    games: list[Games]
+    """The latest games, one in each."""
+
     warnings: list[str]
     calls: list[Call]
 
@@ -57,8 +59,10 @@ def read_run(path: Path, name: str) -> Run:
     calls: list[Call] = []
     try:
         if checkpoint := RunFolder(path).load(lambda _: None):
-            calls = checkpoint.header.get("calls", [])
-        games = list(deque(stored_episodes(path, warnings.append), maxlen=_GAMES))
+            calls = checkpoint.header["calls"]
+        games = list(
+            deque((game for part in stored_games(path, warnings.append) for game in part.split()), maxlen=_GAMES)
+        )
     except GomokuError as error:
         warnings.append(str(error))
     return Run(name, config, reports, [empty, opened], policies, games, warnings, calls)

@@ -10,6 +10,7 @@ from alphazero.nn.model import LATEST
 from alphazero.training.display import Display
 from alphazero.training.plan import plan_run
 from alphazero.training.run.metrics import Report, read_metrics
+from alphazero.training.schedule import Schedule, scheduled_rate
 from gomoku.errors import require
 
 
@@ -27,7 +28,7 @@ class TrainResult:
     """The lines of `metrics.jsonl`, from all calls."""
 
     warnings: list[str]
-    """Those of this call."""
+    """The warnings of this call."""
 
 
 def train(
@@ -39,6 +40,7 @@ def train(
     init: str | Path | None = None,
     settings: Mapping[str, Any] | None = None,
     callback: Callable[[Report], object] | None = None,
+    schedule: Schedule | None = None,
     verbose: bool = False,
 ) -> TrainResult:
     """Train by self-play in this process, as `gomoku-zero train` does. An existing run folder resumes.
@@ -46,11 +48,17 @@ def train(
     `config` is a preset or a TOML file; by default the run's own, or else `quick`. `settings` changes it, as in
     `{"network.kind": "conv", "run.games": 100}`. `minutes` limits this call, and `init` is a model to start from.
 
+    `schedule(step)` returns the learning rate of each step, counted from 0 over all calls of the run. It replaces
+    `learner.rate`, the warm-up and `learner.schedule` in this call, so pass it again when you resume.
+
     `callback` gets each line of metrics, a dict. If it returns true, the run saves and stops. Nothing is printed
     unless `verbose`. No signal is handled, so an interrupt loses the work since the last save.
     """
     started = time.monotonic()
     require(settings is None or isinstance(settings, Mapping), 'settings is a dict, such as {"run.games": 100}')
+    if schedule is not None:
+        require(callable(schedule), "schedule is a function from a step to its learning rate")
+        scheduled_rate(schedule, 0)
     own = {"run.seed": seed, "run.minutes": minutes}
     changes = [*(settings or {}).items(), *((key, value) for key, value in own.items() if value is not None)]
     plan = plan_run(config, None if run is None else Path(run).expanduser(), changes, init)
@@ -58,7 +66,7 @@ def train(
     from alphazero.training import launch  # It loads torch, which a mistake need not wait for.
 
     listener = _Listener(callback, verbose)
-    launch.train(*plan, started=started, display=listener, stopped=lambda: listener.stopped)
+    launch.train(*plan, started=started, display=listener, stopped=lambda: listener.stopped, schedule=schedule)
     return TrainResult(plan.path, plan.path / LATEST, read_metrics(plan.path), listener.warnings)
 
 

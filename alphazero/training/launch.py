@@ -5,12 +5,14 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from alphazero.config.sections import Config
+from alphazero.data.replay import Replay
 from alphazero.nn.model import Model
 from alphazero.nn.module import use_cores
-from alphazero.selfplay.starts import Starts
+from alphazero.selfplay.starts import check_opening_file
 from alphazero.system.hardware import cores
 from alphazero.system.text import counted, release
 from alphazero.training.device import Device
@@ -24,9 +26,10 @@ from alphazero.training.run.events import EventLog
 from alphazero.training.run.folder import Checkpoint, RunFolder
 from alphazero.training.run.history import changes_since, describe_changes, stored_settings
 from alphazero.training.run.metrics import MetricsLog
+from alphazero.training.schedule import Schedule
 from alphazero.training.state import RunState
-from alphazero.training.teacher import teacher_episodes
-from alphazero.training.warmup import compile_search
+from alphazero.training.teacher import Teacher, teacher_games
+from alphazero.training.warmup import compile_search, rehearsal_games
 
 
 def train(
@@ -38,6 +41,7 @@ def train(
     display: Display | None = None,
     stopped: Callable[[], bool] = lambda: False,
     peers: Peers | None = None,
+    schedule: Schedule | None = None,
 ) -> bool:
     """Train in the run folder at `path` until a budget is spent or it is `stopped`, alone or with other ranks.
 
@@ -58,10 +62,11 @@ def train(
             folder.require_unused()
         changes = changes_since(checkpoint, config, path) if checkpoint else {}
         # Whatever a setting names is tried before anything is written.
-        Starts(config)
+        check_opening_file(config)
         started += compile_search(display.say, config.network.kind) + _compile_players(config)
         state = _open_state(config, folder, checkpoint, parent, peers.device, display)
         del checkpoint  # It holds five copies of the weights.
+        state.learner.schedule = schedule
         state.record_call(changes)
         for change in describe_changes(changes):
             display.say(f"changed: this run had {change}")
@@ -90,14 +95,17 @@ def _open_state(
     device: Device,
     display: Display,
 ) -> RunState:
-    state = RunState(config, device.new_learner(config))
-    for size in {variant.size for variant in config.game.variants}:
-        state.learner.network.rehearse(size)
+    teacher = Teacher(config.teacher.model, device.placement.device) if config.teacher.model else None
+    state = RunState(config, device.new_learner(config), teacher)
+    for variant in {variant.size: variant for variant in config.game.variants}.values():
+        replay, games = Replay(config), rehearsal_games(variant)
+        replay.add(teacher.label(games) if teacher else games, games.positions)
+        state.learner.rehearse(replay.sample(3, np.random.default_rng(0)))
     if checkpoint:
         state.restore(folder, checkpoint, display.warn)
         unused = "; --init applies only to a new run" if parent else ""
         display.say(f"resuming at {state.totals.games:,} games and {state.learner.steps:,} steps" + unused)
     else:
-        state.begin(parent, teacher_episodes(config.teacher, config.game.variants[0], display.warn))
+        state.begin(parent, teacher_games(config.teacher, config.game.variants[0], display.warn))
     folder.write_config(config)
     return state

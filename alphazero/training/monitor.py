@@ -2,16 +2,16 @@
 
 import math
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from statistics import fmean
 
 import numpy as np
 
-from alphazero.selfplay.episode import Experience
-from alphazero.selfplay.packed import NewestGames, PackedExperience, PackedGames
+from alphazero.data.games import Games, NewestGames
+from alphazero.data.replay import Replay
+from alphazero.selfplay.actor import Round
 from alphazero.training.display import Display
-from alphazero.training.replay import Replay
 from alphazero.training.run.events import EventLog
 from alphazero.training.run.health import GAMES, Health
 from alphazero.training.run.metrics import MetricsLog, Report
@@ -28,33 +28,34 @@ class Monitor:
     def __init__(self, state: RunState, log: MetricsLog, events: EventLog, display: Display, started: float) -> None:
         self._state, self._log, self._events, self._display, self._started = state, log, events, display, started
         self.figures: Callable[[], Report] = dict
-        """Is asked for more at each report."""
+        """Returns further figures for each report."""
 
         self._run, self._games = state.config.run, NewestGames()
         self._health = Health(state.config)
         self._before = self._counts()
         self._last_report = self._last_game = time.monotonic()
-        self._cost = Experience()
+        self._work = Counter[str]()
         self._updates: dict[str, list[float]] = defaultdict(list)
         self._extra: Report = {}
-        self._sick: set[str] = set()
+        self._warned: set[str] = set()
         self._next_held_out = 1
 
     @property
     def seconds_left(self) -> float:
-        """Of this call's time."""
+        """The seconds that are left of this call's minutes."""
         return self._run.minutes * 60 - (time.monotonic() - self._started) if self._run.minutes else math.inf
 
-    def see_experience(self, experience: PackedExperience) -> None:
+    def see_round(self, played: Round) -> None:
         """Take in self-play that the learner has yet to see."""
-        self._cost.add(Experience([], experience.simulations, experience.evaluations, experience.batches))
-        self._games.add(experience.games, len(experience.games), GAMES)
-        if len(experience.games):
+        games = played.games
+        self._work.update(simulations=played.simulations, evaluations=played.evaluations, batches=played.batches)
+        self._games.add(games, len(games), GAMES)
+        if len(games):
             self._last_game = time.monotonic()
-        if experience.games.positions and self._state.learner.steps >= self._next_held_out:
-            self._measure_held_out(experience.games)
+        if games.positions and self._state.learner.steps >= self._next_held_out:
+            self._measure_held_out(games)
 
-    def _measure_held_out(self, games: PackedGames) -> None:
+    def _measure_held_out(self, games: Games) -> None:
         """New games are held out until the next update, so measuring on them now costs the run no data."""
         state, fresh = self._state, Replay(self._state.config)
         fresh.add(games, games.positions)
@@ -105,19 +106,19 @@ class Monitor:
 
     def _report(self) -> None:
         """Write a line of metrics, and warn of what has newly gone wrong."""
-        now, cost, state = time.monotonic(), self._cost, self._state
+        now, work, state = time.monotonic(), self._work, self._state
         report = self._counts() | {"time": int(time.time()), "replay_positions": len(state.replay)}
-        if cost.batches:
+        if work["batches"]:
             elapsed = max(now - self._last_report, 1e-9)
-            report["simulations_per_second"] = cost.simulations / elapsed
-            report["evaluations_per_second"] = cost.evaluations / elapsed
-            report["batch_size"] = cost.evaluations / cost.batches
+            report["simulations_per_second"] = work["simulations"] / elapsed
+            report["evaluations_per_second"] = work["evaluations"] / elapsed
+            report["batch_size"] = work["evaluations"] / work["batches"]
         games, self._games = self._games.joined(), NewestGames()
-        self._health.see_games(games.select(np.arange(len(games)) >= len(games) - GAMES).episodes())
+        self._health.see_games(games.select(np.arange(len(games)) >= len(games) - GAMES))
         report |= self._health.game_metrics() | {name: fmean(each) for name, each in self._updates.items()}
         report |= self._extra | self.figures()
         warnings = self._health.warnings(state.learner.steps)
-        if new := [message for kind, message in warnings.items() if kind not in self._sick]:
+        if new := [message for kind, message in warnings.items() if kind not in self._warned]:
             report["warnings"] = new
         self._log.write(report)
         self._events.write(report)
@@ -125,8 +126,8 @@ class Monitor:
         self._display.report(report)
         for message in new:
             self._display.warn(message)
-        self._sick |= set(warnings)
-        self._last_report, self._cost, self._extra = now, Experience(), {}
+        self._warned |= set(warnings)
+        self._last_report, self._work, self._extra = now, Counter(), {}
         self._updates.clear()
         self._next_held_out = 1
 

@@ -105,20 +105,6 @@ def orthogonalised(matrices: Tensor) -> Tensor:
     return x.mT if tall else x
 
 
-def learning_rate(config: LearnerConfig, step: int, inherited_steps: int, multiplier: float) -> float:
-    """Return the rate of a step, counted from 0. Weights that had learned before go on where their decay stood."""
-    rate = config.rate * min(1.0, (step + 1) / config.warmup_steps)
-    if config.schedule == "decay":
-        return rate / math.sqrt(1 + (step + inherited_steps) / config.decay_steps)
-    return rate * multiplier if config.schedule == "kl" else rate
-
-
-def adapted_multiplier(multiplier: float, kl: float, target: float) -> float:
-    """Slow down after an update that moved the policy twice as far as wanted, and speed up after half as far."""
-    factor = 1 / 1.5 if kl > 2 * target else 1.5 if kl < target / 2 else 1.0
-    return min(max(multiplier * factor, 0.1), 10.0)
-
-
 class LossScale:
     """Multiplies the loss, so that small gradients survive in float16. It halves after a step that overflowed, and
     doubles after many that did not."""

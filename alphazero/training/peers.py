@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 
-from alphazero.selfplay.packed import PackedExperience, PackedGames
+from alphazero.data.games import Games
+from alphazero.nn.model import Model
+from alphazero.selfplay.actor import Round
 from alphazero.training.device import Device, Usage
 from alphazero.training.display import Display
 from alphazero.training.run.metrics import Report
@@ -10,7 +12,7 @@ from alphazero.training.state import RunState
 
 
 class Peers:
-    """A single process has none. `alphazero.cluster.leader.Leader` stands for those of a larger job."""
+    """The peers of a single process, which has none. `alphazero.cluster.leader.Leader` stands for those of a job."""
 
     def __init__(self, device: Device, signalled: Callable[[], bool]) -> None:
         self.device, self._signalled = device, signalled
@@ -29,15 +31,21 @@ class Peers:
         """Whether any rank has been asked to stop."""
         return self._signalled()
 
-    def pulse(self, playing: bool = False) -> None:
-        """Show that this rank's main thread is not stuck, and with `playing` that its self-play threads are not."""
+    def heartbeat(self, playing: bool = False) -> None:
+        """Tell the watchdog that this rank is alive. `playing` adds that its actors have made progress."""
 
-    def collect(self, own: list[PackedExperience]) -> list[PackedExperience]:
-        """Return this rank's `own` self-play, and all that has arrived from the others."""
+    def collect(self, own: list[Round]) -> list[Round]:
+        """Return this rank's `own` rounds, and all that have arrived from the other ranks."""
         return own
 
-    def offer(self, games: PackedGames | None, room: int) -> None:
-        """Pass on the weights that play now, the `games` just absorbed, and the `room` left for new positions."""
+    def share_games(self, games: Games) -> None:
+        """Pass games that have joined the replay buffer on to the other learners."""
+
+    def throttle(self, room: int) -> None:
+        """Let the other ranks play until `room` new positions wait to be collected."""
+
+    def publish(self, model: Model) -> None:
+        """Offer the other ranks the model that plays."""
 
     def announce(self, steps: int, cores: int) -> None:
         """Have the other learners take so many steps with this one, on so many cores each."""

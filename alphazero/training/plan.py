@@ -34,8 +34,6 @@ def plan_run(
     parent = None if init is None else load_model(init)
     shape = asdict(parent.architecture) if parent else {}
     folder = path or Path("runs") / file.stem
-    if shape.get("patterns") and (folder / "config.toml").is_file() and any(folder.glob("checkpoints/*")):
-        shape["patterns"] = load_config(folder / "config.toml").network.patterns  # It may stem from an earlier `net`.
     config = load_config(file, [*((f"network.{key}", value) for key, value in shape.items()), *settings])
     for key, value in shape.items():
         wanted = getattr(config.network, key)

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from alphazero.config.sections import Config
+from alphazero.data.replay import Batch, Replay
 from alphazero.system.stopwatch import Stopwatch
-from alphazero.training.replay import Batch, Replay
 
 if TYPE_CHECKING:
     from alphazero.training.learner import Learner
@@ -28,7 +28,7 @@ class Sampler:
         """Runs while the learner waits for a batch."""
 
     def batches(self, count: int) -> Iterator[Batch]:
-        """Yield the batches of the learner's next steps, each good until the next. Meanwhile no games may be added."""
+        """Yield the batches of the learner's next steps. Each is valid until the next; add no games meanwhile."""
         steps = range(self._learner.steps, self._learner.steps + count)
         if not self._pool:
             yield from map(self._batch, steps)
@@ -47,7 +47,7 @@ class Sampler:
             self._pool.shutdown()
 
     def _batch(self, step: int) -> Batch:
-        """It depends on nothing but the seed and the buffer, so learners that hold the same games draw the same."""
+        """Draw a step's batch. It depends only on the seed and the buffer, so all learners draw the same one."""
         rng = np.random.default_rng([self._config.run.seed, 0, step])
         batch = self._replay.sample(self._config.learner.batch, rng, self._share)
         return self._learner.stage(batch, step % (self._ahead + 1))

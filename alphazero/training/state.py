@@ -1,22 +1,23 @@
 """All that a run carries from one call to the next."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 
 from alphazero.arena.rating import Pair
 from alphazero.config.sections import Config
+from alphazero.data.games import Games, NewestGames
+from alphazero.data.replay import Replay
 from alphazero.nn.kinds import KINDS
 from alphazero.nn.model import SEARCH_AIDS, Model
-from alphazero.selfplay.episode import Episode, pack, unpack
-from alphazero.selfplay.packed import NewestGames, PackedExperience, PackedGames
+from alphazero.selfplay.actor import Round
 from alphazero.system.storage import all_finite, under_prefix, with_prefix
 from alphazero.system.text import release
 from alphazero.training.learner import Learner, diverged
 from alphazero.training.rating import Ladder
-from alphazero.training.replay import Replay
 from alphazero.training.run.folder import Checkpoint, RunFolder
 from alphazero.training.run.history import Call, Changes, stored_settings
+from alphazero.training.teacher import Teacher
 from gomoku.errors import require
 
 _INHERITED_START = 4
@@ -41,18 +42,19 @@ class Totals:
 class RunState:
     """The learner, its data, and the models that play and that were rated last."""
 
-    def __init__(self, config: Config, learner: Learner) -> None:
-        self.config = config
+    def __init__(self, config: Config, learner: Learner, teacher: Teacher | None = None) -> None:
+        self.config, self._teacher = config, teacher
         self.learner, self.replay = learner, Replay(config)
         self.totals, self.ladder = Totals(), Ladder()
-        self.unfinished: list[Episode] = []
+        self.unfinished = Games.of()
         self.calls: list[Call] = []
         self.rated: Model | None = None
         self.playing = self.newest_model()
         self._unsaved = NewestGames()
-        self._step_offset = 0.0  # What positions earned under earlier settings, less what they would earn now.
+        # The steps that positions paid for under earlier settings, less those that they would pay for now.
+        self._step_offset = 0.0
 
-    def begin(self, parent: Model | None, taught: Sequence[Episode]) -> None:
+    def begin(self, parent: Model | None, taught: Games) -> None:
         """Start a new run from a parent's weights, from a teacher's games, or from neither."""
         if parent:
             inherited = parent.trained.get("steps", 0) + parent.trained.get("inherited_steps", 0)
@@ -60,8 +62,8 @@ class RunState:
             if parent.architecture != self.config.network and (grow := KINDS[parent.architecture.kind].grow):
                 weights = grow(parent, self.config.network, self.learner.network.arrays())
             self.learner.inherit(weights, inherited)
-        self.totals.taught_positions = sum(episode.positions for episode in taught)
-        self._keep(PackedGames.of(taught))
+        self.totals.taught_positions = taught.positions
+        self._store(taught)
         self.playing = self.newest_model()
 
     def record_call(self, changes: Changes) -> None:
@@ -79,7 +81,7 @@ class RunState:
             self.calls.append(Call(release=release(), seconds=seconds, games=games, steps=steps, changes=changes))
 
     def why_nothing_was_learned(self, first_step: int) -> str:
-        """Return why the model that plays has gained nothing since the learner's `first_step`, or else nothing."""
+        """Return why the model that plays has not changed since the learner's `first_step`; "" if it has changed."""
         if self.learner.steps > first_step:
             return "" if self.playing.trained["steps"] else "no new weights have passed gating; train for longer"
         if self.missing_positions:
@@ -91,29 +93,29 @@ class RunState:
             return "the run's budget is spent; raise run.games or run.steps"
         return "the time ran out before a step; raise --minutes"
 
-    def absorb(self, experience: PackedExperience) -> None:
-        """Take in the games of self-play."""
-        self.totals.games += len(experience.games)
-        self.totals.positions += experience.games.positions
-        self.totals.simulations += experience.simulations
-        self._keep(experience.games)
+    def add_round(self, played: Round) -> Round:
+        """Count some self-play, and store its games. Return it with the targets that were stored."""
+        self.totals.games += len(played.games)
+        self.totals.positions += played.games.positions
+        self.totals.simulations += played.simulations
+        return played._replace(games=self._store(played.games))
 
     @property
     def window(self) -> int:
         """How many of the newest positions are kept now."""
         replay, totals = self.config.replay, self.totals
         newest = math.ceil(replay.window_share * totals.positions)
-        wanted = max(self._start, totals.taught_positions, newest)
+        wanted = max(self._least_positions, totals.taught_positions, newest)
         return min(wanted, replay.window)
 
     @property
     def missing_positions(self) -> int:
-        """How many more the learner waits for before its first step."""
-        return max(0, self._start - self.totals.positions - self.totals.taught_positions)
+        """How many more positions the learner waits for before its first step."""
+        return max(0, self._least_positions - self.totals.positions - self.totals.taught_positions)
 
     @property
     def owed_steps(self) -> int:
-        """The steps that would bring learning level with the data."""
+        """The steps that the positions so far have paid for, and that the learner has not yet taken."""
         config, totals = self.config, self.totals
         due = config.teacher.steps if totals.taught_positions else 0
         if not self.missing_positions:
@@ -123,7 +125,7 @@ class RunState:
 
     @property
     def owed_positions(self) -> float:
-        """The new positions that earn as many steps as are owed."""
+        """The number of new positions that would pay for `owed_steps`."""
         return self.owed_steps * self.config.learner.batch / self.config.learner.reuse
 
     @property
@@ -146,13 +148,13 @@ class RunState:
             "inherited_steps": self.learner.inherited_steps,
             **{name: getattr(self.totals, name) for name in ("games", "positions", "simulations")},
         }
-        return Model(self.config.network, self.learner.average.arrays(), self._aids, trained)
+        return Model(self.config.network, self.learner.average.arrays(), self._search_aids, trained)
 
     def save(self, folder: RunFolder) -> None:
         """Write a checkpoint, and the model that plays."""
         numbers, arrays = self.learner.state()
         require(all_finite(arrays), diverged(self.learner.steps))
-        arrays = with_prefix("learner", arrays) | with_prefix("unfinished", pack(self.unfinished))
+        arrays = with_prefix("learner", arrays) | with_prefix("unfinished", self.unfinished.arrays)
         header: dict[str, object] = {"learner": numbers, "totals": asdict(self.totals), "standing": asdict(self.ladder)}
         header |= {"settings": stored_settings(self.config), "calls": self.calls, "spent": self.is_spent}
         header["step_offset"] = self._step_offset
@@ -160,7 +162,7 @@ class RunState:
             if model:
                 header[name] = {"trained": model.trained}
                 arrays |= with_prefix(name, model.weights)
-        folder.save(header, arrays, self._unsaved.joined(), self.window)
+        folder.save(header, arrays, self._unsaved.joined(), self.window, self.config.replay.keep_all)
         self._unsaved = NewestGames()
         folder.publish(self.playing, self.config.run.keep_models)
 
@@ -170,10 +172,10 @@ class RunState:
         self.learner.restore(header["learner"], under_prefix("learner", arrays))
         self.totals, self.ladder = Totals(**header["totals"]), Ladder(**header["standing"])
         self.ladder.pairs = [Pair(*pair) for pair in self.ladder.pairs]
-        self.calls, self._step_offset = header.get("calls", []), header.get("step_offset", 0.0)
-        self.unfinished = unpack(under_prefix("unfinished", arrays))
+        self.calls, self._step_offset = header["calls"], header["step_offset"]
+        self.unfinished = Games.of(**under_prefix("unfinished", arrays))
         models = {
-            name: Model(self.config.network, under_prefix(name, arrays), self._aids, header[name]["trained"])
+            name: Model(self.config.network, under_prefix(name, arrays), self._search_aids, header[name]["trained"])
             for name in ("playing", "rated")
             if name in header
         }
@@ -182,13 +184,16 @@ class RunState:
             self.replay.add(games, self.window)
 
     @property
-    def _aids(self) -> dict[str, object]:
+    def _search_aids(self) -> dict[str, object]:
         return {name: getattr(self.config.search, name) for name in SEARCH_AIDS}
 
     @property
-    def _start(self) -> int:
+    def _least_positions(self) -> int:
         return self.config.replay.start * (_INHERITED_START if self.learner.inherited_steps else 1)
 
-    def _keep(self, games: PackedGames) -> None:
+    def _store(self, games: Games) -> Games:
+        """Have the teacher label games, if there is one, and add them to the replay buffer and to the next save."""
+        games = self._teacher.label(games) if self._teacher else games
         self.replay.add(games, self.window)
-        self._unsaved.add(games, games.positions, self.window)
+        self._unsaved.add(games, games.positions, math.inf if self.config.replay.keep_all else self.window)
+        return games

@@ -1,41 +1,97 @@
-"""Games from elsewhere: records, and another run's replay data."""
+"""Learning from others: a model that labels the run's positions, game records, and another run's games."""
 
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from alphazero.config.sections import TeacherConfig
-from alphazero.selfplay.episode import RESULTS, Episode, EpisodeWriter
-from alphazero.training.run.folder import stored_episodes
+from alphazero.data.fields import RESULTS
+from alphazero.data.games import Games
+from alphazero.nn.backend import open_backend
+from alphazero.nn.model import load_model
+from alphazero.training.run.folder import stored_games
 from gomoku.errors import GomokuError, require
+from gomoku.features import OPPONENT, OWN
+from gomoku.playback import encode_games
 from gomoku.records import GameRecord, RecordWarning, read_games
 from gomoku.rules import Variant, index_of
 
+_BATCH = 256
+_MOST_LEFT_OUT = 0.01
+"""A label leaves out the least likely moves that together have this probability, as a search's target does."""
 
-def teacher_episodes(config: TeacherConfig, variant: Variant, say: Callable[[str], None]) -> list[Episode]:
-    """Return the games that a new run starts with. A record that states no rule or size takes `variant`'s."""
-    episodes = list(stored_episodes(Path(config.replay).expanduser(), say)) if config.replay else []
+
+class Teacher:
+    """The model of `teacher.model`. It labels each position once, and its labels are stored with the games."""
+
+    def __init__(self, source: str, device: str) -> None:
+        try:
+            model = load_model(source)
+        except GomokuError as error:
+            raise GomokuError(f"teacher.model: {error}") from None
+        self._backend, self._features = open_backend(model, device), model.architecture.features
+
+    def label(self, games: Games) -> Games:
+        """Return the games with this model's policy and value as the targets of all their positions."""
+        searched, (variants, indices) = games.searched, games.variants()
+        owners = games.along("ply", np.arange(len(games)))[searched]
+        starts, zeros = games.bounds("ply")[owners], np.zeros(len(searched), np.int64)
+        samples = np.stack([zeros, starts, searched - starts, zeros], 1)
+        values, counts = games["teacher_value"].copy(), np.zeros_like(games["policy_count"])
+        entries: list[tuple[NDArray[Any], ...]] = [(searched[:0], searched[:0], values[:0])]
+        for index, (size, rule, connect) in enumerate(variants):
+            positions = np.flatnonzero(indices[owners] == index)
+            for first in range(0, len(positions), _BATCH):
+                batch = positions[first : first + _BATCH]
+                planes = encode_games(size, [(rule, connect)], games["move"], samples[batch], self._features)
+                logits, values[searched[batch]] = self._backend(planes)
+                rows, moves, policy = _likely_moves(logits, planes)
+                counts[searched[batch]] = np.bincount(rows, minlength=len(batch))
+                entries.append((batch[rows], moves, policy))
+        positions, moves, policy = map(np.concatenate, zip(*entries, strict=True))
+        order = np.argsort(positions, kind="stable")
+        labels = {"teacher_value": values, "policy_count": counts, "policy_move": moves[order], "policy": policy[order]}
+        return Games.of(**games.arrays | labels)
+
+
+def _likely_moves(logits: NDArray[np.float32], planes: NDArray[np.uint8]) -> tuple[NDArray[Any], ...]:
+    """Return the position, the move and the probability of each move that the labels keep."""
+    occupied = (planes[:, OWN] | planes[:, OPPONENT]).reshape(len(planes), -1) > 0
+    logits = np.where(occupied, -np.inf, logits)
+    policy = np.exp(logits - logits.max(1, keepdims=True))
+    policy /= policy.sum(1, keepdims=True)
+    rising = np.sort(policy, 1)
+    least_kept = rising[np.arange(len(policy)), (rising.cumsum(1) > _MOST_LEFT_OUT).argmax(1)]
+    rows, moves = np.nonzero(policy >= least_kept[:, None])
+    return rows, moves, policy[rows, moves]
+
+
+def teacher_games(config: TeacherConfig, variant: Variant, say: Callable[[str], None]) -> Games:
+    """Return the games that a new run starts with. A record that states no rule or size takes those of `variant`."""
+    parts = list(stored_games(Path(config.replay).expanduser(), say)) if config.replay else []
     if config.records:
-        episodes += _from_records(Path(config.records).expanduser(), variant, say)
-    source = config.records or config.replay
-    require(not source or any(episode.positions for episode in episodes), f"{source} holds no game to learn from")
-    return episodes
+        parts += _from_records(Path(config.records).expanduser(), variant, say)
+    games, source = Games.join(parts), config.records or config.replay
+    require(not source or games.positions > 0, f"{source} holds no game to learn from")
+    return games
 
 
-def episode_of(record: GameRecord) -> Episode:
-    """Turn a record into an episode whose policy targets are the moves played."""
+def game_of(record: GameRecord) -> Games:
+    """Turn a record into a game whose policy targets are the moves played."""
     require(not record.setup and record.first == "black", "it has set-up stones")
-    writer = EpisodeWriter(Variant(record.size, record.rule, record.connect))
-    for point in record.moves:
-        move = index_of(point, record.size)
-        writer.push(move, policy_moves=[move], policy=[1.0])
-    result = writer.board.outcome or record.result
+    result = record.board().outcome or record.result
     if result is None:
         raise GomokuError("it has no result")
-    return writer.episode(RESULTS[result])
+    moves, ones = [index_of(point, record.size) for point in record.moves], np.ones(len(record.moves))
+    variant = Variant(record.size, record.rule, record.connect)
+    return Games.single(variant, moves, result=RESULTS[result], policy_count=ones, policy_move=moves, policy=ones)
 
 
-def _from_records(source: Path, variant: Variant, say: Callable[[str], None]) -> Iterator[Episode]:
+def _from_records(source: Path, variant: Variant, say: Callable[[str], None]) -> Iterator[Games]:
     require(source.exists(), f"teacher.records: {source}: no such file or folder")
     for path in sorted(source.rglob("[!.]*")) if source.is_dir() else [source]:
         if not path.is_file():
@@ -49,7 +105,7 @@ def _from_records(source: Path, variant: Variant, say: Callable[[str], None]) ->
         reasons = []
         for record in records:
             try:
-                yield episode_of(record)
+                yield game_of(record)
             except GomokuError as error:
                 reasons.append(error)
         if reasons:

@@ -6,17 +6,19 @@ import zlib
 
 import pytest
 
+from alphazero.benchmarks import gpu_check
+from alphazero.benchmarks.gpu_check import busy_finding, check, memory_finding
+from alphazero.benchmarks.python_lock import locked_share
 from alphazero.cli.main import main
 from alphazero.config.file import load_config
-from alphazero.studies import gpu_check
-from alphazero.studies.gpu_check import busy_finding, check, memory_finding
-from alphazero.studies.python_lock import locked_share
 from alphazero.system.stopwatch import Stopwatch
 from alphazero.training.device import Usage
 
 
 def test_every_check_runs_on_a_cpu():
-    config = load_config("smoke", ["run.device=cpu", "run.threads=1", "run.report_seconds=0", "rating.games=2"])
+    # After fewer games the policy is so flat that rounding decides which move is best.
+    settings = ["run.games=200", "run.device=cpu", "run.threads=1", "run.report_seconds=0", "rating.games=2"]
+    config = load_config("smoke", settings)
     busy, *others = check(config, None, ratings=2)
     assert "busy, limited by" in busy.text
     assert [finding.holds for finding in others] == [True] * 4, others

@@ -14,7 +14,7 @@ import torch
 from torch import nn
 from torch.utils.data import DataLoader
 
-from alphazero import ReplayDataset, load_model, register_network, train
+from alphazero import ReplayDataset, SelfPlayGame, load_model, register_network, train
 from alphazero.cli.main import main
 from alphazero.config.file import format_config, load_config
 from alphazero.config.sections import GameConfig, LearnerConfig
@@ -23,6 +23,7 @@ from alphazero.nn.model import Architecture
 from alphazero.training.run import folder
 from gomoku import Board, GomokuError, encode
 from mcts.config import SearchConfig
+from tests.games import games_of_run
 
 ROOT = Path(__file__).parents[2]
 QUIET = {"run.threads": 1, "run.device": "cpu", "rating.share": 0, "run.games": 20}
@@ -122,14 +123,14 @@ def test_a_model_and_its_module_agree(source, tmp_path):
 
 def test_the_dataset_holds_the_stored_positions(run):
     data = ReplayDataset(run)
-    games = list(folder.stored_episodes(run, pytest.fail))
-    wanted = [(game, ply) for game in games for ply in np.flatnonzero(game.counts)]
+    games = list(games_of_run(run).split())
+    wanted = [(game, ply) for game in games for ply in game.searched]
     assert len({sample["game"] for sample in data}) == sum(game.positions > 0 for game in games)
     for sample, (game, ply) in zip(data, wanted, strict=True):
-        assert np.array_equal(sample["planes"], encode([game.board(ply)])[0])
-        entries = slice(int(game.counts[:ply].sum()), int(game.counts[: ply + 1].sum()))
-        stored = game.policy[entries].astype(float)
-        np.testing.assert_allclose(sample["policy"][game.policy_moves[entries]], stored / stored.sum(), atol=1e-5)
+        assert np.array_equal(sample["planes"], encode([SelfPlayGame(game).record.board(ply)])[0])
+        entries = slice(int(game["policy_count"][:ply].sum()), int(game["policy_count"][: ply + 1].sum()))
+        stored = game["policy"][entries].astype(float)
+        np.testing.assert_allclose(sample["policy"][game["policy_move"][entries]], stored / stored.sum(), atol=1e-5)
         assert sample["policy"].sum() == pytest.approx(1)
 
 

@@ -94,14 +94,13 @@ def test_a_module_that_a_kernel_does_not_import_does_not_count(tmp_path):
 @pytest.mark.slow
 def test_the_board_the_search_and_self_play_run_without_the_compiler():
     code = """
-from contextlib import closing
 from alphazero.config.file import load_config
-from alphazero.selfplay.rounds import SelfPlay
+from alphazero.selfplay.actor import Actor
 from mcts.evaluator import constant_evaluator
 game = ["game.size=7", "game.rule=renju", "game.connect=5"]
 config = load_config("smoke", [*game, "selfplay.parallel=1", "selfplay.round_moves=50"])
-with closing(SelfPlay(config, constant_evaluator(), 1)) as selfplay:
-    print([game.moves.tolist() for game in selfplay.play([0]).episodes + selfplay.unfinished])
+actor = Actor(config, constant_evaluator())
+print(actor.play_round([0]).games["move"].tolist(), actor.unfinished["move"].tolist())
 """
     command, root = [sys.executable, "-W", "error::RuntimeWarning", "-c", code], Path(__file__).parents[2]
     compiled, stepped = (

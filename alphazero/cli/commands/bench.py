@@ -69,15 +69,15 @@ def command(
     compile_search(lambda message: print(message, file=sys.stderr), plan.config.network.kind)
     figures: dict[str, Any]
     if devices:
-        from alphazero.studies.stand_in import Speed, measure_devices
+        from alphazero.benchmarks.stand_in import Speed, measure_devices
 
         figures = measure_devices(plan.config, devices, Speed(evaluating, learning), seconds)
     elif ranks:
-        from alphazero.studies.scaling import measure_scaling
+        from alphazero.benchmarks.scaling import measure_scaling
 
         figures = measure_scaling(plan.config, ranks, seconds)
     else:
-        from alphazero.studies.bench import measure, outside_rate
+        from alphazero.benchmarks.bench import measure, outside_rate
         from alphazero.training.placement import idle_gpus, run_device
 
         if run_device(plan.config) == "cpu" and (warning := idle_gpus(plan.config, "cpu")):

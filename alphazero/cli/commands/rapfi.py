@@ -16,8 +16,8 @@ def command(
     concurrency: Annotated[int | None, Option(help="Games at a time.", show_default="one a core")] = None,
 ) -> None:
     """Measure a network against Rapfi, and print the table. It takes about three core-hours of an idle machine."""
+    from alphazero.benchmarks.rapfi import HEADER, TRIALS, play_trial
     from alphazero.cli.match_progress import MatchProgress
-    from alphazero.studies.rapfi import HEADER, TRIALS, play_trial
 
     rows = []
     try:

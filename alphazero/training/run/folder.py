@@ -11,9 +11,9 @@ import filelock
 
 from alphazero.config.file import format_config
 from alphazero.config.sections import Config
+from alphazero.data.games import Games
+from alphazero.migrations.runs import upgrade_checkpoint, upgrade_replay
 from alphazero.nn.model import LATEST, Model, checkpoints
-from alphazero.selfplay.episode import Episode
-from alphazero.selfplay.packed import PackedGames
 from alphazero.system.storage import (
     Arrays,
     DamagedFileError,
@@ -26,8 +26,8 @@ from alphazero.system.storage import (
 from gomoku.errors import GomokuError, require
 from gomoku.files import PARTIAL, set_aside, write_atomically
 
-CHECKPOINT_VERSION = 1
-REPLAY_VERSION = 1
+CHECKPOINT_VERSION = 2
+REPLAY_VERSION = 2
 CONFIG = "config.toml"
 
 _PARTS = ("checkpoints", "models", "replay")
@@ -37,7 +37,11 @@ _READ_ATTEMPTS = 5
 
 @dataclass(frozen=True, slots=True)
 class Checkpoint:
-    """A run's state. `header["shards"]` lists its replay files, oldest first, each with its positions."""
+    """A run's state.
+
+    `header["shards"]` lists the replay files of its window, oldest first, each with its number of positions.
+    `header["archive"]` lists the older ones that `replay.keep_all` has kept; those are never deleted.
+    """
 
     path: Path
     header: dict[str, Any]
@@ -54,6 +58,7 @@ class RunFolder:
         self.path = path
         self._lock = filelock.FileLock(path / "lock", timeout=0)
         self._shards: list[tuple[str, int]] = []
+        self._archive: list[tuple[str, int]] = []
         self._last: Path | None = None
 
     def lock(self) -> None:
@@ -99,42 +104,49 @@ class RunFolder:
         found = list(self._numbered("checkpoints", "state").values())
         for path in reversed(found):
             try:
-                checkpoint = Checkpoint(path, *read_arrays(path, "checkpoint", CHECKPOINT_VERSION))
+                stored = read_arrays(path, "checkpoint", CHECKPOINT_VERSION)
+                checkpoint = Checkpoint(path, *upgrade_checkpoint(*stored, self.path))
                 if not all_finite(under_prefix("learner", checkpoint.arrays)):
                     raise DamagedFileError(f"{path} holds a network that has diverged")
             except DamagedFileError as error:
                 require(path != found[0], f"{error}, and there is no older checkpoint; --init can reuse its models")
                 say(f"{error}; falling back to the checkpoint before it")
                 continue
-            self._shards, self._last = [(name, count) for name, count in checkpoint.header["shards"]], path
+            self._shards, self._archive = ([*map(tuple, checkpoint.header[part])] for part in ("shards", "archive"))
+            self._last = path
             return checkpoint
         return None
 
-    def games(self, say: Callable[[str], None]) -> Iterator[PackedGames]:
-        """Yield the stored games of the loaded checkpoint, a file at a time, oldest first."""
-        for shard in list(self._shards):
+    def games(self, say: Callable[[str], None], archived: bool = False) -> Iterator[Games]:
+        """Yield the games of the loaded checkpoint's window, or its `archived` ones, a file at a time, oldest first."""
+        shards = self._archive if archived else self._shards
+        for shard in list(shards):
             try:
-                yield PackedGames(read_arrays(self.path / "replay" / shard[0], "replay", REPLAY_VERSION)[1])
+                yield Games.of(
+                    **upgrade_replay(*read_arrays(self.path / "replay" / shard[0], "replay", REPLAY_VERSION))
+                )
             except DamagedFileError as error:
-                self._shards.remove(shard)
+                shards.remove(shard)
                 say(f"{error}; going on without its {shard[1]:,} positions")
 
-    def save(self, header: dict[str, Any], arrays: Arrays, games: PackedGames, window: int) -> None:
-        """Store a checkpoint with the games that are new since the last, and delete what neither of the two needs."""
+    def save(self, header: dict[str, Any], arrays: Arrays, games: Games, window: int, keep_all: bool) -> None:
+        """Store a checkpoint with the games that are new since the last, and delete what neither of them needs."""
         stored = self._numbered("checkpoints", "state"), self._numbered("replay", "games")
         newest = max((number for number, path in stored[0].items() if is_ours(path)), default=0)
         number = next(each for each in itertools.count(newest + 1) if each not in stored[0] and each not in stored[1])
-        shards = list(self._shards)
+        shards, archive = list(self._shards), list(self._archive)
         if len(games):
             shards.append((f"games-{number:08}.safetensors", games.positions))
             write_arrays(self.path / "replay" / shards[-1][0], "replay", REPLAY_VERSION, {}, games.arrays)
         surplus = sum(count for _, count in shards) - window
         while shards and shards[0][1] <= surplus:
-            surplus -= shards.pop(0)[1]
+            oldest = shards.pop(0)
+            surplus -= oldest[1]
+            archive += [oldest] if keep_all else []
         path = self.path / "checkpoints" / f"state-{number:08}.safetensors"
-        write_arrays(path, "checkpoint", CHECKPOINT_VERSION, {**header, "shards": shards}, arrays)
-        needed = {path, self._last, *(self.path / "replay" / name for name, _ in shards + self._shards)}
-        self._shards, self._last = shards, path
+        write_arrays(path, "checkpoint", CHECKPOINT_VERSION, {**header, "shards": shards, "archive": archive}, arrays)
+        needed = {path, self._last, *(self.path / "replay" / name for name, _ in archive + shards + self._shards)}
+        self._shards, self._archive, self._last = shards, archive, path
         for old in {*stored[0].values(), *stored[1].values()} - needed:
             _remove(old)
         for leftover in [each for name in _PARTS for each in self.path.glob(f"{name}/*{PARTIAL}")]:
@@ -168,8 +180,12 @@ class RunFolder:
         return config.is_file() and _CONFIG_START.match(config.read_bytes()) is not None
 
 
-def stored_games(path: Path, say: Callable[[str], None]) -> list[PackedGames]:
-    """Return a run's replay data, oldest first, without touching the run, which may be saving meanwhile."""
+def stored_games(path: Path, say: Callable[[str], None]) -> Iterator[Games]:
+    """Return all games that a run has kept, a file at a time, oldest first. The run may be training meanwhile.
+
+    A save may delete files of the window, so those are read at once, and again if one has gone. The archive, which
+    may be larger than the memory, is read as it is needed.
+    """
     for attempt in range(1, _READ_ATTEMPTS + 1):
         folder, faults = RunFolder(path), list[str]()
         try:
@@ -183,12 +199,7 @@ def stored_games(path: Path, say: Callable[[str], None]) -> list[PackedGames]:
             break
     for fault in faults:
         say(fault)
-    return games
-
-
-def stored_episodes(path: Path, say: Callable[[str], None]) -> Iterator[Episode]:
-    """Yield the games of `stored_games` one by one."""
-    return (episode for games in stored_games(path, say) for episode in games.episodes())
+    return itertools.chain(folder.games(say, archived=True), games)
 
 
 def _remove(path: Path) -> None:

@@ -1,11 +1,12 @@
-"""Signs that a run is sick, each with its likely cause and the setting to change."""
+"""Signs that a run is going wrong, each with its likely cause and the setting to change."""
 
 from collections import deque
-from collections.abc import Iterable
 from statistics import fmean
 
+import numpy as np
+
 from alphazero.config.sections import Config
-from alphazero.selfplay.episode import Episode
+from alphazero.data.games import Games
 
 GAMES = 500
 _ENOUGH_GAMES = 200
@@ -22,9 +23,11 @@ class Health:
         self._updates: deque[dict[str, float]] = deque(maxlen=_UPDATES)
         self._ratings: list[tuple[float, float]] = []
 
-    def see_games(self, episodes: Iterable[Episode]) -> None:
+    def see_games(self, games: Games) -> None:
         """Take in finished games."""
-        self._games.extend((e.result, len(e.moves), hash((e.variant, e.moves.tobytes()))) for e in episodes)
+        moves = (each.tobytes() for each in np.split(games["move"], games.bounds("ply")[1:-1]))
+        keys = map(hash, zip(games["size"].tolist(), games["rule"].tolist(), moves, strict=False))
+        self._games.extend(zip(games["result"].tolist(), games["length"].tolist(), keys, strict=True))
 
     def see_update(self, metrics: dict[str, float]) -> None:
         """Take in what `Learner.update` returned."""
@@ -49,7 +52,7 @@ class Health:
         }
 
     def warnings(self, steps: int) -> dict[str, str]:
-        """Return a message for each sickness that shows now."""
+        """Return a message for each problem that shows now, under a name for that problem."""
         found, games, selfplay = {}, self.game_metrics(), self._config.selfplay
         vary = 'set selfplay.openings = "balanced"'
         if selfplay.openings == "balanced":

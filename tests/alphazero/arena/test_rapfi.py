@@ -1,8 +1,8 @@
 import pytest
 
 from alphazero.arena.openings import shape_of
+from alphazero.benchmarks import rapfi
 from alphazero.cli.main import main
-from alphazero.studies import rapfi
 from gomoku.records import read_openings
 
 

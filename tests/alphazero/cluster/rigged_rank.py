@@ -6,7 +6,6 @@ import os
 import signal
 import sys
 import time
-from dataclasses import replace
 
 from alphazero.cli.main import main
 from alphazero.cluster import environment
@@ -36,18 +35,18 @@ def digest(*arrays):
 def audit():
     """Note every game that a worker sends, the first of them spoilt; whom it asks for weights; and what it imported."""
     from alphazero.cluster import job, link, messages, world
-    from alphazero.selfplay.packed import PackedGames
+    from alphazero.data.games import Games
 
     spoilt = []
 
     def deliver(_, rounds):
-        for index, experience in enumerate(rounds):
-            episodes = experience.games.episodes()
-            for episode in episodes:
-                note("sent", digest(episode.moves, episode.policy))
-            if episodes and not spoilt:
-                spoilt.append(replace(episodes[0], moves=episodes[0].moves * 0))
-                rounds[index] = experience._replace(games=PackedGames.of(episodes + spoilt))
+        for index, played in enumerate(rounds):
+            games = list(played.games.split())
+            for game in games:
+                note("sent", digest(game["move"], game["policy"]))
+            if games and not spoilt:
+                spoilt.append(Games(games[0].arrays | {"move": games[0]["move"] + 36}))
+                rounds[index] = played._replace(games=Games.join(games + spoilt))
 
     before(link.Link, "deliver", deliver)
     before(world.World, "send", lambda _, rank, message: isinstance(message, messages.Fetch) and note("asked", rank))
@@ -67,10 +66,10 @@ def together():
 
 def idle_leader():
     """Rank 0 plays no game of its own."""
-    from alphazero.selfplay.rounds import SelfPlay
+    from alphazero.selfplay.pool import ActorPool
 
     if RANK == 0:
-        SelfPlay.play = lambda *_: time.sleep(0.05)
+        ActorPool.play_round = lambda *_: time.sleep(0.05)
 
 
 def no_trainer():
@@ -79,7 +78,6 @@ def no_trainer():
 
     from alphazero.cli.commands import train
     from alphazero.cluster import worker
-    from alphazero.cluster.inspection import Inspector
     from alphazero.cluster.job import Request, join_job
     from alphazero.nn.model import Model
     from alphazero.training.device import Device
@@ -91,16 +89,16 @@ def no_trainer():
                 Device.open_backend = lambda *_: constant_evaluator(0.01)
                 worker.Worker(job).run()
                 return
-            job.post.inspector = Inspector(job.config)
+            job.post.config = job.config
             job.meet(None, lambda _: worker.Start([[index] for index in range(job.world.size)], None))
             job.running, job.post.room = True, 1
             job.post.publish(Model(job.config.network, {"large": np.zeros(1 << 20)}, trained={"steps": 0}))
             deadline = time.monotonic() + 600
             while not signalled() and time.monotonic() < deadline:
-                job.pulse()
+                job.heartbeat()
                 time.sleep(0.1)
                 if all(status.usage.paused > 2 for status in job.post.statuses.values()):
-                    note("queued", [arrival.experience.games.positions for arrival in job.post.take()])
+                    note("queued", [arrival.played.games.positions for arrival in job.post.take()])
                     return
 
     train._train_rank = be_rank
@@ -175,7 +173,7 @@ def learners():
 
     def compared(self, count):
         for batch in batches(self, count):
-            note("share", len(batch.values))
+            note("share", len(batch["value"]))
             if self._learner.steps or RANK:
                 yield batch
                 continue

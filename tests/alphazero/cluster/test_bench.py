@@ -1,6 +1,6 @@
+from alphazero.benchmarks.scaling import measure_scaling
+from alphazero.benchmarks.stand_in import Speed, measure_devices
 from alphazero.config.file import load_config
-from alphazero.studies.scaling import measure_scaling
-from alphazero.studies.stand_in import Speed, measure_devices
 
 
 def test_scaling_is_measured_on_real_jobs(jobs):

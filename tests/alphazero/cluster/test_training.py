@@ -10,8 +10,9 @@ import pytest
 
 from alphazero.cli.main import main
 from alphazero.cluster.environment import FAULT
-from alphazero.training.run.folder import RunFolder, stored_episodes
+from alphazero.training.run.folder import RunFolder
 from alphazero.training.run.metrics import read_metrics
+from tests.games import games_of_run
 
 ENDLESS = ("--set", "run.games=0", "--set", "run.report_seconds=0.3", "--set", "run.save_seconds=0.5")
 
@@ -28,8 +29,8 @@ def test_every_game_arrives_once_and_a_malformed_one_is_refused(jobs):
     job = jobs.ranks(3, "together,audit,idle_leader", "smoke", "--run=run", *(f"--set={each}" for each in settings))
     assert job.finish() == 0, job.output
     sent, report = jobs.notes("sent"), read_metrics(jobs.folder / "run")[-1]
-    games = stored_episodes(jobs.folder / "run", print)
-    stored = [hashlib.sha256(game.moves.tobytes() + game.policy.tobytes()).hexdigest() for game in games]
+    games = games_of_run(jobs.folder / "run").split()
+    stored = [hashlib.sha256(game["move"].tobytes() + game["policy"].tobytes()).hexdigest() for game in games]
     assert Counter(stored) == Counter(sent[1] + sent[2])
     assert set(sent[1]).isdisjoint(sent[2])
     assert report["games"] == len(stored) >= 150

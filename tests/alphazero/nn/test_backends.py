@@ -6,6 +6,7 @@ import onnxruntime
 import pytest
 import torch
 
+from alphazero.benchmarks.bench import agreement
 from alphazero.cli.main import main
 from alphazero.config.file import load_config
 from alphazero.nn.backend import open_backend, pick_device
@@ -14,7 +15,6 @@ from alphazero.nn.lines.layout import FAR_LOGIT
 from alphazero.nn.model import Architecture, Model, load_model
 from alphazero.nn.module import new_network
 from alphazero.nn.torch_backend import TorchBackend, padded_size
-from alphazero.studies.bench import agreement
 from alphazero.training.launch import train
 from gomoku import Board, GomokuError
 from gomoku.features import encode_board

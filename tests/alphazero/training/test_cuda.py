@@ -16,16 +16,16 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from alphazero.config.file import load_config
+from alphazero.data.games import Games
+from alphazero.data.replay import Replay
 from alphazero.nn import streams, torch_backend
 from alphazero.nn.lines.network import LineNetwork
 from alphazero.nn.model import Model
 from alphazero.nn.torch_backend import LANES, TorchBackend
-from alphazero.selfplay.packed import PackedGames
 from alphazero.training import learner as learning
 from alphazero.training.learner import Learner
 from alphazero.training.rating import Ladder, Referee
-from alphazero.training.replay import Replay
-from tests.alphazero.training.test_learning import episode
+from tests.games import written_game
 from tests.networks import opinionated_network
 
 WAITS = {"_local_scalar_dense", "nonzero", "masked_select", "lift_fresh"}
@@ -107,15 +107,14 @@ def cuda(monkeypatch):
         return seen
 
     monkeypatch.setattr(LineNetwork, "forward", LineNetwork.banded)
-    monkeypatch.setattr(LineNetwork, "fused_gradients", lambda *_: None)
     yield on
     torch_backend._lanes_of.cache_clear()
 
 
 def batches(config, count):
     replay = Replay(config)
-    games = [episode([10, 30, 12, 20], 1, variant=(size, "renju", 5)) for size in (6, 7)]
-    replay.add(PackedGames.of(games), window=10)
+    games = [written_game([10, 30, 12, 20], 1, variant=(size, "renju", 5)) for size in (6, 7)]
+    replay.add(Games.join(games), window=10)
     return [replay.sample(8, np.random.default_rng(seed)) for seed in range(count)]
 
 
@@ -142,7 +141,7 @@ def test_captured_steps_are_the_plain_ones(cuda, monkeypatch, kind, optimiser, p
 def test_many_threads_and_backends_share_a_few_streams_and_get_their_own_answers(cuda, kind):
     config = load_config("smoke", [f"network.kind={kind}"])
     models = [Model(config.network, opinionated_network(config.network, seed).arrays()) for seed in range(2)]
-    planes = batches(config, 1)[0].planes
+    planes = batches(config, 1)[0]["planes"]
     expected = [TorchBackend(model, "cpu")(planes).values for model in models]
     seen = cuda()
     with ThreadPoolExecutor(40) as pool:

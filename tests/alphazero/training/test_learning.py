@@ -9,25 +9,19 @@ import torch
 
 from alphazero.config.file import load_config
 from alphazero.config.sections import LearnerConfig
-from alphazero.selfplay.episode import EpisodeWriter, pack, unpack
-from alphazero.selfplay.packed import NewestGames, PackedGames
-from alphazero.training.learner import Learner, explained_variance
-from alphazero.training.optimisers import LossScale, Optimiser, adapted_multiplier, learning_rate
-from alphazero.training.replay import Replay, value_targets
+from alphazero.data.games import Games, NewestGames
+from alphazero.data.replay import Replay
+from alphazero.data.targets import value_targets
+from alphazero.training.learner import Learner
+from alphazero.training.optimisers import LossScale, Optimiser
+from alphazero.training.probe import explained_variance
 from alphazero.training.run.health import Health
+from alphazero.training.schedule import adapted_multiplier, learning_rate
 from alphazero.training.state import RunState
 from gomoku import Board
 from gomoku.features import encode_board
-from gomoku.rules import Variant
 from gomoku.symmetry import turn_point
-
-
-def episode(moves, result, values=None, leaves=None, variant=(9, "renju", 5), spread=1):
-    writer = EpisodeWriter(Variant(*variant))
-    for ply, move in enumerate(moves):
-        value, leaf = (each[ply] if each else 0.0 for each in (values, leaves))
-        writer.push(move, value, leaf, [move] * spread, [1 / spread] * spread)
-    return writer.episode(result)
+from tests.games import written_game
 
 
 @pytest.mark.parametrize(
@@ -41,21 +35,24 @@ def episode(moves, result, values=None, leaves=None, variant=(9, "renju", 5), sp
     ],
 )
 def test_value_targets(target, expected):
-    game = episode([0, 1, 2, 3], 1, [0.5, 0.25, math.nan, -0.5], [0.25, -1, math.nan, 0])
-    games = PackedGames.of([episode([0, 1, 2], -1), game, game])
+    game = written_game([0, 1, 2, 3], 1, [0.5, 0.25, math.nan, -0.5], [0.25, -1, math.nan, 0])
+    games = Games.join([written_game([0, 1, 2], -1), game, game])
     assert value_targets(games, LearnerConfig(value_target=target, td_lambda=0.5))[3:].tolist() == 2 * expected
 
 
-def test_episodes_pack_and_unpack():
-    games = [episode([4, 0], 0, variant=(3, "freestyle", 3)), episode([], 1), episode([5, 6, 7], -1, spread=3)]
-    for before, after in zip(games, unpack(pack(games)), strict=True):
-        for name in before.__slots__:
-            assert np.array_equal(getattr(before, name), getattr(after, name))
+def test_games_join_and_split():
+    games = [
+        written_game([4, 0], 0, variant=(3, "freestyle", 3)),
+        written_game([], 1),
+        written_game([5, 6, 7], -1, spread=3),
+    ]
+    for before, after in zip(games, Games.join(games).split(), strict=True):
+        np.testing.assert_equal(before.arrays, after.arrays)
 
 
 def test_samples_turn_planes_and_targets_together():
     moves, replay = [10, 30, 12, 47, 3], Replay(load_config(None))
-    replay.add(PackedGames.of([episode(moves, 1)]), window=2)
+    replay.add(Games.join([written_game(moves, 1)]), window=2)
     expected = set()
     for symmetry in range(8):
         board = Board(9, "renju")
@@ -66,26 +63,26 @@ def test_samples_turn_planes_and_targets_together():
             board.push((x, y))
     batch = replay.sample(300, np.random.default_rng(0))
     assert {
-        (planes.tobytes(), policy.argmax(), value > 0) for planes, policy, value in zip(*batch, strict=True)
+        (planes.tobytes(), policy.argmax(), value > 0) for planes, policy, value in zip(*batch.values(), strict=True)
     } == expected
 
 
 def test_a_batch_has_one_size_and_all_sizes_come_up():
     replay = Replay(load_config(None))
-    replay.add(PackedGames.of([episode([0, 1], 1), episode([0, 1], 1, variant=(15, "standard", 5))]), window=10)
-    shapes = {replay.sample(8, np.random.default_rng(seed)).planes.shape for seed in range(10)}
+    replay.add(Games.join([written_game([0, 1], 1), written_game([0, 1], 1, variant=(15, "standard", 5))]), window=10)
+    shapes = {replay.sample(8, np.random.default_rng(seed))["planes"].shape for seed in range(10)}
     assert shapes == {(8, 32, 9, 9), (8, 32, 15, 15)}
 
 
 def test_replay_stays_flat_and_under_200_bytes_a_position_with_24_moves():
-    game, replay, sizes = episode(range(10), 1, spread=24), Replay(load_config(None)), []
+    game, replay, sizes = written_game(range(10), 1, spread=24), Replay(load_config(None)), []
     for _ in range(10):
-        replay.add(PackedGames.of([game] * 100), window=1000)
+        replay.add(Games.join([game] * 100), window=1000)
         sizes.append(replay.nbytes)
     assert len(replay) == 1000
     assert len(set(sizes[2:])) == 1
     assert max(sizes) <= 200 * 1000
-    assert sum(array.nbytes for array in pack([game]).values()) <= 200 * game.positions
+    assert sum(array.nbytes for array in game.arrays.values()) <= 200 * game.positions
 
 
 def test_learning_rates():
@@ -143,7 +140,7 @@ def test_adamw_is_torchs_and_decays_only_hidden_layers():
 def learner_and_batch(*settings, moves=(10, 30, 12, 47), window=1):
     config = load_config("smoke", list(settings))
     replay = Replay(config)
-    replay.add(PackedGames.of([episode(moves, 1)]), window=window)
+    replay.add(Games.join([written_game(moves, 1)]), window=window)
     return Learner(config, "cpu"), replay.sample(8, np.random.default_rng(0))
 
 
@@ -153,7 +150,7 @@ def test_one_bad_gradient_skips_the_whole_step(optimiser, poison):
     learner, batch = learner_and_batch(f"learner.optimiser={optimiser}", "learner.average_steps=1", window=10)
     assert learner.update([batch])["skipped_share"] == 0
     before = learner.state()[1]
-    learner.add_up = lambda gradients: gradients[-1:].fill_(poison)
+    learner.all_reduce = lambda gradients: gradients[-1:].fill_(poison)
     assert learner.update([batch])["skipped_share"] == 1
     assert all(np.array_equal(array, before[name]) for name, array in learner.state()[1].items())
 
@@ -169,16 +166,16 @@ def test_the_loss_scale_halves_on_an_overflow_and_doubles_after_many_steps_witho
 
 
 def test_the_buffer_is_the_same_however_its_games_arrive_and_shares_make_up_a_batch():
-    games = [episode(range(first, first + 3 + first % 5), 1, spread=1 + first % 3) for first in range(30)]
+    games = [written_game(range(first, first + 3 + first % 5), 1, spread=1 + first % 3) for first in range(30)]
     whole, pieces, newest = Replay(load_config(None)), Replay(load_config(None)), NewestGames()
     for game in games:
-        pieces.add(PackedGames.of([game]), 20)
-        newest.add(PackedGames.of([game]), game.positions, 20)
+        pieces.add(Games.join([game]), 20)
+        newest.add(Games.join([game]), game.positions, 20)
     assert 20 <= newest.joined().positions < 30
     whole.add(newest.joined(), 20)
     shares = [pieces.sample(50, np.random.default_rng(0), share) for share in (slice(20), slice(20, 50))]
-    for array, *parts in zip(whole.sample(50, np.random.default_rng(0)), *shares, strict=True):
-        assert np.array_equal(array, np.concatenate(parts))
+    for name, array in whole.sample(50, np.random.default_rng(0)).items():
+        assert np.array_equal(array, np.concatenate([share[name] for share in shares]))
 
 
 def test_explained_variance():
@@ -210,7 +207,7 @@ def test_a_large_gradient_is_clipped_to_a_norm_of_5():
     sgd = "optimiser=sgd", "rate=0.01", "weight_decay=0", "warmup_steps=1", "schedule=constant"
     learner, batch = learner_and_batch(*(f"learner.{each}" for each in sgd))
     before = learner.network.arrays()
-    learner.add_up = lambda gradients: gradients.mul_(1e4)
+    learner.all_reduce = lambda gradients: gradients.mul_(1e4)
     assert learner.update([batch])["gradient_norm"] > 100
     moved = np.concatenate([(array - before[name]).ravel() for name, array in learner.network.arrays().items()])
     assert np.linalg.norm(moved) == pytest.approx(0.01 * 5, rel=1e-3)
@@ -232,8 +229,8 @@ def test_a_network_with_no_opinion_has_the_losses_of_a_uniform_guess():
 
 def test_a_collapse_is_named_with_the_setting_to_change():
     health = Health(load_config(None, ["selfplay.openings=empty"]))
-    games = [episode([*range(10), 40 + n % 40], 1 if n % 50 else -1) for n in range(500)]
-    health.see_games(games)
+    games = [written_game([*range(10), 40 + n % 40], 1 if n % 50 else -1) for n in range(500)]
+    health.see_games(Games.join(games))
     warnings = health.warnings(0)
     assert "black wins 98% of the games, in 11 moves" in warnings["collapse"]
     assert "selfplay.openings" in warnings["collapse"]
@@ -251,7 +248,7 @@ def test_a_constant_value_head_draws_a_warning(spread, sick):
 @pytest.mark.parametrize(("size", "spread", "sick"), [(15, 0.08, True), (15, 0.3, False), (8, 0.08, False)])
 def test_a_run_in_which_both_sides_only_block_draws_a_warning(size, spread, sick):
     health = Health(load_config(None, [f"game.size={size}"]))
-    health.see_games(episode([n % 40, 40 + n // 40], (0, 0, 1, -1)[n % 4]) for n in range(400))
+    health.see_games(Games.join([written_game([n % 40, 40 + n // 40], (0, 0, 1, -1)[n % 4]) for n in range(400)]))
     for _ in range(10):
         health.see_update({"value_spread": spread, "target_spread": 0.1, "kl": 0.02})
     assert set(health.warnings(200)) == ({"passive"} if sick else set())

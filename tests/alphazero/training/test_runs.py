@@ -17,20 +17,20 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from alphazero.arena.play import play_pairs
+from alphazero.benchmarks import bench
 from alphazero.cli.main import main
 from alphazero.config.file import load_config
 from alphazero.nn.model import load_model
 from alphazero.players.spec import make_player
-from alphazero.selfplay.rounds import SelfPlay
-from alphazero.studies import bench
+from alphazero.selfplay.actor import Actor
 from alphazero.training import monitor
 from alphazero.training.learner import Learner
 from alphazero.training.rating import Referee
-from alphazero.training.run.folder import stored_episodes
 from alphazero.training.run.metrics import read_metrics
 from gomoku import Board, GameRecord, write_games
 from gomoku.openings import random_opening
 from gomoku.rules import Variant
+from tests.games import games_of_run
 
 ROOT = Path(__file__).parents[3]
 
@@ -75,7 +75,7 @@ def test_smoke_plays_learns_rates_and_saves(tmp_path, capsys):
 def test_held_out_losses_take_in_every_size(tmp_path, monkeypatch):
     sizes = []
     monkeypatch.setattr(monitor, "_HELD_OUT_STEPS", 1)
-    monkeypatch.setattr(Learner, "held_out_losses", lambda _, batch: sizes.append(batch.planes.shape[-1]) or {})
+    monkeypatch.setattr(Learner, "held_out_losses", lambda _, batch: sizes.append(batch["planes"].shape[-1]) or {})
     assert train(tmp_path, "game.size=[6, 7]", "selfplay.round_moves=200", "run.games=0", "run.steps=450") == 0
     assert set(sizes) == {6, 7}
 
@@ -99,15 +99,16 @@ def test_a_run_repeats_bit_for_bit_wherever_it_is_stopped(tmp_path, monkeypatch,
     train(tmp_path / "whole", *settings)
     train(tmp_path / "other", *settings, "run.seed=1")
     train(tmp_path / "parts", *settings, "run.games=20")
-    play = SelfPlay.play
+    play = Actor.play_round
 
-    def interrupted(self, seed, stop):
+    def interrupted(self, seed, *stop):
         if seed[-1] == 8:
             signal.raise_signal(signal.SIGINT)
-        return play(self, seed, stop)
+            time.sleep(0.11)  # The trainer then looks up from this round, and abandons it.
+        return play(self, seed, *stop)
 
     with monkeypatch.context() as patch:
-        patch.setattr(SelfPlay, "play", interrupted)
+        patch.setattr(Actor, "play_round", interrupted)
         train(tmp_path / "parts", *settings)
     assert 20 < load_model(tmp_path / "parts").trained["games"] < 60
     train(tmp_path / "parts", *settings)
@@ -192,7 +193,7 @@ def test_the_folder_stays_bounded(tmp_path):
     train(tmp_path, "run.games=200", "run.save_seconds=0", "run.keep_models=3", "replay.window=100")
     counts = [len(list(tmp_path.glob(f"{name}/*"))) for name in ("checkpoints", "models")]
     assert counts == [2, 3]
-    assert 100 <= sum(game.positions for game in stored_episodes(tmp_path, print)) < 200
+    assert 100 <= games_of_run(tmp_path).positions < 200
     assert len(list(tmp_path.glob("replay/*"))) < 10
 
 
@@ -216,7 +217,7 @@ def test_bad_input_is_one_line_and_changes_nothing(tmp_path, capsys, more, messa
 
 
 def test_the_last_report_is_written_once(tmp_path, capsys):
-    train(tmp_path, "run.games=5", "run.report_seconds=0")
+    train(tmp_path, "run.games=10", "run.report_seconds=0")
     assert capsys.readouterr().out.count("| done") == 1
 
 
@@ -278,14 +279,6 @@ def test_init_adds_patterns_but_does_not_take_them_away(tmp_path, capsys):
     assert load_model(tmp_path / "b").architecture.patterns
     assert train(tmp_path / "c", "network.patterns=false", more=["--init", str(tmp_path / "b")]) == 1
     assert "has network.patterns = true" in error_of(capsys)
-
-
-def test_a_run_resumes_by_its_command_after_its_parent_has_gained_patterns(tmp_path):
-    train(tmp_path / "a")
-    train(tmp_path / "b", "network.patterns=true")
-    for parent in "ab":
-        assert train(tmp_path / "c", more=["--init", str(tmp_path / parent)]) == 0
-    assert not load_model(tmp_path / "c").architecture.patterns
 
 
 def test_a_larger_network_learns_from_an_earlier_runs_replay(tmp_path):
@@ -389,8 +382,8 @@ def test_bench_divides_the_work_that_was_done_by_its_time(monkeypatch, capsys):
     """On these clocks every piece of work takes two seconds, and half a second of the processor."""
     wall, processor = itertools.count(step=2), itertools.count(step=0.5)
     monkeypatch.setattr(bench, "time", SimpleNamespace(perf_counter=wall.__next__, process_time=processor.__next__))
-    play = SelfPlay.play
-    monkeypatch.setattr(SelfPlay, "play", lambda *given: replace(play(*given), simulations=300, evaluations=64))
+    play = Actor.play_round
+    monkeypatch.setattr(Actor, "play_round", lambda *given: play(*given)._replace(simulations=300, evaluations=64))
     other = f"{sys.executable} -c 'print(10)'"
     assert main(["bench", "smoke", "--seconds", "0.05", "--against", other, "--json", "--set", "run.device=cpu"]) == 0
     figures = json.loads(capsys.readouterr().out)

@@ -16,7 +16,7 @@ from alphazero import load_model, train
 from alphazero.cli.main import main
 from alphazero.system.storage import all_finite, read_arrays, write_arrays
 from alphazero.system.text import release
-from alphazero.training import loop
+from alphazero.training import assessment
 from alphazero.training.monitor import Monitor
 from alphazero.training.rating import Referee
 from gomoku import GomokuError
@@ -144,7 +144,7 @@ def test_a_diverged_network_is_not_saved_and_a_lower_rate_resumes(tmp_path, kind
     with pytest.raises(GomokuError, match="diverged"):
         smoke(tmp_path, wild | {"learner.rate": 10})
     for path in tmp_path.glob("checkpoints/*"):
-        arrays = read_arrays(path, "checkpoint", 1)[1]
+        arrays = read_arrays(path, "checkpoint", 2)[1]
         assert all_finite({name: array for name, array in arrays.items() if not name.startswith("unfinished")})
     steps = load_model(tmp_path).trained["steps"]
     assert load_model(smoke(tmp_path, wild | {"learner.rate": 0.01}).model).trained["steps"] > steps
@@ -182,9 +182,9 @@ def test_a_run_that_learns_nothing_says_why(tmp_path, capsys):
 def test_a_short_resume_after_a_slow_rating_trains(tmp_path):
     before = smoke(tmp_path, {"rating.share": 0.03}).metrics[-1]
     path = max(tmp_path.glob("checkpoints/*"))
-    header, arrays = read_arrays(path, "checkpoint", 1)
+    header, arrays = read_arrays(path, "checkpoint", 2)
     header["standing"]["last_seconds"] = 9000
-    write_arrays(path, "checkpoint", 1, header, arrays)
+    write_arrays(path, "checkpoint", 2, header, arrays)
     after = smoke(tmp_path, {"rating.share": 0.03, "run.games": 30}, minutes=100).metrics[-1]
     assert after["games"] >= 30
     assert after["steps"] > before["steps"]
@@ -204,7 +204,7 @@ def test_a_rating_ends_when_the_time_does(tmp_path, monkeypatch, capsys):
 
 
 def test_ratings_in_mid_run_leave_training_as_it_was(tmp_path, monkeypatch):
-    monkeypatch.setattr(loop, "_FIRST_RATING_SECONDS", 0)
+    monkeypatch.setattr(assessment, "_FIRST_RATING_SECONDS", 0)
     rated = smoke(tmp_path / "rated", {"rating.share": 0.5, "run.games": 30, "run.report_seconds": 0})
     assert next(line["steps"] for line in rated.metrics if "elo" in line) < rated.metrics[-1]["steps"]
     assert rated.model.read_bytes() == smoke(tmp_path / "plain", {"run.games": 30}).model.read_bytes()

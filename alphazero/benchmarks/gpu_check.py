@@ -14,20 +14,20 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from alphazero.benchmarks.bench import agreement
 from alphazero.config.sections import Config
+from alphazero.data.games import Games
+from alphazero.data.replay import Replay
 from alphazero.nn.backend import count_gpus, has_gpu, open_backend, why_no_gpu
 from alphazero.nn.model import Model, load_model
 from alphazero.nn.torch_backend import TorchBackend
-from alphazero.selfplay.packed import PackedGames
-from alphazero.studies.bench import agreement
 from alphazero.training.display import Display
 from alphazero.training.launch import train
 from alphazero.training.learner import Learner
 from alphazero.training.placement import search_threads
 from alphazero.training.plan import plan_run
 from alphazero.training.rating import Ladder, Referee
-from alphazero.training.replay import Replay
-from alphazero.training.run.folder import stored_episodes
+from alphazero.training.run.folder import stored_games
 from alphazero.training.run.metrics import Report
 from gomoku.errors import GomokuError, describe_error
 
@@ -74,7 +74,7 @@ def check(config: Config, parent: Model | None, ratings: int = _RATINGS) -> Iter
             return
         model, replay = load_model(folder), Replay(config)
         yield Finding(model.trained["steps"] > steps > 0, f"trained for {steps:,} steps, and resumed")
-        replay.add(PackedGames.of(list(stored_episodes(Path(folder), print))[-2000:]), config.replay.window)
+        replay.add(Games.join(list(stored_games(Path(folder), print))), config.replay.window)
     yield _compare_answers(model, replay, config.run.device)
     yield _compare_steps(config, model, replay)
     yield memory_finding(_memory_over_ratings(config, model, ratings))
@@ -126,7 +126,7 @@ def _utilisation(device: str) -> float | None:
 
 
 def _compare_answers(model: Model, replay: Replay, device: str) -> Finding:
-    planes = replay.sample(512, np.random.default_rng(0)).planes
+    planes = replay.sample(512, np.random.default_rng(0))["planes"]
     ours, exact = open_backend(model, device), TorchBackend(model, "cpu")(planes)
     ours(planes[::-1])  # The first call of a size is not a graph's.
     same, apart = agreement(ours, lambda _: exact, planes), float(np.abs(ours(planes).values - exact.values).mean())

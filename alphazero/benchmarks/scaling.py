@@ -27,7 +27,7 @@ from alphazero.config.file import format_config
 from alphazero.config.sections import ClusterConfig, Config, ReplayConfig, TeacherConfig
 from alphazero.nn.backend import Backend
 from alphazero.nn.model import Model
-from alphazero.selfplay.packed import PLIES, PackedExperience
+from alphazero.selfplay.actor import Round
 from alphazero.training.device import Device, Usage
 from gomoku.errors import require
 from mcts.evaluator import Evaluation, constant_evaluator
@@ -79,7 +79,7 @@ def _lightened(config: Config) -> Config:
 
 
 def _launch(config: Config, workers: int, seconds: float, games: int) -> dict[str, float]:
-    figures = run_job("alphazero.studies.scaling", workers + 1, config, seconds, games)
+    figures = run_job("alphazero.benchmarks.scaling", workers + 1, config, seconds, games)
     require(figures["games_per_second"] > 0, f"no game ended in {seconds:g} seconds; measure for longer")
     return figures
 
@@ -128,13 +128,14 @@ def _measure(job: Job, seconds: float, games: int) -> dict[str, float]:
     started, absorbing = time.monotonic(), 0.0
     counts, rates = dict.fromkeys(hub.statuses, 0), dict.fromkeys(hub.statuses, 0.0)
     while time.monotonic() - started < seconds and min(counts.values()) < games and not leader.stopped():
-        job.pulse()
+        job.heartbeat()
         state.playing = replace(state.playing)  # New to the hub, as after an update.
         before, known = time.thread_time(), len(lengths)
         if rounds := leader.collect([]):
-            state.absorb(experience := PackedExperience.joined(rounds))
-            lengths += experience.games.arrays["games"][:, PLIES].tolist()
-        leader.offer(None, _NEVER)
+            played = state.add_round(Round.join(rounds))
+            lengths += played.games["length"].tolist()
+        leader.publish(state.playing)
+        leader.throttle(_NEVER)
         absorbing += (time.thread_time() - before) * (len(lengths) > known)
         # A rate is taken as a game arrives: one more or less in a fixed window would move it by several per cent.
         for row in leader.figures(Usage(), "")["ranks"][1:]:

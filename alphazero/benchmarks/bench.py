@@ -7,19 +7,20 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
+from alphazero.benchmarks.python_lock import locked_share
 from alphazero.config.sections import Config
+from alphazero.data.game import SelfPlayGame
+from alphazero.data.games import Games
 from alphazero.nn.backend import Backend, open_backend
 from alphazero.nn.kinds import KINDS
 from alphazero.nn.model import Model
 from alphazero.nn.module import use_cores
-from alphazero.selfplay.episode import Episode, Experience
-from alphazero.selfplay.packed import PackedExperience
-from alphazero.selfplay.rounds import SelfPlay
-from alphazero.studies.python_lock import locked_share
+from alphazero.selfplay.actor import Actor, Round
 from alphazero.system.text import split_words
 from alphazero.training.learner import Learner
 from alphazero.training.placement import run_device, search_threads
@@ -36,6 +37,11 @@ _TURNS = 4
 """The measurements take turns, so that a machine whose speed drifts slows them all alike."""
 
 
+class _Work(NamedTuple):
+    evaluations: int
+    simulations: int = 0
+
+
 def measure(config: Config, model: Model | None, seconds: float) -> dict[str, float]:
     """Time each part for about `seconds`, with `model` or an untrained network. Rates are per second."""
     device = run_device(config)
@@ -43,7 +49,7 @@ def measure(config: Config, model: Model | None, seconds: float) -> dict[str, fl
     base = 1 if device == "cpu" else threads  # It takes all threads to keep a GPU busy.
     use_cores(config.network, 1)
     state = RunState(config, Learner(config, device))
-    state.begin(model, ())
+    state.begin(model, Games.of())
     model = state.playing
     backend = open_backend(model, device)
     bare = replace(config, search=replace(config.search, vcf_nodes=0))
@@ -55,11 +61,11 @@ def measure(config: Config, model: Model | None, seconds: float) -> dict[str, fl
         }
         for job in jobs.values():
             stack.callback(job.close)
-        played = Experience()
-        while sum(episode.positions for episode in played.episodes) < max(_BOARDS, config.selfplay.parallel):
-            played.add(jobs["one"].next_round())
-        state.absorb(PackedExperience.of(played))
-        boards = _some_boards(played.episodes, max(_BOARDS, config.selfplay.parallel))
+        played = Round(Games.of())
+        while played.games.positions < max(_BOARDS, config.selfplay.parallel):
+            played = Round.join([played, jobs["one"].play_rounds()])
+        state.add_round(played)
+        boards = _some_boards(played.games, max(_BOARDS, config.selfplay.parallel))
         planes = np.stack([encode_board(board, config.network.features) for board in boards])
         sampler = stack.enter_context(
             closing(Sampler(config, state.replay, state.learner, 0 if device == "cpu" else 3))
@@ -69,12 +75,12 @@ def measure(config: Config, model: Model | None, seconds: float) -> dict[str, fl
         def evaluate(_: int) -> int:
             return sum(len(backend(planes)[1]) for _ in range(4))
 
-        def learn() -> Experience:
+        def learn() -> _Work:
             state.learner.update(sampler.batches(4), probe=False)
-            return Experience(evaluations=4 * config.learner.batch)
+            return _Work(evaluations=4 * config.learner.batch)
 
-        work: dict[str, Callable[[], Experience]] = {name: job.next_round for name, job in jobs.items()}
-        work |= {"backend": lambda: Experience(evaluations=sum(pool.map(evaluate, range(base)))), "learner": learn}
+        work: dict[str, Callable[[], _Work]] = {name: job.next_round for name, job in jobs.items()}
+        work |= {"backend": lambda: _Work(evaluations=sum(pool.map(evaluate, range(base)))), "learner": learn}
         work["matmul"] = _matrix_product()
         if native := _native_job(backend, boards):
             work["native"] = native
@@ -104,7 +110,7 @@ def measure(config: Config, model: Model | None, seconds: float) -> dict[str, fl
         figures |= {"backend_gflops": 2e-9 * own, "matmul_gflops": 2e-9 * peak, "backend_to_matmul": own / peak}
     else:
         del figures["all_threads_to_one"]
-    planes = state.replay.sample(2048, np.random.default_rng(1)).planes
+    planes = state.replay.sample(2048, np.random.default_rng(1))["planes"]
     figures["half_precision_agreement"] = agreement(backend, open_backend(model, device, exact=True), planes)
     return figures
 
@@ -127,43 +133,52 @@ def outside_rate(command: str) -> float:
     return rate
 
 
-class _SelfPlayJob(SelfPlay):
+class _SelfPlayJob:
+    """Actors that each play one round at a time, on a thread of their own."""
+
     def __init__(self, config: Config, evaluator: Evaluator, threads: int) -> None:
-        super().__init__(config, evaluator, threads)
-        self._rounds = itertools.count()
+        self._actors = [Actor(config, evaluator) for _ in range(threads)]
+        self._pool, self._seeds = ThreadPoolExecutor(threads), itertools.count()
 
-    def next_round(self) -> Experience:
-        experience = self.play([next(self._rounds)])
-        assert experience is not None
-        return experience
+    def play_rounds(self) -> Round:
+        playing = [self._pool.submit(actor.play_round, [next(self._seeds)]) for actor in self._actors]
+        return Round.join([played for each in playing if (played := each.result())])
+
+    def next_round(self) -> _Work:
+        played = self.play_rounds()
+        return _Work(played.evaluations, played.simulations)
+
+    def close(self) -> None:
+        self._pool.shutdown()
 
 
-def _some_boards(episodes: list[Episode], count: int) -> list[Board]:
-    """Draw positions of one size from those that are learned from."""
-    size = max(episodes, key=lambda game: game.positions).variant.size
-    places = [(game, int(ply)) for game in episodes if game.variant.size == size for ply in np.flatnonzero(game.counts)]
+def _some_boards(games: Games, count: int) -> list[Board]:
+    """Draw boards from the positions that are learned from, in the size that has the most of those."""
+    size = np.bincount(games.along("ply", games["size"])[games.searched]).argmax()
+    same_size = map(SelfPlayGame, games.select(games["size"] == size).split())
+    places = [(game.record, ply) for game in same_size for ply in game.searched]
     picks = (places[index] for index in np.random.default_rng(0).integers(len(places), size=count))
-    return [game.board(ply) for game, ply in picks]
+    return [record.board(ply) for record, ply in picks]
 
 
-def _native_job(backend: Backend, boards: list[Board]) -> Callable[[], Experience] | None:
+def _native_job(backend: Backend, boards: list[Board]) -> Callable[[], _Work] | None:
     native = backend.native(boards[0].size) if hasattr(backend, "native") else None
     if native is None:
         return None
-    return lambda: Experience(evaluations=8 * len(evaluate_natively(native, boards, 8).values))
+    return lambda: _Work(evaluations=8 * len(evaluate_natively(native, boards, 8).values))
 
 
-def _matrix_product() -> Callable[[], Experience]:
+def _matrix_product() -> Callable[[], _Work]:
     matrix, out = torch.rand(2, _MATRIX_SIDE, _MATRIX_SIDE)
 
-    def multiply() -> Experience:
+    def multiply() -> _Work:
         torch.mm(matrix, matrix, out=out)
-        return Experience(evaluations=1)
+        return _Work(evaluations=1)
 
     return multiply
 
 
-def _time(work: dict[str, Callable[[], Experience]], seconds: float) -> dict[str, tuple[float, float, float]]:
+def _time(work: dict[str, Callable[[], _Work]], seconds: float) -> dict[str, tuple[float, float, float]]:
     """Return each job's evaluations and simulations a second, and its simulations a CPU second."""
     sums = {name: np.zeros(4) for name in work}
     for job in work.values():

@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from alphazero.benchmarks.scaling import run_job
 from alphazero.cluster.environment import find_launch
 from alphazero.cluster.guard import guard_rank
 from alphazero.cluster.hub import Hub
@@ -25,7 +26,6 @@ from alphazero.cluster.worker import Worker
 from alphazero.config.sections import Config, TeacherConfig
 from alphazero.nn.backend import Backend
 from alphazero.nn.model import Model
-from alphazero.studies.scaling import run_job
 from alphazero.system.hardware import cores
 from alphazero.training.device import Device, Usage
 from alphazero.training.display import Display
@@ -56,7 +56,7 @@ def measure_devices(config: Config, devices: int, speed: Speed, seconds: float) 
         rating=replace(config.rating, share=0),
     )
     if devices > 1:
-        return run_job("alphazero.studies.stand_in", devices, config, *speed, seconds)
+        return run_job("alphazero.benchmarks.stand_in", devices, config, *speed, seconds)
     return _measure(config, StandIn(place_rank(config, 0, cores()), speed), seconds)
 
 
@@ -99,23 +99,23 @@ class StandIn(Device):
     def new_learner(self, config: Config) -> "Learner":
         import torch
 
+        from alphazero.data.replay import Batch
         from alphazero.training.learner import Learner
-        from alphazero.training.replay import Batch
 
         device = self
 
         class SleepingLearner(Learner):
             def stage(self, batch: Batch, slot: int) -> Batch:
-                return Batch._make(array.copy() for array in batch)
+                return {name: array.copy() for name, array in batch.items()}
 
             def _differentiate(self, batch: Batch) -> None:
-                device.work(len(batch.values) / device.speed.learning, urgent=True)
+                device.work(len(batch["planes"]) / device.speed.learning, urgent=True)
 
             def _apply_gradients(self) -> None:
                 """Its time is part of the stated speed."""
 
-            def _probe(self, planes: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-                return torch.zeros(len(planes), 1), torch.zeros(len(planes))
+            def _answers(self, planes: torch.Tensor) -> dict[str, torch.Tensor]:
+                return {"logits": torch.zeros(planes[:, 0].flatten(1).shape), "scores": torch.zeros(len(planes))}
 
         return SleepingLearner(config, "cpu")
 

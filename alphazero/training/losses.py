@@ -1,0 +1,66 @@
+"""The loss. Every network trains with these functions, on every device, so editing them changes what is learned."""
+
+from collections.abc import Callable, Mapping
+
+from torch import Tensor
+from torch.nn import functional
+
+from alphazero.config.sections import LearnerConfig
+from gomoku.errors import GomokuError, describe_error, require
+from gomoku.features import OPPONENT, OWN
+
+Tensors = Mapping[str, Tensor]
+"""A network's outputs, or a batch's `planes` and targets, by name."""
+
+HEAD_LOSSES: dict[str, Callable[[Tensors, Tensors], Tensor]] = {}
+"""The loss of each further head. It counts for every network that has an output of that name."""
+
+_OCCUPIED_LOGIT = -1e4
+"""Minus infinity, times a target of 0, would be NaN."""
+
+
+def loss_terms(outputs: Tensors, batch: Tensors) -> dict[str, Tensor]:
+    """Return the terms of the loss, each a mean over the batch. A term is logged as `NAME_loss`."""
+    terms = {
+        "policy": -(batch["policy"] * log_policy(outputs["logits"], batch["planes"])).sum(1).mean(),
+        # The value is `tanh(score)`, so the chance to win is `sigmoid(2 * score)`.
+        "value": functional.binary_cross_entropy_with_logits(2 * outputs["scores"], (1 + batch["value"]) / 2),
+    }
+    return terms | {head: _head_loss(head, outputs, batch) for head in HEAD_LOSSES if head in outputs}
+
+
+def total_loss(terms: Tensors, config: LearnerConfig) -> Tensor:
+    """Return what the learner minimises: the sum of the terms, with the value's weighted."""
+    others = [term for name, term in terms.items() if name != "value"]
+    return sum(others, config.value_weight * terms["value"])
+
+
+def log_policy(logits: Tensor, planes: Tensor) -> Tensor:
+    """Return the log-probabilities `[B, H * W]` of the empty points."""
+    occupied = (planes[:, OWN] | planes[:, OPPONENT]).flatten(1).bool()
+    return logits.masked_fill(occupied, _OCCUPIED_LOGIT).log_softmax(1)
+
+
+def register_loss(head: str, function: Callable[[Tensors, Tensors], Tensor]) -> None:
+    """Add the scalar tensor `function(outputs, batch)` to the loss of every network that has an output named `head`.
+
+    A built-in network gets such outputs from `network.point_heads` (`[B, H * W]`) and `network.board_heads` (`[B]`).
+    `outputs` also has `logits` and `scores`. `batch` has the uint8 `planes`, and the targets `policy` `[B, H * W]`,
+    `value` `[B]` and those of `register_target`. The term is logged as `HEAD_loss`.
+
+    On a GPU the function is captured in a CUDA graph, so it must not read a tensor's values in Python. Registering a
+    name again replaces it. Other processes, such as commands, find it through `GOMOKU_ZERO_PLUGINS`.
+    """
+    require(isinstance(head, str) and head.isidentifier(), f"a head's name must be a Python name, got {head!r}")
+    require(head not in ("logits", "scores", "policy", "value"), f"the name {head!r} is taken; choose another")
+    require(callable(function), f"the loss of {head!r} must be a function of the outputs and the batch")
+    HEAD_LOSSES[head] = function
+
+
+def _head_loss(head: str, outputs: Tensors, batch: Tensors) -> Tensor:
+    try:
+        term = HEAD_LOSSES[head](outputs, batch)
+        require(isinstance(term, Tensor) and term.ndim == 0, "it must return a scalar tensor")
+    except Exception as error:
+        raise GomokuError(f"the loss of the head {head!r} failed: {describe_error(error)}") from error
+    return term
