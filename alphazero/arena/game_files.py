@@ -5,8 +5,8 @@ import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
-from gomoku.records import GameRecord, Node, RecordWarning, read_games, sgf
-from gomoku.records.draft import Source, replay
+from gomoku.records import GameRecord, RecordWarning, read_games, sgf
+from gomoku.records.draft import Source
 from gomoku.records.sgf_tree import GAME_START
 from gomoku.records.text import declared_encoding, decode
 from gomoku.rules import Outcome
@@ -31,26 +31,14 @@ def read_results(path: Path, encoding: str | None = None) -> list[GameRecord]:
 
 
 def _read_sgf(path: Path, encoding: str | None) -> Iterator[GameRecord]:
-    """Yield the games of an SGF file one at a time, and nothing for any other file.
-
-    A game with a stated result and no variations, as referees write it, is not replayed: the referee's word counts.
-    """
+    """Yield the games of an SGF file one at a time, and nothing for any other file."""
     if path.suffix.lower() != ".sgf" or not path.is_file() or path.stat().st_size > _MAX_SGF_BYTES:
         return
     source = Source(str(path), encoding=encoding)
     text = decode(data := path.read_bytes(), declared_encoding(data), encoding=encoding)
     del data
     if GAME_START.match(text):
-        for draft in sgf.read_each(text, source):
-            game = draft.game
-            refereed = game.result and not game.setup and not (draft.root and _has_variations(draft.root))
-            yield game if refereed else replay(draft, source)
-
-
-def _has_variations(node: Node) -> bool:
-    while len(node.children) == 1:
-        node = node.children[0]
-    return bool(node.children)
+        yield from sgf.read_results(text, source)
 
 
 def _without_tree(game: GameRecord) -> GameRecord:

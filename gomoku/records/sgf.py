@@ -4,15 +4,14 @@ import re
 from collections.abc import Iterator
 
 from gomoku.errors import GomokuError
-from gomoku.records.draft import CARO, MAX_MOVES, Draft, Source, one_line, quote
+from gomoku.records.draft import CARO, MAX_MOVES, Draft, Source, one_line, quote, replay
 from gomoku.records.record import GameRecord
 from gomoku.records.sgf_tree import MOVES, read_trees, write_tree
 from gomoku.records.tree import LETTERS, POINTS, SETUP, Node, rectangle
-from gomoku.rules import Outcome, Rule, check_game
+from gomoku.rules import Outcome, Point, Rule, check_game
 
 # KN, the stones in a row to win, is our own. TE is where c-gomoku-cli gives the reason for the result.
 _HEADER = ("FF", "GM", "CA", "SZ", "RU", "KN", "PB", "PW", "RE", "GC", "TE")
-_HEADER_NAMES = frozenset(_HEADER)
 
 # Go editors write GM[1] whatever the game, and one renju site writes GM[5].
 _GAMES = ("", "1", "4", "5")
@@ -35,9 +34,18 @@ def read(text: str, source: Source) -> list[Draft]:
     return [_read_game(root, lines, source) for root, lines in trees]
 
 
-def read_each(text: str, source: Source) -> Iterator[Draft]:
-    """Yield the games one at a time, so that a caller who drops their trees can read a very large file."""
-    return (_read_game(root, lines, source) for root, lines in read_trees(text, source))
+def read_results(text: str, source: Source) -> Iterator[GameRecord]:
+    """Yield the games one at a time, so that a caller who drops their trees can read a very large file.
+
+    A game as referees write it, with a stated result and nothing but moves and comments, is not replayed.
+    """
+    for root, lines in read_trees(text, source):
+        game = _read_header(root, lines[id(root)], source).game
+        if game.result and (moves := _plain_moves(root, game.size)):
+            game.moves = moves
+            yield game
+        else:
+            yield replay(_read_game(root, lines, source), source)
 
 
 def write(game: GameRecord) -> str:
@@ -74,28 +82,45 @@ def _header(root: Node) -> dict[str, str]:
 
 def _read_game(root: Node, lines: dict[int, int], source: Source) -> Draft:
     for node in root.main_line():  # Some editors spread the header over several nodes.
-        if _HEADER_NAMES.isdisjoint(node.properties):
-            continue
         for name in [name for name in node.properties if name in _HEADER and name not in root.properties]:
             if name != "TE" or node.properties[name][0] not in _GOOD_MOVE_MARKS:
                 root.properties[name] = node.properties.pop(name)
-    header = _header(root)
-    try:
-        stated = _stated_game(header)
-    except GomokuError as error:
-        raise source.error(lines[id(root)], error) from None
-    draft = source.draft(lines[id(root)], *stated)
-    _read_details(header, draft.game)
+    draft = _read_header(root, lines[id(root)], source)
     _set_aside_stray_moves(root, draft.game.size)
     _check_setup(root, lines, draft.game.size, source)
     draft.take_tree(root, source, lines)
     return draft
 
 
+def _read_header(root: Node, line: int, source: Source) -> Draft:
+    header = _header(root)
+    try:
+        stated = _stated_game(header)
+    except GomokuError as error:
+        raise source.error(line, error) from None
+    draft = source.draft(line, *stated)
+    _read_details(header, draft.game)
+    return draft
+
+
+def _plain_moves(root: Node, size: int) -> list[Point] | None:
+    """Return the moves of a tree that holds only one line of alternate moves, black first, and their comments."""
+    moves: list[Point] = []
+    node, colour, following = root, "black", "white"
+    while len(node.children) == 1:
+        node = node.children[0]
+        move, only_comment = node.move, len(node.properties) == ("C" in node.properties)
+        if not (move and only_comment and node.colour == colour and move[0] < size and move[1] < size):
+            return None
+        moves.append(move)
+        colour, following = following, colour
+    return moves if not node.children and SETUP.keys().isdisjoint(root.properties) else None
+
+
 def _set_aside_stray_moves(root: Node, size: int) -> None:
     """Keep each move that is off the board as the text that it was, except for `tt`, the old way to write a pass."""
     for node in root.walk():
-        if node.move and node.colour and (node.move[0] >= size or node.move[1] >= size):
+        if node.move and node.colour and max(node.move) >= size:
             if node.move != POINTS["tt"]:
                 node.properties[node.colour[0].upper()], node.colour = [LETTERS[node.move]], None
             node.move = None
@@ -104,9 +129,7 @@ def _set_aside_stray_moves(root: Node, size: int) -> None:
 def _check_setup(root: Node, lines: dict[int, int], size: int, source: Source) -> None:
     moved, stones = False, 0
     for node in root.main_line():
-        for name in node.properties:
-            if name not in SETUP:
-                continue
+        for name in SETUP.keys() & node.properties.keys():
             line = lines[id(node)]
             for value in filter(str.strip, node.properties[name]):
                 if any(max(POINTS.get(corner, (size,))) >= size for corner in value.strip().lower().split(":", 1)):

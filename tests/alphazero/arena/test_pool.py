@@ -123,6 +123,10 @@ def test_the_interval_of_blacks_advantage_holds_it_about_95_times_in_100():
         sgf("A", "B", "0", FIVE + "(;W[ii])(;W[jj])"),
         sgf("A", "B", "0", r";B[hh]C[or ;W[jj\]];W[ii]"),
         sgf(r"[A\]", "B", "0"),
+        sgf("A", "B", "0", "AB[aa];B[hh]"),
+        sgf("A", "B", "0", ";B[hh]AW[aa];W[ii]"),
+        sgf("A", "B", "0", ";B[hh];B[ii]"),
+        sgf("A", "B", "0", ";B[hh];W[ap]"),
     ],
 )
 def test_ratings_read_the_same_games_as_other_commands(tmp_path, last):
