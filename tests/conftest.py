@@ -19,7 +19,8 @@ def reference_data():
 @pytest.fixture(scope="session")
 def model_file(tmp_path_factory):
     """A tiny untrained model."""
-    from alphazero.nn.model import Architecture, Model
+    from alphazero.nn.architecture import Architecture
+    from alphazero.nn.model import Model
     from tests.networks import opinionated_network
 
     architecture, path = Architecture(blocks=1, channels=16), tmp_path_factory.mktemp("model") / "tiny.safetensors"

@@ -13,5 +13,6 @@ def opinionated_network(architecture, seed=0):
             if not weight.any():
                 weight.normal_(0, 0.1)
         if architecture.patterns:  # Those of one kind start alike.
-            network.gates.normal_(0, network.gates.std())
+            for block in network.blocks:
+                block.gates.normal_(0, block.gates.std())
     return network

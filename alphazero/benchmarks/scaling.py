@@ -27,6 +27,7 @@ from alphazero.config.file import format_config
 from alphazero.config.sections import ClusterConfig, Config, ReplayConfig, TeacherConfig
 from alphazero.nn.backend import Backend
 from alphazero.nn.model import Model
+from alphazero.nn.snapshot import Snapshot
 from alphazero.selfplay.actor import Round
 from alphazero.training.device import Device, Usage
 from gomoku.errors import require
@@ -103,7 +104,7 @@ class _SleepingDevice(Device):
     def open_backend(self, model: Model) -> Backend:
         return self
 
-    def load(self, model: Model) -> None:
+    def load(self, model: Snapshot) -> None:
         """Ignore the weights, which have made their way here all the same."""
 
     def __call__(self, planes: NDArray[np.uint8]) -> Evaluation:

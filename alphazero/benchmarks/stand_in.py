@@ -26,6 +26,7 @@ from alphazero.cluster.worker import Worker
 from alphazero.config.sections import Config, TeacherConfig
 from alphazero.nn.backend import Backend
 from alphazero.nn.model import Model
+from alphazero.nn.snapshot import Snapshot
 from alphazero.system.hardware import cores
 from alphazero.training.device import Device, Usage
 from alphazero.training.display import Display
@@ -87,9 +88,9 @@ class StandIn(Device):
     def open_backend(self, model: Model) -> Backend:
         return self
 
-    def load(self, model: Model) -> None:
+    def load(self, model: Snapshot) -> None:
         """Do the host's part of taking new weights."""
-        model.folded()
+        model.for_play()
 
     def __call__(self, planes: NDArray[np.uint8]) -> Evaluation:
         pinned = planes.copy()

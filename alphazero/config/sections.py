@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from alphazero.nn.model import Architecture
+from alphazero.nn.architecture import Architecture
 from alphazero.players.spec import parse_player
 from gomoku.errors import require, require_range
 from gomoku.rules import Rule, Variant, check_game

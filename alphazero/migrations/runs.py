@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from alphazero.migrations.models import upgrade_checkpoint_arrays
 from alphazero.system.storage import Arrays, read_arrays, under_prefix, with_prefix
 from gomoku.errors import GomokuError
 from gomoku.records.text import decode
@@ -41,6 +42,7 @@ def upgrade_checkpoint(header: dict[str, Any], arrays: Arrays, run: Path) -> tup
     settings = _LATER_SETTINGS | (header.get("settings") or _inferred_settings(header, arrays, run))
     unfinished = with_prefix("unfinished", upgrade_replay(header, under_prefix("unfinished", arrays)))
     arrays = {name: array for name, array in arrays.items() if not name.startswith("unfinished/")} | unfinished
+    arrays = upgrade_checkpoint_arrays(arrays, str(settings.get("network.kind", "lines")))
     return {"calls": [], "step_offset": 0.0, **header, "archive": [], "settings": settings}, arrays
 
 

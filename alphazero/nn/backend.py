@@ -12,8 +12,9 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from alphazero.nn.architecture import Architecture
 from alphazero.nn.kinds import KINDS
-from alphazero.nn.model import Architecture, Model
+from alphazero.nn.snapshot import Snapshot
 from alphazero.system.hardware import may_have_gpu
 from gomoku.errors import require
 from mcts.evaluator import Evaluation
@@ -22,7 +23,7 @@ from mcts.evaluator import Evaluation
 class Backend(Protocol):
     """An evaluator whose weights can be replaced, and that several threads may call at once."""
 
-    def load(self, model: Model) -> None: ...
+    def load(self, model: Snapshot) -> None: ...
 
     def __call__(self, planes: NDArray[np.uint8]) -> Evaluation: ...
 
@@ -43,7 +44,7 @@ def pick_device(device: str, architecture: Architecture) -> str:
 
 
 def count_gpus() -> int:
-    """Return the GPUs that PyTorch can use."""
+    """Return the number of GPUs that PyTorch can use."""
     if not may_have_gpu():
         return 0
     import torch
@@ -76,21 +77,17 @@ def why_no_gpu() -> str:
     return ""
 
 
-def open_backend(model: Model, device: str = "auto", exact: bool = False) -> Backend:
-    """Return PyTorch for a GPU. On a CPU a call uses one core, and a `conv` network runs in ONNX Runtime.
+def open_backend(model: Snapshot, device: str = "auto", exact: bool = False) -> Backend:
+    """Return the fastest evaluator for a network on a device. On a CPU, each call uses one core.
 
     Unless it must be `exact`, a backend works in 16 bits where that is faster.
     """
     device, kind = pick_device(device, model.architecture), KINDS[model.architecture.kind]
-    if device == "cpu" and kind.compile_kernels and numba.config.DISABLE_JIT:  # Its kernels have no Python form.
-        from alphazero.nn.onnx_backend import OnnxBackend
-
-        return OnnxBackend(model)
-    if device == "cpu":
+    if device == "cpu" and not (kind.compile_kernels and numba.config.DISABLE_JIT):  # Kernels have no Python form.
         backend: Backend = kind.cpu_backend(model, exact)
         return backend
-    if kind.registered:
-        from alphazero.nn.registered import ModuleBackend
+    if device == "cpu" or kind.registered:
+        from alphazero.nn.module_backend import ModuleBackend
 
         return ModuleBackend(model, exact, device)
     from alphazero.nn.torch_backend import TorchBackend

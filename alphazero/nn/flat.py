@@ -1,4 +1,4 @@
-"""A network's numbers in one tensor, so that one operation copies, averages or steps them all."""
+"""A network's weights in one tensor, so that one operation copies, averages or steps them all."""
 
 from collections.abc import Sequence
 
@@ -9,12 +9,12 @@ _ALIGNMENT = 64
 
 
 class FlatTensors:
-    """Moves tensors into one, `data`, and leaves views of it in their place. Each group lies in one piece."""
+    """Moves tensors into one, `data`, and leaves views of it in their place. Each group is contiguous."""
 
     def __init__(self, groups: Sequence[Sequence[Tensor]]) -> None:
         self.tensors = [tensor for group in groups for tensor in group]
         self.spans: list[slice] = []
-        """Where each group lies."""
+        """The slice of `data` that each group takes."""
 
         self._starts, end = [], 0
         for group in groups:
@@ -36,6 +36,6 @@ class FlatTensors:
 
 
 def float_buffers(network: nn.Module) -> list[Tensor]:
-    """Return the numbers that are stored but not learned, such as BatchNorm's statistics."""
+    """Return the tensors that are stored but not learned, such as BatchNorm's statistics."""
     stored = network.state_dict().keys()
     return [buffer for name, buffer in network.named_buffers() if name in stored and buffer.is_floating_point()]

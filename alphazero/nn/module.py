@@ -6,53 +6,60 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from alphazero.nn.architecture import Architecture
 from alphazero.nn.kinds import KINDS
-from alphazero.nn.model import Architecture, Model
+from alphazero.nn.snapshot import Snapshot
 from alphazero.system.storage import Arrays
+from gomoku.errors import require
 
 
 class Outputs(NamedTuple):
-    """What a network puts out, for the side to move."""
+    """The two outputs that play needs, as the side to move sees them."""
 
     logits: Tensor  # [B, H * W]
     scores: Tensor  # [B]: the value is their tanh
 
 
 class Network(nn.Module):
-    """Planes `[B, C, H, W]` of any size in, `Outputs` out.
+    """A network that takes planes `[B, C, H, W]`, of bytes or floats, for any size of board.
 
-    A new one answers zero. A random opinion would be the same in every game, and if it happened to favour blocking,
-    both sides would learn nothing else.
+    The heads of a new network start at zero. Random heads would have the same bias in every game, and if that happened
+    to favour blocking, both sides would learn nothing else.
     """
 
     threads = 1
-    """The cores among which a network with kernels of its own shares a batch."""
+    """The number of threads among which a network with kernels of its own divides a batch."""
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        self.architecture = architecture
 
     def outputs(self, planes: Tensor) -> dict[str, Tensor]:
         """Return every output by name: `logits` `[B, H * W]`, `scores` `[B]`, and those of any further heads."""
-        return dict(self(planes)._asdict())
+        raise NotImplementedError
+
+    def forward(self, planes: Tensor) -> Outputs:
+        outputs = self.outputs(planes)
+        return Outputs(outputs["logits"], outputs["scores"])
 
     def own_losses(self, outputs: Mapping[str, Tensor], batch: Mapping[str, Tensor]) -> dict[str, Tensor]:
         """Return the scalar terms that the network itself adds to the loss. Only a user's module has any."""
         return {}
 
-    def fused_gradients(self, planes: Tensor, policy: Tensor, values: Tensor, value_weight: float) -> Tensor | None:
-        """Set each `grad` to that of `policy_loss + value_weight * value_loss`, and return the two mean losses.
+    def add_further_heads(self, point_inputs: int, board_inputs: int) -> None:
+        """Add a linear layer `NAME_head`, with one output, for each of the architecture's further heads."""
+        for name in self.architecture.further_heads:
+            head = nn.Linear(point_inputs if name in self.architecture.point_heads else board_inputs, 1)
+            for weight in head.parameters():
+                nn.init.zeros_(weight)
+            self.add_module(f"{name}_head", head)
 
-        The targets are `policy` `[B, H * W]` and `values` `[B]`. With no faster way than autograd, return None.
-        """
-        return None
-
-    def outputs_and_terms(self, planes: Tensor, policy: Tensor, values: Tensor) -> tuple[Outputs, dict[str, Tensor]]:
-        """Return the outputs, and any terms that the network adds to the loss."""
-        return self(planes), {}
-
-    def rehearse(self, size: int) -> None:
-        """Raise now what would go wrong in learning or playing on a size of board."""
+    def head(self, name: str) -> nn.Module:
+        """Return the layer of a head."""
+        return self.get_submodule(f"{name}_head")
 
     def unwrapped(self) -> nn.Module:
-        """Return the module for a user, whose planes may be floats."""
-        self.register_forward_pre_hook(_as_bytes)
+        """Return the module that a user gets from `Model.module`."""
         return self
 
     def arrays(self) -> Arrays:
@@ -61,6 +68,9 @@ class Network(nn.Module):
 
     def load_arrays(self, arrays: Arrays) -> None:
         """Copy weights in place, which keeps CUDA graphs valid."""
+        own = {name: tensor.shape for name, tensor in self.state_dict().items()}
+        fits = own == {name: array.shape for name, array in arrays.items()}
+        require(fits, "the model's weights do not fit its architecture")
         self.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
 
 
@@ -70,16 +80,12 @@ def new_network(architecture: Architecture) -> Network:
     return network
 
 
-def network_of(model: Model) -> Network:
+def network_of(model: Snapshot) -> Network:
     """Return a model's network, in evaluation mode."""
     with torch.random.fork_rng([]):
         network = new_network(model.architecture)
     network.load_arrays(model.weights)
     return network.eval()
-
-
-def _as_bytes(_: nn.Module, inputs: tuple[Tensor, ...]) -> Tensor:
-    return inputs[0].to(torch.uint8).contiguous()
 
 
 def use_cores(architecture: Architecture, cores: int) -> None:

@@ -19,9 +19,9 @@ use, and would not give its memory back (pytorch#193402, pytorch#159594)."""
 
 
 class Stream:
-    """A queue of work on a device, for one thread at a time. Make few: PyTorch hands out 32 in a circle.
+    """A queue of work on a device, for one thread at a time. Make few: PyTorch has a pool of 32, and reuses them.
 
-    An `urgent` one goes ahead of the others, and comes from a circle of its own.
+    An `urgent` stream has priority over the others, and comes from a separate pool.
     """
 
     def __init__(self, device: torch.device, urgent: bool = False) -> None:
@@ -29,7 +29,7 @@ class Stream:
         if self._on_gpu:
             self._stream = torch.cuda.Stream(device, priority=-1 if urgent else 0)
             self._done = torch.cuda.Event(blocking=True)  # Sleep while waiting; a plain event spins.
-            # Its graphs run one at a time and leave their results in lasting tensors, so they can share memory.
+            # Its graphs run one at a time and leave their results in persistent tensors, so they can share memory.
             self._pool = torch.cuda.graph_pool_handle()
 
     @contextmanager
@@ -51,14 +51,14 @@ class Stream:
             self._done.synchronize()
 
     def host_tensor(self, shape: Sequence[int], dtype: torch.dtype) -> Tensor:
-        """Return zeros that the device can copy to and from by itself."""
+        """Return zeros in pinned memory, which the device can copy to and from asynchronously."""
         with _CAPTURE:  # Pinning memory must not meet another thread's capture.
             return torch.zeros(shape, dtype=dtype, pin_memory=self.device.type == "cuda")
 
     def captured(self, function: Callable[[], None]) -> Callable[[], None]:
         """Return `function` as a CUDA graph, to be called while `working`.
 
-        It must take its inputs from lasting tensors and leave its results in them, and never look at their values.
+        It must take its inputs from persistent tensors and leave its results in them, and never look at their values.
         """
         if not self._on_gpu or os.environ.get("GOMOKU_ZERO_CUDA_GRAPHS") == "0":
             return function

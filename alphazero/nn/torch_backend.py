@@ -13,14 +13,15 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from alphazero.nn.architecture import Architecture
 from alphazero.nn.flat import FlatTensors, float_buffers
-from alphazero.nn.model import Architecture, Model
 from alphazero.nn.module import new_network
+from alphazero.nn.snapshot import Snapshot
 from alphazero.nn.streams import Stream
 from mcts.evaluator import Evaluation
 
 LANES = 6
-"""The calls that a device works on at once. Further threads wait their turn."""
+"""The number of calls that a device works on at once. Further threads wait their turn."""
 
 _SHARED = threading.Lock()
 
@@ -29,16 +30,16 @@ class TorchBackend:
     """An evaluator that any number of threads may call at once, so that one searches while the device works for
     another. On a CPU the same code runs in float32 and without graphs."""
 
-    def __init__(self, model: Model, device: str, exact: bool = False) -> None:
+    def __init__(self, model: Snapshot, device: str, exact: bool = False) -> None:
         self._device = torch.device(device)
         self._dtype = torch.float16 if self._device.type == "cuda" and not exact else torch.float32
         with _SHARED:
             self._lanes = _lanes_of(self._device)
         self.load(model)
 
-    def load(self, model: Model) -> None:
+    def load(self, model: Snapshot) -> None:
         """Take new weights of the same shape. Calls that are under way finish with the old ones."""
-        model = model.folded()
+        model = model.for_play()
         with _SHARED:
             template = _template(model.architecture)
             template.network.load_arrays(model.weights)

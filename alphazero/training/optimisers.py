@@ -8,12 +8,16 @@ convolutions and works in bfloat16, which most CPUs emulate slowly.
 import math
 from collections import defaultdict
 
+import numba
 import torch
 from torch import Tensor, nn
 
 from alphazero.config.sections import LearnerConfig
+from alphazero.nn import streams
 from alphazero.nn.flat import FlatTensors
+from alphazero.nn.lines.cpu.accelerated import AcceleratedLineNetwork
 from alphazero.system.storage import Arrays
+from alphazero.training.muon_kernel import CUBIC, ITERATIONS, LARGEST_SIDE, LINEAR, QUINTIC, orthogonalise_in_place
 
 _SQUARES_MOMENTUM, _EPSILON = 0.99, 1e-8
 
@@ -30,6 +34,8 @@ class Optimiser:
 
         self._adam_start = {"muon": self._hidden, "adamw": 0, "sgd": len(self.weights.data)}[config.optimiser]
         self.gradients, self._momenta, self._squares = (torch.zeros_like(self.weights.data) for _ in range(3))
+        has_kernels = isinstance(network, AcceleratedLineNetwork) and not numba.config.DISABLE_JIT
+        self._by_kernel = has_kernels and not streams.is_gpu(self.weights.data.device)
         self._steps = self.weights.data.new_zeros(())
         names = {id(weight): name for name, weight in network.named_parameters()}
         self._names = [names[id(weight)] for weight in self.weights.tensors]
@@ -69,7 +75,11 @@ class Optimiser:
         """Momentum whose update is orthogonalised, and scaled to the size of AdamW's so that both take one rate."""
         ahead = self.gradients[: self._hidden].lerp(self._momenta[: self._hidden], self._config.momentum)
         for shape, span in self._stacks:
-            update = orthogonalised(ahead[span].view(-1, *shape))
+            update = ahead[span].view(-1, *shape)
+            if self._by_kernel and max(shape) <= LARGEST_SIDE:
+                orthogonalise_in_place(update.numpy())
+            else:
+                update = orthogonalised(update)
             self.weights.data[span].view(-1, *shape).addcmul_(update, rate, value=-0.2 * math.sqrt(max(shape)))
 
     def _adam(self, rate: Tensor, taken: Tensor) -> None:
@@ -95,13 +105,13 @@ def flat_weights(network: nn.Module) -> tuple[FlatTensors, list[tuple[int, int]]
 
 
 def orthogonalised(matrices: Tensor) -> Tensor:
-    """Bring the singular values of matrices `[N, A, B]` near 1, by five Newton-Schulz iterations."""
+    """Bring the singular values of matrices `[N, A, B]` near 1, by Newton-Schulz iterations."""
     tall = matrices.shape[1] > matrices.shape[2]
     x = matrices.mT if tall else matrices
     x = x / (torch.linalg.vector_norm(x, dim=(1, 2), keepdim=True) + 1e-12)
-    for _ in range(5):
+    for _ in range(ITERATIONS):
         gram = torch.bmm(x, x.mT)
-        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.7750, alpha=2.0315), x, beta=3.4445)
+        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=CUBIC, alpha=QUINTIC), x, beta=LINEAR)
     return x.mT if tall else x
 
 

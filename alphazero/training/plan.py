@@ -13,7 +13,7 @@ from alphazero.nn.plugins import load_plugins
 from gomoku.errors import require
 
 _BUILT_IN_SHAPE = ("network.blocks", "network.channels", "network.batch_norm")
-_GROWING = ("blocks", "channels", "patterns")
+_HEADS = ("point_heads", "board_heads")
 
 
 class Plan(NamedTuple):
@@ -33,12 +33,13 @@ def plan_run(
     file = path / "config.toml" if path and stored and source is None else config_path(source or "quick")
     parent = None if init is None else load_model(init)
     shape = asdict(parent.architecture) if parent else {}
+    shape = {key: value for key, value in shape.items() if value or key not in _HEADS}  # The config may add heads.
     folder = path or Path("runs") / file.stem
     config = load_config(file, [*((f"network.{key}", value) for key, value in shape.items()), *settings])
     for key, value in shape.items():
         wanted = getattr(config.network, key)
         require(
-            wanted == value or (KINDS[shape["kind"]].grow is not None and key in _GROWING and wanted > value),
+            wanted == value or key in _HEADS or (key in KINDS[shape["kind"]].growing and wanted > value),
             f"--init {init} has network.{key} = {format_value(value)}; only a line network's blocks, channels and"
             " patterns can grow, so use teacher.replay instead",
         )

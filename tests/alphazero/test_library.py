@@ -18,8 +18,8 @@ from alphazero import ReplayDataset, SelfPlayGame, load_model, register_network,
 from alphazero.cli.main import main
 from alphazero.config.file import format_config, load_config
 from alphazero.config.sections import GameConfig, LearnerConfig
+from alphazero.nn.architecture import Architecture
 from alphazero.nn.kinds import KINDS
-from alphazero.nn.model import Architecture
 from alphazero.training.run import folder
 from gomoku import Board, GomokuError, encode
 from mcts.config import SearchConfig

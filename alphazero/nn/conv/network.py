@@ -1,10 +1,14 @@
-"""The convolutional residual network. `graph.py` builds the same function for ONNX."""
+"""The convolutional residual network. `graph.py` builds the same function for ONNX Runtime."""
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from alphazero.nn.model import NORM_EPSILON, Architecture
-from alphazero.nn.module import Network, Outputs
+from alphazero.nn.architecture import Architecture
+from alphazero.nn.module import Network
+from alphazero.nn.snapshot import NORM_EPSILON, Snapshot
+from alphazero.system.storage import Arrays
 from gomoku.features import PLANES
 
 
@@ -12,29 +16,45 @@ class ConvolutionalNetwork(Network):
     """Convolutions and global pooling only, so that it takes any size of board."""
 
     def __init__(self, architecture: Architecture) -> None:
-        super().__init__()
+        super().__init__(architecture)
         width, norm = architecture.channels, architecture.batch_norm
         # Threat planes already describe a point's surroundings.
         self.stem = _Conv(PLANES[architecture.features], width, 3 if architecture.features == "raw" else 1, norm)
         self.blocks = nn.Sequential(*(_Block(architecture) for _ in range(architecture.blocks)))
-        self.survey = _Conv(width, width, 1, norm)
+        self.pooling_layer = _Conv(width, width, 1, norm)
         self.summary = nn.Linear(2 * width, 2 * width)
-        self.value = nn.Linear(2 * width, 1)
+        self.value_head = nn.Linear(2 * width, 1)
         self.context = nn.Linear(2 * width, width)
-        self.head = _Conv(width, width, 1, norm)
-        self.policy = _Conv(width, 1, 1, norm=False)
-        for output in (self.value, self.policy):
+        self.point_layer = _Conv(width, width, 1, norm)
+        self.policy_head = _Conv(width, 1, 1, norm=False)
+        for output in (self.value_head, self.policy_head):
             nn.init.zeros_(output.weight)
-        nn.init.zeros_(self.value.bias)
+        nn.init.zeros_(self.value_head.bias)
+        self.add_further_heads(point_inputs=width, board_inputs=2 * width)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def forward(self, planes: Tensor) -> Outputs:
+    def outputs(self, planes: Tensor) -> dict[str, Tensor]:
         planes = planes.contiguous(memory_format=torch.channels_last).to(self.stem.weight.dtype)
         trunk = self.blocks(self.stem(planes).relu_())
-        survey = self.survey(trunk).relu_()
-        summary = self.summary(torch.cat([survey.mean((2, 3)), survey.amax((2, 3))], 1)).relu_()
-        head = (self.head(trunk) + self.context(summary)[:, :, None, None]).relu_()
-        return Outputs(self.policy(head).flatten(1).float(), self.value(summary).squeeze(1).float())
+        to_pool = self.pooling_layer(trunk).relu_()
+        summary = self.summary(torch.cat([to_pool.mean((2, 3)), to_pool.amax((2, 3))], 1)).relu_()
+        features = (self.point_layer(trunk) + self.context(summary)[:, :, None, None]).relu_()
+        outputs = {"logits": self.policy_head(features).flatten(1), "scores": self.value_head(summary).squeeze(1)}
+        for name in self.architecture.point_heads:
+            outputs[name] = self.head(name)(features.permute(0, 2, 3, 1)).flatten(1)
+        for name in self.architecture.board_heads:
+            outputs[name] = self.head(name)(summary).squeeze(1)
+        return {name: output.float() for name, output in outputs.items()}
+
+
+def grown_weights(parent: Snapshot, architecture: Architecture, fresh: Arrays) -> Arrays:
+    """Return a parent's weights for a network that differs from it only in its further heads. New heads are `fresh`."""
+    return fresh | parent.keeping_heads(architecture.point_heads, architecture.board_heads).weights
+
+
+def multiply_adds(model: Snapshot, planes: NDArray[np.uint8]) -> float:
+    """Return the multiply-adds of the convolutions, for one position."""
+    return float(planes[0, 0].size * sum(array.size for array in model.weights.values() if array.ndim == 4))
 
 
 class _Conv(nn.Conv2d):

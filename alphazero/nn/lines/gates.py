@@ -1,4 +1,4 @@
-"""Which gate a point of a window has: that of the window's kind, or with `patterns` that of its stones and the place.
+"""The numbering of the gates: one for each kind of window, or with `patterns` for each pattern of stones and place.
 
 A window's *code* has bit `place` for a stone of the side to move, and bit `WINDOW + place` for one of the opponent.
 A block's last gate is a point's gate to itself. Stored models depend on the gates' order.
@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-WINDOW = 5
+from alphazero.nn.lines.layout import WINDOW
+
 CODES = 4**WINDOW
 
 KINDS = ((0, 0), (1, 0), (2, 0), (3, 0), (4, 0), (0, 1), (0, 2), (0, 3), (0, 4))
@@ -20,11 +21,12 @@ _KIND_SCALES = (0.1, 0.25, 0.5, 1.0, 1.0, 0.25, 0.5, 1.0, 1.0, 1.0)
 """A point lies in many empty windows, so their gates count for less."""
 
 _PATTERN_SCALE = 8
-"""The gates of one kind must move apart when the rest of the network has settled, so they take longer steps."""
+"""Stored gates of patterns are multiplied by this, which raises their effective learning rate. They start equal within
+each kind, and must still move apart after the rest of the network has settled."""
 
 
-class Gates(NamedTuple):
-    """The gates of one block and channel."""
+class GateTable(NamedTuple):
+    """The numbering of the gates, which is the same in every block and channel."""
 
     numbers: NDArray[np.int64]  # [code, place]; `len(kinds)` on a stone, and where both sides have stones
     kinds: NDArray[np.int64]  # [gate]; `len(KINDS)` for the last
@@ -32,7 +34,7 @@ class Gates(NamedTuple):
 
 
 @cache
-def gates_for(patterns: bool) -> Gates:
+def gates_for(patterns: bool) -> GateTable:
     """Number the gates. A pattern shares one with its mirror image."""
     numbers = np.full((CODES, WINDOW), -1)
     seen: dict[tuple[int, str], int] = {}
@@ -45,9 +47,9 @@ def gates_for(patterns: bool) -> Gates:
                 numbers[stones << side * WINDOW, place] = seen.setdefault(key, len(seen))
     kinds = np.array([*(kind for kind, _ in seen), len(KINDS)])
     scales = np.float32(_PATTERN_SCALE if patterns else 1) * np.array(_KIND_SCALES, np.float32)[kinds]
-    return Gates(np.where(numbers < 0, len(kinds), numbers), kinds, scales)
+    return GateTable(np.where(numbers < 0, len(kinds), numbers), kinds, scales)
 
 
 def as_patterns(gates: NDArray[np.float32]) -> NDArray[np.float32]:
-    """From the stored gates `[block, kind, C]`, return those `[block, pattern, C]` that give the same answers."""
-    return gates[:, gates_for(True).kinds] / np.float32(_PATTERN_SCALE)
+    """Turn a block's stored gates `[kind, C]` into gates `[pattern, C]` that give the same answers."""
+    return gates[gates_for(True).kinds] / np.float32(_PATTERN_SCALE)

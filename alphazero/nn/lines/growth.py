@@ -1,48 +1,40 @@
-"""Growing a trained line network into a deeper or wider one, or one with patterns, that gives the same answers."""
+"""Growing a trained line network, so that it gives the same answers with more blocks, channels, gates or heads."""
 
+import re
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from alphazero.nn.architecture import Architecture
 from alphazero.nn.lines.gates import as_patterns
-from alphazero.nn.lines.layout import Floats, Weights, shapes
-from alphazero.nn.model import Architecture, Model
+from alphazero.nn.snapshot import Snapshot
 from alphazero.system.storage import Arrays
 
 
-def grown_weights(parent: Model, architecture: Architecture, fresh: Arrays) -> Arrays:
+def grown_weights(parent: Snapshot, architecture: Architecture, fresh: Arrays) -> Arrays:
     """Lay a parent's weights over the `fresh` ones of a new network that is at least as large.
 
-    New units keep their random inputs, and start with no say in the old ones. New blocks are spread between the old.
+    New channels keep their random inputs, and start with no effect on the old channels. New blocks are spread between
+    the old ones, and start with no effect on the trunk.
     """
-    old, new = _by_channel(parent.weights, parent.architecture), _by_channel(fresh, architecture)
-    width, before, after = parent.architecture.channels, parent.architecture.blocks, architecture.blocks
-    places = [block * after // before for block in range(before)]
-    layers = [*(layer for place in places for layer in (2 * place, 2 * place + 1)), -2, -1]
-    new.layers[1 : 2 * after : 2] = 0
-    new.stem[:, :width] = old.stem
-    new.biases[[*places, -2, -1], :width] = old.biases
-    new.gates[places, :, :width] = (
-        old.gates if parent.architecture.patterns == architecture.patterns else as_patterns(old.gates)
-    )
-    new.layers[layers, :, :width] = 0
-    new.layers[layers, :width, :width] = old.layers
-    new.summary[..., :width] = new.context[..., :width] = new.value[:] = new.policy[:] = 0
-    new.summary[:, :width, :, :width] = old.summary
-    new.summary_bias[:, :width] = old.summary_bias
-    new.context[:, :width, :width] = old.context
-    new.value[:, :width], new.policy[:width] = old.value, old.policy
-    return {name: getattr(new, name).reshape(shape) for name, shape in shapes(architecture).items()}
+    parent = parent.keeping_heads(architecture.point_heads, architecture.board_heads)
+    old, width = parent.architecture, parent.architecture.channels
+    weights = {name: np.zeros_like(array) if ".receive." in name else array.copy() for name, array in fresh.items()}
+    for name, array in parent.weights.items():
+        if name.endswith(".gates") and architecture.patterns != old.patterns:
+            array = as_patterns(array.reshape(-1, width)).ravel()
+        new_name = re.sub(
+            r"(?<=^blocks\.)\d+", lambda index: str(int(index[0]) * architecture.blocks // old.blocks), name
+        )
+        target = weights[new_name]
+        places = [_old_places(*sizes, width) for sizes in zip(array.shape, target.shape, strict=True)]
+        target[places[0]] = 0
+        target[np.ix_(*places)] = array
+    return weights
 
 
-def _by_channel(arrays: Arrays, architecture: Architecture) -> Weights:
-    """Return a copy in which each axis that runs over the channels is one of its own."""
-    width = architecture.channels
-    split = {
-        "biases": (-1, width),
-        "gates": (architecture.blocks, -1, width),
-        "summary": (2, width, 2, width),
-        "summary_bias": (2, width),
-        "context": (2, width, width),
-        "value": (2, width),
-    }
-    copies: dict[str, Floats] = {
-        name: array.reshape(split.get(name, array.shape)).copy() for name, array in arrays.items()
-    }
-    return Weights(**copies)
+def _old_places(before: int, after: int, width: int) -> NDArray[Any]:
+    """Return where an axis's old entries go. An axis that grows is made of groups of channels, and each group grows."""
+    groups = 1 if before == after else before // width
+    return np.arange(after).reshape(groups, -1)[:, : before // groups].ravel()

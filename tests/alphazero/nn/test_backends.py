@@ -1,5 +1,6 @@
 import random
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import onnxruntime
@@ -9,10 +10,11 @@ import torch
 from alphazero.benchmarks.bench import agreement
 from alphazero.cli.main import main
 from alphazero.config.file import load_config
+from alphazero.nn.architecture import Architecture
 from alphazero.nn.backend import open_backend, pick_device
 from alphazero.nn.kinds import KINDS
 from alphazero.nn.lines.layout import FAR_LOGIT
-from alphazero.nn.model import Architecture, Model, load_model
+from alphazero.nn.model import Model, load_model
 from alphazero.nn.module import new_network
 from alphazero.nn.torch_backend import TorchBackend, padded_size
 from alphazero.training.launch import train
@@ -23,6 +25,7 @@ from tests.networks import opinionated_network
 
 gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 DEVICES = ["cpu", pytest.param("cuda:0", marks=gpu)]
+HEADS = {"point_heads": ("reply",), "board_heads": ("values", "left")}
 
 
 def planes_of(count, size=9, features="threats"):
@@ -51,7 +54,7 @@ def assert_close(answers, expected, tolerance=1e-4):
         np.testing.assert_allclose(answer, each, atol=tolerance)
 
 
-@pytest.mark.parametrize("shape", [{"batch_norm": False}, {"squeeze": True, "features": "raw"}])
+@pytest.mark.parametrize("shape", [{"batch_norm": False}, {"squeeze": True, "features": "raw", **HEADS}])
 @pytest.mark.parametrize("size", [5, 22])
 def test_onnx_runtime_agrees_with_torch(shape, size):
     model = random_model(**shape)
@@ -81,6 +84,35 @@ def test_a_new_network_has_no_opinion(kind):
     assert len(np.unique(logits[logits != FAR_LOGIT])) == 1
 
 
+@pytest.mark.parametrize("kind", ["conv", "lines"])
+def test_growth_adds_and_drops_heads_and_keeps_the_others(kind):
+    parent, planes = random_model(kind=kind, **HEADS), torch.from_numpy(planes_of(3))
+    architecture = replace(parent.architecture, point_heads=("left", "owner"), board_heads=("values",))
+    network = new_network(architecture).eval()
+    network.load_arrays(KINDS[kind].grow(parent, architecture, network.arrays()))
+    before, after = parent.module().outputs(planes), network.outputs(planes)
+    assert all(each.any() for each in before.values())
+    shapes = {"logits": (3, 81), "scores": (3,), "left": (3, 81), "owner": (3, 81), "values": (3,)}
+    assert {name: each.shape for name, each in after.items()} == shapes
+    assert not after["left"].any()
+    for name in ("logits", "scores", "values"):
+        torch.testing.assert_close(after[name], before[name])
+
+
+@pytest.mark.parametrize(
+    ("heads", "message"),
+    [
+        ({"point_heads": ["a.b"]}, "must be a Python name"),
+        ({"board_heads": ["value"]}, "is taken"),
+        ({"point_heads": ["left"], "board_heads": ["left"]}, "two heads"),
+        ({"board_heads": [f"head{index}" for index in range(65)]}, "at most 64"),
+    ],
+)
+def test_heads_that_a_network_cannot_have(heads, message):
+    with pytest.raises(GomokuError, match=message):
+        Architecture(**heads)
+
+
 def test_batches_are_padded_to_a_few_sizes():
     assert sorted({padded_size(batch) for batch in range(1, 257)}) == [8, 16, 24, 32, 48, 64, 96, 128, 192, 256]
     assert all(padded_size(batch) >= batch for batch in range(1, 3000))
@@ -93,7 +125,7 @@ def test_threads_with_padded_batches_get_their_own_answers_and_new_weights(devic
     backend = TorchBackend(random_model(0, kind, batch_norm=False), device)
     with ThreadPoolExecutor(3) as pool:
         for seed in (0, 1):
-            model = random_model(seed, kind)
+            model = random_model(seed, kind, **HEADS)
             backend.load(model)
             for planes, answers in zip(batches, list(pool.map(backend, batches)), strict=True):
                 assert_close(answers, plain(model, planes), 1e-4 if device == "cpu" else 2e-2)
@@ -137,7 +169,10 @@ def test_auto_gives_a_gpu_only_to_a_convolutional_network(monkeypatch):
     ]
 
 
-def test_export(model_file, tmp_path):
+@pytest.mark.parametrize("kind", ["conv", "lines"])
+def test_export(kind, tmp_path):
+    model_file = tmp_path / "model.safetensors"
+    random_model(kind=kind, squeeze=kind == "conv", **HEADS).save(model_file)
     assert main(["export", str(model_file), str(tmp_path / "net.onnx")]) == 0
     planes = planes_of(2, 11)
     answers = onnxruntime.InferenceSession(tmp_path / "net.onnx").run(["logits", "value"], {"planes": planes})

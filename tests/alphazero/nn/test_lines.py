@@ -1,23 +1,24 @@
-"""The line network's kernels and its ONNX graph, against its dense definition."""
+"""The kernels that play with the line network, against its PyTorch module."""
 
 import random
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
-import onnxruntime
 import pytest
 import torch
 
+from alphazero.nn.architecture import Architecture
 from alphazero.nn.backend import open_backend
-from alphazero.nn.graph_builder import build_graph
-from alphazero.nn.lines.backend import Kernels, LineBackend
-from alphazero.nn.lines.forms import FORMS, supported_forms
+from alphazero.nn.lines.cpu.accelerated import AcceleratedLineNetwork
+from alphazero.nn.lines.cpu.backend import LineBackend
+from alphazero.nn.lines.cpu.forms import FORMS, supported_forms
+from alphazero.nn.lines.cpu.points import INDEX_SCALE
 from alphazero.nn.lines.gates import KINDS, gates_for
 from alphazero.nn.lines.growth import grown_weights
-from alphazero.nn.lines.layout import FAR_LOGIT, Weights
-from alphazero.nn.lines.points import INDEX_SCALE
-from alphazero.nn.model import Architecture, Model, load_model
+from alphazero.nn.lines.layout import FAR_LOGIT
+from alphazero.nn.lines.network import LineNetwork
+from alphazero.nn.model import Model, load_model
 from alphazero.nn.module import new_network
 from gomoku import Board, GomokuError
 from gomoku.features import encode_board
@@ -27,7 +28,7 @@ from tests.networks import opinionated_network
 SHAPES = [
     {"blocks": 1, "channels": 16, "features": "raw"},
     {"blocks": 3, "channels": 48},
-    {"blocks": 2, "channels": 48, "patterns": True},
+    {"blocks": 2, "channels": 48, "patterns": True, "point_heads": ("reply", "owner"), "board_heads": ("left",)},
 ]
 EVERY_FORM = [
     pytest.param(form, id=form.name, marks=pytest.mark.skipif(form not in supported_forms(), reason=f"no {form.name}"))
@@ -38,8 +39,21 @@ FIXED_FORMS = [each for each in EVERY_FORM if each.values[0].needs]
 
 def random_network(**shape):
     architecture = Architecture(kind="lines", **shape)
-    network = opinionated_network(architecture)
-    return network, Model(architecture, network.arrays())
+    model, network = (
+        Model(architecture, opinionated_network(architecture).arrays()),
+        AcceleratedLineNetwork(architecture),
+    )
+    network.load_arrays(model.weights)
+    return network, model
+
+
+def outputs_and_gradients(network, function, planes):
+    """Return `function(network, planes)`, and each weight's gradient of a loss on all of those outputs."""
+    network.zero_grad()
+    outputs = function(network, planes)
+    sum(output.sin().sum() if output.ndim > 1 else 10 * output.cos().sum() for output in outputs.values()).backward()
+    gradients = {name: weight.grad for name, weight in network.named_parameters()}
+    return {name: output.detach() for name, output in outputs.items()} | gradients
 
 
 def planes_of(size, features="threats", count=12):
@@ -48,10 +62,10 @@ def planes_of(size, features="threats", count=12):
     return np.stack([encode_board(board, features) for board in [*boards, Board(size, rule)]])
 
 
-def dense_answers(model, planes):
-    network = new_network(model.architecture).requires_grad_(False)
+def module_answers(model, planes):
+    network = LineNetwork(model.architecture).requires_grad_(False)
     network.load_arrays(model.weights)
-    logits, scores = network.dense(torch.from_numpy(planes))
+    logits, scores = network(torch.from_numpy(planes))
     return logits.numpy(), scores.tanh().numpy()
 
 
@@ -62,9 +76,9 @@ def softmax(logits):
 def test_the_points_and_windows_of_a_corner_stone():
     board = Board(7)
     board.push((0, 0))
-    planes, kernels = encode_board(board, "raw")[None], Kernels(Weights(**random_network(**SHAPES[0])[1].weights), True)
-    kernels.answers(planes)
-    points = kernels.context(planes.shape).fields.points.fields
+    backend = LineBackend(random_network(**SHAPES[0])[1])
+    backend(encode_board(board, "raw")[None])
+    points = backend.last_points(7)
     assert points.moves[: points.counts[0]].tolist() == [1, 2, 7, 8, 9, 14, 15, 16]
     # Through the stone: a row, a column and the diagonal. Empty, with two points or more: one more in the first row
     # and two in each of the next two, the same in the columns, and one on each of three diagonals.
@@ -83,33 +97,6 @@ def test_the_gates_keep_the_numbers_under_which_models_store_them():
     assert [number(row) for row in rows] == [number(row[::-1]) for row in rows] == [0, 1, 2, 3, 4, 11, 34, 42, 73]
     assert [number(row, False) for row in rows] == [0, 0, 0, 1, 1, 2, 4, 5, 8]
     assert number("x?..o") == len(gates_for(True).kinds) == 82
-
-
-@pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize(("size", "threads"), [(3, 1), (5, 1), (8, 3), (15, 1), (22, 1)])
-@pytest.mark.parametrize("form", EVERY_FORM)
-def test_the_kernels_give_the_answers_and_gradients_of_the_dense_form(shape, size, threads, form):
-    network, model = random_network(**shape)
-    network.threads, network.form = threads, form
-    planes = torch.from_numpy(planes_of(size, model.architecture.features, 17 * threads))
-    results = []
-    for function in (network.forward, network.dense):
-        network.zero_grad()
-        logits, scores = function(planes)
-        (logits.sin().sum() + 10 * scores.cos().sum()).backward()
-        results.append([logits.detach(), scores.detach(), *(weight.grad for weight in network.parameters())])
-    for fast, slow in zip(*results, strict=True):
-        torch.testing.assert_close(fast, slow, rtol=0, atol=2e-3 * float(slow.abs().max()))
-
-
-@pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize("size", [3, 8, 15])
-def test_the_onnx_graph_agrees_with_the_kernels(shape, size):
-    _, model = random_network(**shape)
-    planes = planes_of(size, model.architecture.features)
-    exported = onnxruntime.InferenceSession(build_graph(model)).run(None, {"planes": planes})
-    for answer, expected in zip(exported, open_backend(model, "cpu", exact=True)(planes), strict=True):
-        np.testing.assert_allclose(answer, expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("exact", [True, False])
@@ -138,7 +125,10 @@ def test_an_answer_depends_on_neither_the_batch_nor_the_thread():
 def test_fixed_point_is_close_to_floats(shape, size, form):
     model = random_network(**shape)[1] if shape else load_model()
     planes = planes_of(size, model.architecture.features, 40)
-    (logits, values), (exact_logits, exact_values) = LineBackend(model, form=form)(planes), dense_answers(model, planes)
+    (logits, values), (exact_logits, exact_values) = (
+        LineBackend(model, form=form)(planes),
+        module_answers(model, planes),
+    )
     assert not np.array_equal(logits, LineBackend(model, True, form)(planes).logits)
     assert np.abs(softmax(logits) - softmax(exact_logits)).sum(1).mean() < 0.02
     assert np.abs(values - exact_values).mean() < 0.005
@@ -149,20 +139,21 @@ def test_fixed_point_is_close_to_floats(shape, size, form):
 @pytest.mark.parametrize("patterns", [False, True])
 def test_a_few_large_gates_stay_in_fixed_point(patterns, form):
     model, planes = random_network(blocks=2, channels=48, patterns=patterns)[1], planes_of(15, count=40)
-    layers, gates = model.weights["layers"], model.weights["gates"].reshape(2, -1, 48)
     for block, channel in [(0, 5), (1, 40)]:
-        gates[block, -2, channel], layers[2 * block, 0, channel] = 20, 1
+        model.weights[f"blocks.{block}.gates"].reshape(-1, 48)[-2, channel] = 20
+        model.weights[f"blocks.{block}.send.weight"][channel, 0] = 1
     (logits, values), exact = LineBackend(model, form=form)(planes), LineBackend(model, True, form)(planes)
     assert (logits != exact.logits).any(1).mean() > 0.5
     np.testing.assert_allclose(logits, exact.logits, atol=0.1)
     np.testing.assert_allclose(values, exact.values, atol=0.03)
 
 
-@pytest.mark.parametrize(("name", "factor"), [("stem", 20), ("layers", 40), ("biases", 1e4), ("gates", 1e3)])
+@pytest.mark.parametrize(("name", "factor"), [("stem", 20), ("send.weight", 40), ("send.bias", 1e4), ("gates", 1e3)])
 @pytest.mark.parametrize("form", FIXED_FORMS)
 def test_weights_beyond_fixed_point_run_in_floats(name, factor, form):
     model, planes = random_network()[1], planes_of(15)
-    model.weights[name] *= factor
+    for key, array in model.weights.items():
+        array *= factor if name in key else 1
     assert np.array_equal(LineBackend(model, False, form)(planes)[0], LineBackend(model, True, form)(planes)[0])
 
 
@@ -177,24 +168,26 @@ def test_a_position_beyond_fixed_point_runs_in_floats_and_its_batch_does_not(for
 
 @pytest.mark.parametrize("form", EVERY_FORM)
 @pytest.mark.parametrize("sign", [1, -1])
-@pytest.mark.parametrize("where", ["sent", "heard", "trunk"])
+@pytest.mark.parametrize("where", ["sent", "received", "trunk"])
 def test_answers_stay_right_while_an_activation_grows_past_fixed_point(form, sign, where):
     """The weights all fit, so only the check of each position stands between an overflow and the answer."""
     planes, in_floats = planes_of(15), []
     for size in (0.25, 1, 3, 7.5):
         model = random_network(blocks=2, channels=48)[1]
-        layers, biases, gates = (model.weights[name] for name in ("layers", "biases", "gates"))
-        biases, gates = biases.reshape(-1, 48), gates.reshape(2, -1, 48)
-        layers[2, :, -1] = layers[3, -1] = gates[1, :, -1] = 0  # The last block's last channel is set by hand.
+        send, bias, receive = (
+            model.weights[f"blocks.1.{name}"] for name in ("send.weight", "send.bias", "receive.weight")
+        )
+        gates = model.weights["blocks.1.gates"].reshape(-1, 48)
+        send[-1] = receive[:, -1] = gates[:, -1] = 0  # The last block's last channel is set by hand.
         if where == "sent":
-            biases[1, -1], gates[1, -1, -1], layers[3, -1, 0] = sign * 40 * size, sign, 0.02
-            gates[1, :-1, -1] = sign * 0.01
-        elif where == "heard":
-            biases[1, -1], gates[1, :, -1], layers[3, -1, 0] = 4 * size, sign, 0.02
+            bias[-1], gates[-1, -1], gates[:-1, -1], receive[0, -1] = sign * 40 * size, sign, sign * 0.01, 0.02
+        elif where == "received":
+            bias[-1], gates[:, -1], receive[0, -1] = 4 * size, sign, 0.02
         else:
-            biases[1, -1], gates[1, -1, -1], layers[3, -1, -1], layers[-2:, -1] = 30, 1, sign * size, 0.01
+            bias[-1], gates[-1, -1], receive[-1, -1] = 30, 1, sign * size
+            model.weights["pooling_layer.weight"][:, -1] = model.weights["point_layer.weight"][:, -1] = 0.01
         logits, values = LineBackend(model, form=form)(planes)
-        expected_logits, expected_values = dense_answers(model, planes)
+        expected_logits, expected_values = module_answers(model, planes)
         np.testing.assert_allclose(logits, expected_logits, atol=0.05)
         np.testing.assert_allclose(values, expected_values, atol=0.05)
         in_floats.append(np.array_equal(logits, LineBackend(model, True, form)(planes).logits))
@@ -216,7 +209,12 @@ def test_a_grown_network_gives_the_same_answers_and_all_of_it_can_learn(larger, 
         optimiser.zero_grad()
         sum(answer.sin().sum() for answer in network(planes)).backward()
         optimiser.step()
-    assert network.layers.grad[:, :, -16:].flatten(1).any(1).all()
+    layers = [
+        network.pooling_layer,
+        network.point_layer,
+        *(layer for block in network.blocks for layer in block.children()),
+    ]
+    assert all(layer.weight.grad[-16:].any() for layer in layers)
 
 
 def test_a_full_board_has_no_points():
@@ -229,14 +227,16 @@ def test_a_full_board_has_no_points():
 
 def test_weights_that_are_not_numbers_give_a_value_that_is_not():
     _, model = random_network()
-    model.weights["layers"][0] = np.nan
+    model.weights["blocks.0.send.weight"][:] = np.nan
     assert np.isnan(open_backend(model, "cpu")(planes_of(9, count=1))[1]).all()
 
 
 def test_shapes_are_checked_before_the_kernels_run():
     _, model = random_network()
     with pytest.raises(GomokuError, match="do not fit"):
-        open_backend(replace(model, weights={**model.weights, "summary": model.weights["context"]}), "cpu")
+        open_backend(
+            replace(model, weights={**model.weights, "summary.weight": model.weights["context.weight"]}), "cpu"
+        )
     for shape in [(1, 8, 9, 9), (1, 32, 9, 8), (1, 32, 23, 23)]:
         with pytest.raises(ValueError, match="takes 32 square planes"):
             open_backend(model, "cpu")(np.zeros(shape, np.uint8))
@@ -251,13 +251,3 @@ def test_shapes_that_a_line_network_cannot_have(shape):
 def test_only_a_line_network_has_patterns():
     with pytest.raises(GomokuError, match="patterns needs"):
         Architecture(kind="conv", patterns=True)
-
-
-def test_the_dense_form_holds_up_in_the_precision_of_a_gpu():
-    network, planes = random_network()[0], torch.from_numpy(planes_of(15))
-    with torch.no_grad():
-        exact = network(planes)
-        with torch.autocast("cpu", torch.bfloat16):
-            rough = network.dense(planes)
-    for answer, expected in zip(rough, exact, strict=True):
-        torch.testing.assert_close(answer, expected, rtol=0.05, atol=0.1)

@@ -1,73 +1,149 @@
-"""The line network's fused losses and gradients, against autograd on its dense definition."""
+"""The kernels that learn, against autograd on the module; and the cases in which the module must run instead."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 import torch
-from torch.nn import functional
+from torch import nn
 
-from alphazero.nn.model import Architecture
-from alphazero.nn.module import new_network
-from tests.alphazero.nn.test_lines import EVERY_FORM, SHAPES, planes_of, random_network
-
-
-def batch_of(size, features="threats", count=20, targets=7):
-    """Targets fall on stones and far from them; they need not sum to 1."""
-    generator, planes = torch.Generator().manual_seed(size), torch.from_numpy(planes_of(size, features, count))
-    moves = torch.randint(size * size, (count, targets), generator=generator)
-    policy = torch.rand((count, targets), generator=generator) * 2 / targets
-    policy *= torch.where(occupied(planes).gather(1, moves), 1e-4, 1)
-    dense = torch.zeros(count, size * size).scatter_add_(1, moves, policy)
-    return planes, dense, torch.rand(count, generator=generator) * 2 - 1
+import alphazero
+from alphazero.nn.lines.cpu import guard, learning
+from alphazero.nn.lines.cpu.accelerated import AcceleratedLineNetwork
+from alphazero.nn.lines.cpu.packing import weight_shapes
+from alphazero.nn.lines.network import LineNetwork
+from tests.alphazero.nn.test_lines import EVERY_FORM, SHAPES, outputs_and_gradients, planes_of, random_network
 
 
-def occupied(planes):
-    return (planes[:, 0] | planes[:, 1]).flatten(1).bool()
+def by_kernels(network, planes):
+    outputs = network.outputs(planes)
+    assert "ByKernels" in outputs["logits"].grad_fn.name()
+    return outputs
 
 
-def gradients(network):
-    return [weight.grad.clone() for weight in network.parameters()]
-
-
-@pytest.mark.parametrize("form", EVERY_FORM)
 @pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize(("size", "threads", "targets"), [(3, 1, 1), (8, 3, 64), (15, 1, 7), (22, 2, 7)])
-def test_fused_gradients_are_those_of_the_losses(form, shape, size, threads, targets):
+@pytest.mark.parametrize(("size", "threads"), [(3, 1), (5, 1), (8, 3), (15, 1), (22, 2)])
+@pytest.mark.parametrize("form", EVERY_FORM)
+def test_the_kernels_give_the_outputs_and_gradients_of_the_module(shape, size, threads, form):
     network, model = random_network(**shape)
     network.threads, network.form = threads, form
-    planes, policy, values = batch = batch_of(size, model.architecture.features, 27, targets)
-    logits, scores = network.dense(planes)
-    policy_loss = -(logits.masked_fill(occupied(planes), -1e4).log_softmax(1) * policy).sum(1).mean()
-    value_loss = functional.binary_cross_entropy_with_logits(2 * scores, (1 + values) / 2)
-    (policy_loss + 0.7 * value_loss).backward()
-    expected = gradients(network)
-    losses = network.fused_gradients(*batch, 0.7)
-    torch.testing.assert_close(losses, torch.stack([policy_loss, value_loss]).detach(), rtol=1e-4, atol=0)
-    for fast, slow in zip(gradients(network), expected, strict=True):
-        torch.testing.assert_close(fast, slow, rtol=0, atol=2e-3 * float(slow.abs().max()))
+    planes = torch.from_numpy(planes_of(size, model.architecture.features, 17 if size > 8 else 17 * threads))
+    found, expected = (outputs_and_gradients(network, each, planes) for each in (by_kernels, LineNetwork.outputs))
+    assert found.keys() == expected.keys()
+    for name, tensor in expected.items():
+        # A weight's gradient is a product with activations that were rounded to 8 bits of mantissa.
+        tolerance = 2**-8 if "." in name else 1e-5
+        torch.testing.assert_close(found[name], tensor, rtol=0, atol=tolerance * float(tensor.abs().max()))
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_the_kernels_know_the_parameters_in_their_order(shape):
+    network, model = random_network(**shape)
+    shapes = [(name, weight.shape) for name, weight in network.named_parameters()]
+    assert shapes == list(weight_shapes(model.architecture).items())
 
 
 @pytest.mark.parametrize("threads", [1, 3])
-def test_gradients_repeat_bit_for_bit_whichever_thread_takes_a_chunk(threads):
-    network, batch = random_network()[0], batch_of(9, count=100)
-    network.threads, results = threads, []
-    for _ in range(5):
-        results.append([network.fused_gradients(*batch, 1.0), *gradients(network)])
-    assert all(torch.equal(*pair) for result in results for pair in zip(result, results[0], strict=True))
+def test_gradients_repeat_bit_for_bit_whichever_thread_takes_a_chunk_and_whatever_fits_the_tape(threads, monkeypatch):
+    network, planes = random_network(**SHAPES[2])[0], torch.from_numpy(planes_of(9, count=100))
+    network.threads, results, kept = threads, [], []
+    for tape_bytes in (2**26, 2**26, 2**21, 2**21, 0):
+        monkeypatch.setattr(learning, "TAPE_BYTES", tape_bytes)
+        monkeypatch.setattr(learning.BatchPass, "_spare", {})
+        results += [outputs_and_gradients(network, by_kernels, planes) for _ in range(2)]
+        kept.append((learning.BatchPass.acquire(network.architecture, None)._batch.tape_starts >= 0).sum())
+    assert 100 == kept[0] > kept[2] > kept[4] == 0
+    assert all(torch.equal(result[name], first) for result in results for name, first in results[0].items())
 
 
-def test_weights_that_are_not_numbers_give_losses_that_are_not():
+def test_several_graphs_can_be_alive_and_each_can_be_used_twice():
+    network, batches = random_network()[0], [torch.from_numpy(planes_of(size)) for size in (9, 12)]
+    expected = [torch.autograd.grad(network(planes).scores.sum(), network.stem.weight)[0] for planes in batches]
+    losses = [network(planes).scores.sum() for planes in batches]
+    with torch.no_grad():
+        network(batches[0].flip(0))
+    for loss, gradient in 2 * list(zip(losses, expected, strict=True)):
+        assert torch.equal(torch.autograd.grad(loss, network.stem.weight, retain_graph=True)[0], gradient)
+
+
+def test_weights_that_are_not_numbers_give_gradients_that_are_not():
     network = random_network()[0]
-    network.layers.data[0] = torch.nan
-    assert network.fused_gradients(*batch_of(9), 1.0).isnan().all()
+    network.blocks[0].send.weight.data[:] = torch.nan
+    results = outputs_and_gradients(network, by_kernels, torch.from_numpy(planes_of(9)))
+    assert results["scores"].isnan().all()
+    assert results["value_head.weight"].isnan().all()
 
 
-def test_a_batch_is_checked_before_the_kernels_run():
-    network, (planes, policy, values) = random_network()[0], batch_of(9)
-    for batch in ((planes, policy[:, 1:], values), (planes, policy, values[1:])):
-        with pytest.raises(ValueError, match="not a batch"):
-            network.fused_gradients(*batch, 1.0)
+def test_planes_are_checked_before_the_kernels_run():
     with pytest.raises(ValueError, match="takes 32 square planes"):
-        network.fused_gradients(planes[:, :8], policy, values, 1.0)
+        random_network()[0](torch.from_numpy(planes_of(9, "raw")))
 
 
-def test_other_networks_leave_it_to_autograd():
-    assert new_network(Architecture(kind="conv", blocks=1)).fused_gradients(*batch_of(5), 1.0) is None
+class Doubling(nn.Linear):
+    def forward(self, x):
+        return 2 * super().forward(x)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        pytest.param(lambda network: setattr(network.blocks[1], "send", Doubling(32, 32)), id="another class"),
+        pytest.param(lambda network: setattr(network, "value_head", nn.Linear(64, 1)), id="a new bias"),
+        pytest.param(lambda network: network.blocks.pop(0), id="a block less"),
+        pytest.param(lambda network: network.stem.register_forward_hook(lambda _, __, x: 2 * x), id="a hook"),
+        pytest.param(lambda network: setattr(network.blocks[0], "forward", lambda x, _: x), id="a patched method"),
+    ],
+)
+def test_a_changed_module_runs_as_it_is_written(change):
+    network, planes = random_network()[0], torch.from_numpy(planes_of(9))
+    before = network(planes).scores
+    change(network)
+    assert torch.equal(network(planes).scores, LineNetwork.outputs(network, planes)["scores"])
+    assert not torch.allclose(network(planes).scores, before, atol=1e-4)
+
+
+def test_the_planes_can_have_a_gradient():
+    planes = torch.from_numpy(planes_of(9)).float().requires_grad_()
+    assert torch.autograd.grad(random_network()[0](planes).scores.sum(), planes)[0].any()
+
+
+def test_the_kernels_are_in_use():
+    source = "".join(path.read_text() for path in guard._DEFINITION)
+    assert guard.fingerprint(source) == guard.IMPLEMENTED, "once the kernels match the module, update IMPLEMENTED"
+    assert type(alphazero.load_model().module()) is AcceleratedLineNetwork
+
+
+def test_the_fingerprint_sees_code_and_not_prose():
+    code = 'def f(x):\n    """Old."""\n    if x:\n        x = 1  # Old.\n        return x\n'
+    assert guard.fingerprint(code.replace("Old.", "New\t.").replace(":\n", ":\n\n")) == guard.fingerprint(code)
+    assert guard.fingerprint(code.replace("        return", "    return")) != guard.fingerprint(code)
+
+
+EXPERIMENT = """
+import numpy, torch, alphazero, gomoku
+alphazero.train("smoke", "run", settings={"run.games": 12, "rating.share": 0})
+model, board = alphazero.load_model("run"), gomoku.Board.from_stones(["c3"], size=6)
+assert model.trained["steps"] > 0 and (model.weights["blocks.0.norm.weight"] != 1).any()
+logits = model.module()(torch.from_numpy(gomoku.encode([board]))).logits.detach()
+numpy.testing.assert_allclose(model.evaluate([board]).logits, logits, atol=1e-5)
+board.push(alphazero.make_player("net:model=run,sims=8").choose(board).best.move)
+"""
+
+
+@pytest.mark.slow
+def test_an_experimental_layer_trains_and_plays_with_the_module_alone(tmp_path):
+    home = Path(alphazero.__file__).parents[1]
+    for folder in ("alphazero", "configs"):
+        shutil.copytree(home / folder, tmp_path / folder)
+    definition = tmp_path / "alphazero/nn/lines/network.py"
+    source = definition.read_text().replace("self.send(trunk)", "self.send(self.norm(trunk))")
+    definition.write_text(source.replace("self.send = ", "self.norm = nn.LayerNorm(width)\n        self.send = "))
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), str(home)])}
+    done = subprocess.run(
+        [sys.executable, "-c", EXPERIMENT], cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert done.stderr.count("without the CPU kernels") == 1

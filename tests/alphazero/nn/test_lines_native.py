@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from alphazero.nn.lines.backend import LineBackend
+from alphazero.nn.lines.cpu.backend import LineBackend
 from gomoku import Board
 from gomoku.features import encode_board
 from gomoku.grid import memory_of
@@ -62,7 +62,7 @@ def test_every_form_sees_forbidden_points(form):
 @pytest.mark.parametrize("form", EVERY_FORM)
 def test_a_grid_beyond_fixed_point_runs_in_floats(form):
     model, board = random_network()[1], boards_of(15)[0]
-    model.weights["biases"][0] = 300
+    model.weights["blocks.0.send.bias"][0] = 300
     logits, value = call(LineBackend(model, form=form).native(15), board)
     exact = LineBackend(model, True, form)(encode_board(board)[None])
     assert np.array_equal(logits, exact.logits[0])
@@ -71,7 +71,7 @@ def test_a_grid_beyond_fixed_point_runs_in_floats(form):
 
 def test_a_network_that_has_diverged_says_so():
     model = random_network()[1]
-    model.weights["layers"][0] = np.nan
+    model.weights["blocks.0.send.weight"][:] = np.nan
     assert np.isnan(call(LineBackend(model).native(9), Board(9))[1])
 
 
@@ -93,7 +93,7 @@ def printed(code, **settings):
 
 def test_there_is_none_without_the_compiler():
     code = """
-from alphazero.nn.lines.backend import LineBackend
+from alphazero.nn.lines.cpu.backend import LineBackend
 from alphazero.nn.model import load_model
 print(LineBackend(load_model()).native(15))
 """
@@ -101,5 +101,5 @@ print(LineBackend(load_model()).native(15))
 
 
 def test_a_generic_processor_gets_the_portable_form():
-    code = "from alphazero.nn.lines.forms import supported_forms; print(*(form.name for form in supported_forms()))"
+    code = "from alphazero.nn.lines.cpu.forms import supported_forms; print(*(form.name for form in supported_forms()))"
     assert printed(code, NUMBA_CPU_NAME="generic") == "portable"

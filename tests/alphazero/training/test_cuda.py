@@ -19,6 +19,7 @@ from alphazero.config.file import load_config
 from alphazero.data.games import Games
 from alphazero.data.replay import Replay
 from alphazero.nn import streams, torch_backend
+from alphazero.nn.lines.cpu.accelerated import AcceleratedLineNetwork
 from alphazero.nn.lines.network import LineNetwork
 from alphazero.nn.model import Model
 from alphazero.nn.torch_backend import LANES, TorchBackend
@@ -106,7 +107,7 @@ def cuda(monkeypatch):
         torch_backend._lanes_of.cache_clear()
         return seen
 
-    monkeypatch.setattr(LineNetwork, "forward", LineNetwork.banded)
+    monkeypatch.setattr(AcceleratedLineNetwork, "outputs", LineNetwork.outputs)
     yield on
     torch_backend._lanes_of.cache_clear()
 

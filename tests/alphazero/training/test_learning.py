@@ -198,7 +198,8 @@ def test_the_weights_that_play_average_the_last_tenth_of_the_steps(inherited, ho
     before = learner.network.arrays()
     learner.inherit(before, inherited)
     learner.step(batch)
-    moved, averaged = (each.arrays()["policy"] - before["policy"] for each in (learner.network, learner.average))
+    name = "policy_head.weight"
+    moved, averaged = (each.arrays()[name] - before[name] for each in (learner.network, learner.average))
     assert moved.any()
     assert averaged == pytest.approx(moved / horizon, rel=1e-4)
 

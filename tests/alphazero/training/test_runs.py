@@ -259,7 +259,7 @@ def test_init_carries_a_network_to_another_size_and_rule(tmp_path):
     parent, child = load_model(tmp_path / "a"), load_model(tmp_path / "b")
     assert child.trained["inherited_steps"] == parent.trained["steps"]
     assert child.trained["steps"] > 0
-    assert np.corrcoef(*(model.weights["stem"].ravel() for model in (parent, child)))[0, 1] > 0.99
+    assert np.corrcoef(*(model.weights["stem.weight"].ravel() for model in (parent, child)))[0, 1] > 0.99
 
 
 def test_init_grows_a_line_network_but_does_not_shrink_one(tmp_path, capsys):
@@ -268,7 +268,7 @@ def test_init_grows_a_line_network_but_does_not_shrink_one(tmp_path, capsys):
     assert train(tmp_path / "b", "network.blocks=3", "network.channels=32", "run.games=1", more=more) == 0
     parent, child = load_model(tmp_path / "a"), load_model(tmp_path / "b")
     assert (child.architecture.blocks, child.architecture.channels) == (3, 32)
-    assert np.array_equal(child.weights["stem"][:, :16], parent.weights["stem"])
+    assert np.array_equal(child.weights["stem.weight"][:16], parent.weights["stem.weight"])
     assert train(tmp_path / "c", "network.blocks=1", more=more) == 1
     assert "has network.blocks = 2" in error_of(capsys)
 

@@ -155,7 +155,7 @@ def watch(app):
     app.running = not (app.session.game.cursor or app.session.paused)
 App.draw = watch
 main(['play', '--size', '8', '--black', {f"net:sims=8,device=cpu,model={model_file}"!r}])
-print('alphazero.nn.lines.backend' in sys.modules, 'torch' in sys.modules)
+print('alphazero.nn.lines.cpu.backend' in sys.modules, 'torch' in sys.modules)
 """
     result = python(code, tmp_path, SDL_VIDEODRIVER="dummy")
     assert result.stdout.split() == ["False", "True", "False"], result.stderr

@@ -1,4 +1,4 @@
-"""The messages within windows, for one panel. Each number of points in a window has a loop of its own."""
+"""Passing the messages within the windows, for one panel. Windows are grouped by their number of points."""
 
 from collections.abc import Callable
 from functools import reduce
@@ -8,23 +8,28 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from alphazero.nn.lines.gates import WINDOW
-from alphazero.nn.lines.points import INDEX_SCALE, MOST_WINDOWS, WINDOW_FIELDS
-from alphazero.nn.lines.vectors import INT64, Emitter, intrinsic
+from alphazero.nn.lines.cpu.points import INDEX_SCALE, MOST_WINDOWS, WINDOW_FIELDS
+from alphazero.nn.lines.cpu.vectors import INT32, INT64, Emitter, intrinsic
+from alphazero.nn.lines.layout import WINDOW
+
+_CACHE_LINE, _LINES_PER_WINDOW = 64, 2
 
 
 @intrinsic
-def spread(_: Any, out: Any, x: Any, gates: Any, lists: Any, sent: Any, gate_gradients: Any) -> Any:
+def spread(_: Any, out: Any, x: Any, gates: Any, lists: Any, sent: Any, gate_gradients: Any, ahead: Any) -> Any:
     """Add to each point of `out` the gated sum of `x` over the other points of its windows.
 
-    The `lists` are the `windows`, `counts` and `patterns` of some `Points`. Given what was `sent` forward, and not
-    None, it is the transpose: it carries the gradients `x` back, and adds to those of the gates too.
+    The `lists` are the `windows`, `counts` and `patterns` of some `Points`. If `sent` is not None, this is the
+    backward pass: `x` and `out` are gradients, `sent` holds the forward messages, and `gate_gradients` is added to.
+
+    In floats, the memory from `ahead` on is prefetched meanwhile. That hides the latency of the learner's tape.
     """
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
-        to, source, all_gates, packed_lists, forward, sums = arguments
+        to, source, all_gates, packed_lists, forward, sums, upcoming = arguments
         windows, counts, patterns = cgutils.unpack_tuple(builder, packed_lists)
         emit = Emitter(builder, x.dtype)
+        cursor = cgutils.alloca_once_value(builder, builder.bitcast(upcoming, cgutils.voidptr_t))
         unit = ir.IntType(8 * context.get_abi_sizeof(emit.type) // INDEX_SCALE).as_pointer()
 
         def at(vectors: Any, index: Any) -> Any:
@@ -48,10 +53,10 @@ def spread(_: Any, out: Any, x: Any, gates: Any, lists: Any, sent: Any, gate_gra
             add_products(to, rows, load(all_gates, kind) * len(rows), others)
             if sent != types.none:
                 values = load(forward, rows)
-                change = emit.multiply(values[0], others[0])
-                for value, heard in zip(values[1:], others[1:], strict=True):
-                    change = emit.multiply_add(value, heard, change)
-                add_each(sums, kind, [change])
+                gradient = emit.multiply(values[0], others[0])
+                for value, other in zip(values[1:], others[1:], strict=True):
+                    gradient = emit.multiply_add(value, other, gradient)
+                add_each(sums, kind, [gradient])
 
         def by_pattern(rows: list[Any], numbers: list[Any]) -> None:
             values, factors = load(source, rows), load(all_gates, numbers)
@@ -61,8 +66,16 @@ def spread(_: Any, out: Any, x: Any, gates: Any, lists: Any, sent: Any, gate_gra
                 add_each(to, rows, _sums_of_others(emit, list(map(emit.multiply, factors, values))))
                 add_products(sums, numbers, values, _sums_of_others(emit, load(forward, rows)))
 
+        def prefetch() -> None:
+            for _ in range(_LINES_PER_WINDOW):
+                line = builder.load(cursor)
+                emit.call("prefetch.p0", ir.VoidType(), line, INT32(0), INT32(2), INT32(1))  # Data to read, into L2.
+                builder.store(builder.gep(line, [INT64(_CACHE_LINE)]), cursor)
+
         def each_window(points: int, gate_fields: range, work: Callable[[list[Any], list[Any]], None]) -> None:
             with cgutils.for_range(builder, builder.load(builder.gep(counts, [INT64(points)]))) as loop:
+                if not emit.fixed:
+                    prefetch()
                 number = builder.add(loop.index, INT64((points - 1) * MOST_WINDOWS))
                 window = builder.gep(windows, [builder.mul(number, INT64(WINDOW_FIELDS))])
                 fields = (builder.gep(window, [INT64(field)]) for field in (*range(1, 1 + points), *gate_fields))
@@ -77,7 +90,7 @@ def spread(_: Any, out: Any, x: Any, gates: Any, lists: Any, sent: Any, gate_gra
                 for points in range(2, WINDOW + 1):
                     each_window(points, range(1), by_kind)
 
-    return types.void(out, x, gates, lists, sent, gate_gradients), generate
+    return types.void(out, x, gates, lists, sent, gate_gradients, ahead), generate
 
 
 def _sums_of_others(emit: Emitter, values: list[Any]) -> list[Any]:

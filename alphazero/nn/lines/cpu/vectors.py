@@ -11,7 +11,7 @@ from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 
-from alphazero.nn.lines.forms import ACTIVATION_BITS, GATE_BITS, Form
+from alphazero.nn.lines.cpu.forms import ACTIVATION_BITS, GATE_BITS, Form
 
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
@@ -42,6 +42,7 @@ class Emitter:
 
     def __init__(self, builder: Any, kind: Vector) -> None:
         self.builder, self.form, self.fixed, self.type = builder, kind.form, kind.fixed, kind.llvm
+        self._words = ir.VectorType(INT32, kind.form.lanes // (2 if kind.fixed else 1))
 
     def call(self, name: str, result: Any, *arguments: Any, **options: Any) -> Any:
         """Call one of LLVM's intrinsics."""
@@ -99,6 +100,22 @@ class Emitter:
         """Return `x` where `of > 0`, and zero elsewhere: the gradient of a ReLU."""
         return self.where_greater(of, self.type(None), x, self.type(None))
 
+    def compress(self, a: Any, b: Any) -> Any:
+        """Round two vectors of floats to bfloat16, and return them as the low and the high halves of one's lanes."""
+        builder, bits = self.builder, self._words
+        low, high = (builder.add(builder.bitcast(each, bits), bits(1 << 15)) for each in (a, b))
+        return builder.bitcast(builder.or_(builder.lshr(low, bits(16)), builder.and_(high, bits(-1 << 16))), self.type)
+
+    def expand_low(self, pair: Any) -> Any:
+        """Return the first of the two vectors that `compress` took."""
+        builder, bits = self.builder, self._words
+        return builder.bitcast(builder.shl(builder.bitcast(pair, bits), bits(16)), self.type)
+
+    def expand_high(self, pair: Any) -> Any:
+        """Return the second of the two vectors that `compress` took."""
+        builder, bits = self.builder, self._words
+        return builder.bitcast(builder.and_(builder.bitcast(pair, bits), bits(-1 << 16)), self.type)
+
     def widen_peak(self, peak: Any, x: Any) -> Any:
         """Return `peak | abs(x)`, which reaches a power of two only if one of them does. Floats need no watching."""
         if not self.fixed:
@@ -122,6 +139,8 @@ add, multiply_add = _for_kernels(Emitter.add), _for_kernels(Emitter.multiply_add
 times, maximum, relu = _for_kernels(Emitter.multiply), _for_kernels(Emitter.maximum), _for_kernels(Emitter.relu)
 where_greater, where_positive = _for_kernels(Emitter.where_greater), _for_kernels(Emitter.where_positive)
 halve, widen_peak = _for_kernels(Emitter.halve), _for_kernels(Emitter.widen_peak)
+compress = _for_kernels(Emitter.compress)
+expand_low, expand_high = _for_kernels(Emitter.expand_low), _for_kernels(Emitter.expand_high)
 
 
 @intrinsic

@@ -1,6 +1,6 @@
 """The forms that the kernels take on different processors, and their numbers in 16-bit fixed point.
 
-Fixed point does twice as much an instruction as floats. It needs no calibration: trained networks keep their
+Fixed point does twice the work of floats in each instruction. It needs no calibration: trained networks keep their
 activations near 1, and a position that nears the end of the range is noticed and evaluated again in floats.
 """
 
@@ -10,23 +10,23 @@ from typing import NamedTuple
 from llvmlite import binding
 from numba import config
 
+from gomoku.errors import require
 from gomoku.rules import MAX_SIZE
 
 ACTIVATION_BITS, MATRIX_BITS, GATE_BITS = 8, 12, 15
-"""The bits after the point, of 16."""
+"""The fractional bits of each kind of 16-bit number."""
 
 LARGEST = 64
 """Activations are trusted below half of their range, which leaves room for the sums between them."""
 
 LARGEST_SENT = 32
-"""The other four points of a window then add up within the range. Larger messages travel at half their size."""
+"""Four messages below this limit add up within the range. Larger ones are halved, and their sums doubled afterwards."""
 
 TILE = 8
-"""A multiple of every form's `rows`."""
+"""Rows and inputs are padded to a multiple of this, which is a multiple of every form's `rows`."""
 
-ROWS = -(-MAX_SIZE * MAX_SIZE // TILE) * TILE
-"""Activations are stored `[panel, ROWS, lanes]`. No stride then depends on the network, so one kernel serves all
-widths with constant addresses."""
+MOST_ROWS = -(-MAX_SIZE * MAX_SIZE // TILE) * TILE
+"""The rows of activations that the points of the largest board need."""
 
 
 class Form(NamedTuple):
@@ -56,6 +56,13 @@ def supported_forms() -> tuple[Form, ...]:
     """Return the forms that the processor which Numba compiles for can run, the fastest first."""
     features = _target_features().split(",")
     return tuple(form for form in FORMS if all(f"+{name}" in features for name in form.needs))
+
+
+def chosen_form(form: Form | None) -> Form:
+    """Return a form that the processor supports: the one given, or the fastest."""
+    form = form or supported_forms()[0]
+    require(form in supported_forms(), f"this processor cannot run the {form.name} kernels")
+    return form
 
 
 def _target_features() -> str:

@@ -1,19 +1,16 @@
 """From a position's stones to its points and windows. Cells are numbered as in a `Grid`."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba import types
-from numba.core import cgutils
 
-from alphazero.nn.lines.forms import ROWS
-from alphazero.nn.lines.gates import CODES, KINDS, WINDOW, gates_for
-from alphazero.nn.lines.layout import DIRECTIONS, NEAR
-from alphazero.nn.lines.pointers import Pointer, Struct, at, c_function
-from alphazero.nn.lines.vectors import intrinsic
-from gomoku.features import OPPONENT, OWN
+from alphazero.nn.lines.cpu.forms import MOST_ROWS
+from alphazero.nn.lines.cpu.pointers import Pointer, Struct, at, c_function, cast_like, clear_bytes, copy_bytes
+from alphazero.nn.lines.gates import CODES, KINDS, gates_for
+from alphazero.nn.lines.layout import DIRECTIONS, NEAR, WINDOW
+from gomoku.features import BOARD, OPPONENT, OWN
 from gomoku.grid import CELLS, STRIDE
-from gomoku.jit import lowest_bit
+from gomoku.jit import inner, lowest_bit
 from gomoku.patterns import REACH
 from gomoku.rules import MAX_SIZE
 
@@ -23,7 +20,7 @@ INPUT_BYTES = 64
 MOST_WINDOWS, WINDOW_FIELDS = len(DIRECTIONS) * MAX_SIZE * (MAX_SIZE - WINDOW + 1), 1 + 2 * WINDOW
 
 INDEX_SCALE = 16
-"""A window's fields are multiplied by this, so that x86 can scale them to the address of a vector for nothing."""
+"""A window's fields are multiplied by this, so that x86 can turn them into a vector's address within the load."""
 
 # A cell has one of the first three bits set, so that a sum over cells counts each; from the last on, a point's row.
 _OWN, _OPPONENT, _POINT, _ROW = 0, WINDOW, 2 * WINDOW, 14
@@ -34,7 +31,7 @@ _GATE = (INDEX_SCALE * gates_for(True).numbers).astype(np.int16).ravel()
 
 
 class Points(NamedTuple):
-    """Room for one position."""
+    """One position's points and windows. Each point has a *row* of the activations."""
 
     size: int
     planes: int
@@ -43,14 +40,14 @@ class Points(NamedTuple):
     near: Pointer  # [y + REACH]: bit `x + REACH` for a point
     cells: Pointer  # [cell]
     counts: Pointer  # [1 + WINDOW]: the points; then the windows that hold one of them, two, and so on
-    places: Pointer  # [row]: the point's cell
+    cells_of_rows: Pointer  # [row]: the point's cell
     moves: Pointer  # [row]
-    inputs: Pointer  # [row, INPUT_BYTES]: whole numbers, not yet weighed
+    inputs: Pointer  # [row, INPUT_BYTES]: whole numbers, before `STONE_WEIGHT` and `WINDOW_WEIGHT`
     windows: Pointer  # [points - 1, MOST_WINDOWS, WINDOW_FIELDS]: the kind, the points' rows, their gates
 
 
 def new_points(size: int, planes: int, patterns: bool) -> Struct:
-    """Allocate room for a board of a size."""
+    """Allocate `Points` for a size of board."""
     points = Points(
         size,
         planes,
@@ -59,26 +56,20 @@ def new_points(size: int, planes: int, patterns: bool) -> Struct:
         near=np.zeros(STRIDE, np.int64),
         cells=np.zeros(CELLS, np.int32),
         counts=np.zeros(1 + WINDOW, np.int64),
-        places=np.zeros(ROWS, np.int32),
-        moves=np.zeros(ROWS, np.int32),
-        inputs=np.zeros((ROWS, INPUT_BYTES), np.uint8),
+        cells_of_rows=np.zeros(MOST_ROWS, np.int32),
+        moves=np.zeros(MOST_ROWS, np.int32),
+        inputs=np.zeros((MOST_ROWS, INPUT_BYTES), np.uint8),
         windows=np.zeros((WINDOW, MOST_WINDOWS, WINDOW_FIELDS), np.int16),
     )
     return Struct(points)
 
 
-@intrinsic
-def _clear(_: Any, pointer: Any, size: Any) -> Any:
-    """Zero some bytes."""
-    return types.void(pointer, types.int64), lambda _, builder, __, each: cgutils.memset(builder, *each, 0)
-
-
 @c_function
 def find_points(struct: Pointer) -> float:
-    """Fill all of `Points` from its `stones`, but for the inputs that the other planes give. Those are left zero."""
-    size, planes, patterns, stones, near, cells, counts, places, moves, inputs, windows = struct[0]
+    """Fill all of `Points` from its `stones`, except for the inputs that come from other planes, which stay zero."""
+    size, planes, patterns, stones, near, cells, counts, cells_of_rows, moves, inputs, windows = struct[0]
     board, anywhere, rows = (1 << size) - 1 << REACH, 0, 0
-    _clear(cells, 4 * CELLS)
+    clear_bytes(cells, 4 * CELLS)
     for y in range(REACH, REACH + size):
         bits = stones[y]
         anywhere |= bits
@@ -101,15 +92,15 @@ def find_points(struct: Pointer) -> float:
             cell, row, around = y * STRIDE + x, at(inputs, rows * INPUT_BYTES), 0
             for offset in (-STRIDE, 0, STRIDE):
                 around += cells[cell + offset - 1] + cells[cell + offset] + cells[cell + offset + 1]
-            _clear(row, INPUT_BYTES)
+            clear_bytes(row, INPUT_BYTES)
             row[OWN], row[OPPONENT] = around >> _OWN & 15, around >> _OPPONENT & 15
-            places[rows], moves[rows] = cell, (y - REACH) * size + x - REACH
+            cells_of_rows[rows], moves[rows] = cell, (y - REACH) * size + x - REACH
             rows += 1
             bits &= bits - 1
     for index in range(rows):
-        cells[places[index]] = 1 << _POINT | index * INDEX_SCALE << _ROW
+        cells[cells_of_rows[index]] = 1 << _POINT | index * INDEX_SCALE << _ROW
 
-    _clear(counts, 8 * (1 + WINDOW))
+    clear_bytes(counts, 8 * (1 + WINDOW))
     counts[0] = rows
     for y in range(REACH, REACH + size):
         for dx, dy in DIRECTIONS:
@@ -147,3 +138,51 @@ def find_points(struct: Pointer) -> float:
             for field in range(1, points + 1):
                 column[window[field] * (INPUT_BYTES // INDEX_SCALE)] += 1
     return 0.0
+
+
+@c_function
+def read_planes(struct: Pointer, planes: Pointer) -> float:
+    """Fill all of `Points` from one position's planes `[C, H * W]`."""
+    points = struct[0]
+    size, area = points.size, points.size * points.size
+    for y in range(size):
+        own, theirs, bits = at(planes, OWN * area + y * size), at(planes, OPPONENT * area + y * size), 0
+        for x in range(size):
+            bits |= ((own[x] != 0) + ((theirs[x] != 0) << STRIDE)) << x
+        points.stones[y + REACH] = bits << REACH
+    find_points(struct)
+    rows = points.counts[0]
+    for plane in range(BOARD, points.planes, 2):  # Two at a time: there is an even number.
+        source, inputs = at(planes, plane * area), at(points.inputs, plane)
+        for row in range(rows):
+            move = points.moves[row]
+            inputs[row * INPUT_BYTES], inputs[row * INPUT_BYTES + 1] = source[move], source[area + move]
+    return 0.0
+
+
+@inner
+def list_bytes(points: Points) -> int:
+    """Return the memory that `copy_lists` needs."""
+    windows = 0
+    for count in range(2, WINDOW + 1):
+        windows += points.counts[count]
+    return 8 * (1 + WINDOW) + 4 * points.counts[0] + 2 * WINDOW_FIELDS * windows  # type: ignore[no-any-return]
+
+
+@inner
+def copy_lists(points: Points, memory: Pointer, save: bool) -> None:
+    """Save what the backward pass needs of `Points` to `memory`, or load it from there."""
+    end = _copy(points.counts, cast_like(memory, points.inputs), 8 * (1 + WINDOW), save)
+    end = _copy(points.moves, end, 4 * points.counts[0], save)
+    for count in range(2, WINDOW + 1):  # A window with one point carries no message.
+        windows = at(points.windows, (count - 1) * MOST_WINDOWS * WINDOW_FIELDS)
+        end = _copy(windows, end, 2 * WINDOW_FIELDS * points.counts[count], save)
+
+
+@inner
+def _copy(field: Pointer, memory: Pointer, count: int, save: bool) -> Pointer:
+    if save:
+        copy_bytes(memory, field, count)
+    else:
+        copy_bytes(field, memory, count)
+    return at(memory, count)

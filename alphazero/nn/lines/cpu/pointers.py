@@ -6,9 +6,10 @@ nothing of vectors serve every form. Pointers check no index: the classes that a
 
 import ctypes
 import math
+import threading
 from collections.abc import Callable
 from functools import cache, wraps
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
@@ -17,8 +18,8 @@ from numba import types
 from numba.core import cgutils
 from numpy.typing import DTypeLike, NDArray
 
-from alphazero.nn.lines.forms import Form
-from alphazero.nn.lines.vectors import INT64, Vector, intrinsic
+from alphazero.nn.lines.cpu.forms import Form
+from alphazero.nn.lines.cpu.vectors import INT64, Vector, intrinsic
 from gomoku.errors import require
 from gomoku.jit import Function, kernel
 
@@ -27,14 +28,17 @@ Pointer: TypeAlias = Any
 
 BYTES, FLOATS = types.CPointer(types.uint8), types.CPointer(types.float32)
 
-_ALIGNMENT = 128
+VECTOR_BYTES = 128
 """The size of the largest vector."""
+
+_THREAD = threading.local()
+_Memory = TypeVar("_Memory")
 
 
 class Struct:
     """A named tuple laid out for kernels. With a form, its arrays hold vectors.
 
-    It keeps alive its fields, and what is `owned` by those that are bare addresses.
+    It keeps its fields alive. Pass as `owned` the objects behind any fields that are plain addresses.
     """
 
     def __init__(self, fields: Any, form: Form | None = None, owned: object = None) -> None:
@@ -44,11 +48,19 @@ class Struct:
 
 
 def aligned_zeros(*shape: int, kind: DTypeLike = np.float32) -> NDArray[Any]:
-    """Return zeros at which a vector may start. The system provides only the pages that are used."""
+    """Return zeros that are aligned for vectors. The operating system provides only the pages that are written to."""
     count = math.prod(shape)
-    memory = np.zeros(count + _ALIGNMENT, kind)
-    start = -memory.ctypes.data % _ALIGNMENT // memory.itemsize
+    memory = np.zeros(count + VECTOR_BYTES, kind)
+    start = -memory.ctypes.data % VECTOR_BYTES // memory.itemsize
     return memory[start : start + count].reshape(shape)
+
+
+def per_thread(allocate: Callable[..., _Memory], *arguments: Any) -> _Memory:
+    """Return `allocate(*arguments)`, which is called once for each thread and then kept."""
+    kept: dict[tuple[Any, ...], _Memory] = vars(_THREAD).setdefault("kept", {})
+    if (allocate, arguments) not in kept:
+        kept[allocate, arguments] = allocate(*arguments)
+    return kept[allocate, arguments]
 
 
 def c_function(function: Function) -> Function:
@@ -104,6 +116,34 @@ def call(_: Any, address: Any, *arguments: Any) -> Any:
 def at(_: Any, pointer: Any, index: Any) -> Any:
     """In a kernel, return the pointer to `pointer[index]`."""
     return pointer(pointer, types.int64), lambda _, builder, __, each: builder.gep(each[0], [each[1]])
+
+
+@intrinsic
+def cast_like(_: Any, pointer: Any, example: Any) -> Any:
+    """In a kernel, return a pointer as one of the same type as `example`."""
+    return example(pointer, example), lambda _, builder, __, each: builder.bitcast(each[0], each[1].type)
+
+
+@intrinsic
+def clear_bytes(_: Any, pointer: Any, count: Any) -> Any:
+    """In a kernel, set some bytes to zero."""
+    return types.void(pointer, types.int64), lambda _, builder, __, each: cgutils.memset(builder, *each, 0)
+
+
+@intrinsic
+def copy_bytes(_: Any, target: Any, source: Any, count: Any) -> Any:
+    """In a kernel, copy some bytes."""
+    return types.void(target, source, types.int64), lambda _, builder, __, each: cgutils.raw_memcpy(builder, *each, 1)
+
+
+@intrinsic
+def put_word(_: Any, pointer: Any, word: Any) -> Any:
+    """In a kernel, store the eight bytes of a word, the lowest first."""
+
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> None:
+        builder.store(arguments[1], builder.bitcast(arguments[0], INT64.as_pointer()), align=1)
+
+    return types.void(pointer, types.int64), generate
 
 
 @intrinsic

@@ -1,7 +1,8 @@
 """Matrix products, in floats or in fixed point: a tile of rows by one panel at a time, summed in registers.
 
-Activations are `[panel, ROWS, lanes]`, or `[panel, lanes]` if they have one row. A matrix is `[panel, input, lanes]`.
-A `shape` is `(rows, inputs, panels of the result)`, and its inputs are a multiple of `TILE`.
+Activations are `[panel, row, lanes]`, with the rows padded to a multiple of `TILE`, or `[panel, lanes]` if they have
+one row. A matrix is `[panel, input, lanes]`. A `shape` is `(rows, inputs, panels of the result)`, and its inputs are a
+multiple of `TILE`.
 """
 
 from collections.abc import Callable, Iterator
@@ -13,11 +14,11 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from alphazero.nn.lines.forms import ACTIVATION_BITS, MATRIX_BITS, ROWS
-from alphazero.nn.lines.vectors import INT32, INT64, Emitter, Vector, intrinsic
+from alphazero.nn.lines.cpu.forms import ACTIVATION_BITS, MATRIX_BITS, TILE
+from alphazero.nn.lines.cpu.vectors import INT32, INT64, Emitter, Vector, intrinsic
 
 RELU = True
-"""For the `keep` of a product."""
+"""As the argument `keep` of a product, applies a ReLU."""
 
 _SHAPE = types.UniTuple(types.int64, 3)
 
@@ -39,7 +40,7 @@ def _multiplication(one_row: bool) -> Callable[..., Any]:
         def generate(_: Any, builder: Any, __: Any, arguments: Any) -> None:
             to, source, weights, sizes, biases, bases, kept = arguments
             rows, inputs, panels = cgutils.unpack_tuple(builder, sizes)
-            height, stride = (1, 1) if one_row else (a.dtype.form.rows, ROWS)
+            height, stride = (1, INT64(1)) if one_row else (a.dtype.form.rows, _whole_tiles(builder, rows))
             tile, emit = _Tile(builder, a.dtype, height), Emitter(builder, out.dtype)
             with _loop(builder, panels) as panel:
                 shift = None if bias == types.none else builder.load(builder.gep(biases, [panel]))
@@ -48,7 +49,7 @@ def _multiplication(one_row: bool) -> Callable[..., Any]:
                     tile.clear(start)
                     columns = builder.gep(weights, [builder.mul(panel, inputs)])
                     tile.add_product(builder.gep(source, [row]), stride, columns, inputs)
-                    first = builder.add(builder.mul(panel, INT64(stride)), row)
+                    first = builder.add(builder.mul(panel, stride), row)
                     for index in range(height):
                         place = [builder.add(first, INT64(index))]
                         result = tile.fixed_row(index) if emit.fixed else tile.float_row(index, shift)
@@ -71,14 +72,14 @@ def _outer_product(one_row: bool) -> Callable[..., Any]:
         """`out += a.T @ gradient`, in floats: the gradient of the matrix of a product of that shape."""
 
         def generate(_: Any, builder: Any, __: Any, arguments: Any) -> None:
-            to, source, changes, sizes = arguments
+            to, source, gradients, sizes = arguments
             rows, inputs, panels = cgutils.unpack_tuple(builder, sizes)
-            form, stride = a.dtype.form, INT64(1 if one_row else ROWS)
+            form, stride = a.dtype.form, INT64(1) if one_row else _whole_tiles(builder, rows)
             tile, lanes = _Tile(builder, a.dtype, form.rows), INT64(form.lanes)
             with _loop(builder, panels) as panel, _loop(builder, inputs, form.rows) as first:
                 left = builder.gep(source, [builder.mul(builder.udiv(first, lanes), stride)])
                 left = builder.gep(tile.numbers(left), [builder.urem(first, lanes)])
-                right = builder.gep(changes, [builder.mul(panel, stride)])
+                right = builder.gep(gradients, [builder.mul(panel, stride)])
                 tile.clear(None)
                 with _loop(builder, rows) as row:
                     tile.add_step(builder.gep(left, [builder.mul(row, lanes)]), 1, builder.gep(right, [row]))
@@ -125,11 +126,11 @@ class _Tile(Emitter):
             for index, part in enumerate(row):
                 self.builder.store(start[index] if start else self._part(None), part)
 
-    def add_product(self, a: Any, stride: int, matrix: Any, inputs: Any) -> None:
+    def add_product(self, a: Any, stride: Any, matrix: Any, inputs: Any) -> None:
         """Add the rows that start at `a`, whose panels lie `stride` vectors apart, times one panel of a matrix."""
         builder, lanes = self.builder, INT64(self.form.lanes)
         with _loop(builder, inputs, self.form.lanes) as first:
-            numbers = self.numbers(builder.gep(a, [builder.mul(builder.udiv(first, lanes), INT64(stride))]))
+            numbers = self.numbers(builder.gep(a, [builder.mul(builder.udiv(first, lanes), stride)]))
             count = self.call("smin.i64", INT64, lanes, builder.sub(inputs, first))
             # Not unrolled: given two of VNNI's instructions on one sum, LLVM splits one into a product and an addition.
             with _loop(builder, count, self._terms) as index:
@@ -169,6 +170,10 @@ class _Tile(Emitter):
             return self.call("x86.avx512.vpdpwssd.512", sums.type, sums, inputs, builder.bitcast(factors, sums.type))
         name = "pmadd.wd" if self.form.name == "avx2" else "pmaddw.d"
         return builder.add(sums, self.x86(name, sums.type, builder.bitcast(inputs, self.type), factors))
+
+
+def _whole_tiles(builder: Any, rows: Any) -> Any:
+    return builder.and_(builder.add(rows, INT64(TILE - 1)), INT64(-TILE))
 
 
 @contextmanager

@@ -1,0 +1,9 @@
+"""Kernels that compute the line network on a CPU: an accelerator, which is tested against `LineNetwork`.
+
+They work on one position at a time, on lists of its points and windows, with explicit SIMD vectors.
+
+- `backend.py` plays, without torch. `accelerated.py` and `learning.py` learn, inside PyTorch's autograd.
+- `points.py` lists a position's points and windows, and `packing.py` lays out the weights.
+- `forward.py` and `backward.py` are the two passes. `product.py`, `spread.py` and `vectors.py` are their parts.
+- `guard.py` turns all of this off when the module's code is not the code that the kernels implement.
+"""

@@ -1,0 +1,88 @@
+"""The line network with the CPU kernels behind it, as one operation of PyTorch's autograd."""
+
+from typing import Any
+
+import numba
+import torch
+from torch import Tensor, nn
+from torch._utils import _flatten_dense_tensors, _unflatten_dense_tensors
+
+from alphazero.nn.architecture import Architecture
+from alphazero.nn.lines.cpu.forms import Form
+from alphazero.nn.lines.cpu.learning import BatchPass
+from alphazero.nn.lines.cpu.packing import weight_shapes
+from alphazero.nn.lines.network import Block, LineNetwork
+
+_KNOWN_LAYERS = (nn.Linear, nn.ModuleList, Block)
+
+
+class AcceleratedLineNetwork(LineNetwork):
+    """A `LineNetwork` that runs the kernels wherever they give the same result, and otherwise runs as it is written.
+
+    The kernels are not used off the CPU, in any type but float32, for the gradient of the planes, in an export, or
+    once a layer has been replaced or given a hook.
+    """
+
+    form: Form | None = None
+    """The form of the kernels; by default the fastest that the processor supports."""
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__(architecture)
+        self._expected_weights = [(shape, torch.float32) for shape in weight_shapes(architecture).values()]
+
+    def outputs(self, planes: Tensor) -> dict[str, Tensor]:
+        weights: list[Tensor] = []
+        if (
+            not planes.is_cpu
+            or planes.requires_grad
+            or torch.jit.is_tracing()  # type: ignore[attr-defined, no-untyped-call]
+            or numba.config.DISABLE_JIT
+            or not _collect_weights(self, weights)
+            or [(weight.shape, weight.dtype) for weight in weights] != self._expected_weights
+        ):
+            return super().outputs(planes)
+        names = "logits", *self.architecture.point_heads, "scores", *self.architecture.board_heads
+        options = self.architecture, self.form, self.threads, torch.is_grad_enabled()
+        return dict(zip(names, _ByKernels.apply(options, planes.to(torch.uint8), *weights), strict=True))  # type: ignore[no-untyped-call]
+
+
+def _collect_weights(module: nn.Module, weights: list[Any]) -> bool:
+    """Append the parameters in the order of `module.parameters()`, and return whether all layers are unchanged."""
+    weights += [weight for weight in module._parameters.values() if weight is not None]
+    for layer in module._modules.values():
+        if layer is None or type(layer) not in _KNOWN_LAYERS or "forward" in vars(layer):
+            return False
+        if layer._forward_hooks or layer._forward_pre_hooks or layer._backward_hooks or layer._backward_pre_hooks:
+            return False
+        if not _collect_weights(layer, weights):
+            return False
+    return True
+
+
+class _ByKernels(torch.autograd.Function):
+    """From the planes and all weights to the outputs of the point heads and then of the board heads."""
+
+    @staticmethod
+    def forward(context: Any, options: Any, planes: Tensor, *weights: Tensor) -> tuple[Tensor, ...]:
+        architecture, form, threads, grad_enabled = options
+        needs_backward = grad_enabled and any(context.needs_input_grad)
+        context.options, context.weights = options, weights
+        context.flat_weights = _flatten_dense_tensors(weights).numpy()
+        context.save_for_backward(planes)
+        context.batch_pass = BatchPass.acquire(architecture, form)
+        outputs = context.batch_pass.forward(context.flat_weights, planes.numpy(), threads, keep=needs_backward)
+        if not needs_backward:
+            context.batch_pass.release()
+        return tuple(map(torch.from_numpy, outputs))
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(context: Any, *output_gradients: Tensor) -> tuple[Tensor | None, ...]:
+        (architecture, form, threads, _), (planes,) = context.options, context.saved_tensors
+        batch_pass, context.batch_pass = context.batch_pass, None  # A graph that is kept must not hold its memory.
+        if batch_pass is None:  # This is a second backward pass, after `retain_graph`.
+            batch_pass = BatchPass.acquire(architecture, form)
+            batch_pass.forward(context.flat_weights, planes.numpy(), threads, keep=True)
+        flat = torch.from_numpy(batch_pass.backward([gradient.numpy() for gradient in output_gradients]))
+        batch_pass.release()
+        return None, None, *_unflatten_dense_tensors(flat, context.weights)

@@ -1,0 +1,132 @@
+"""The forward pass of one position, in floats or in fixed point. It follows `LineNetwork.outputs`."""
+
+import math
+
+from alphazero.nn.lines.cpu.activations import (
+    RECEIVED,
+    SENT,
+    TRUNK,
+    activations_in,
+    copy_activation,
+    copy_heads,
+    tape_floats,
+)
+from alphazero.nn.lines.cpu.forms import LARGEST, LARGEST_SENT
+from alphazero.nn.lines.cpu.pointers import Pointer, at, c_function
+from alphazero.nn.lines.cpu.points import INPUT_BYTES
+from alphazero.nn.lines.cpu.product import RELU, multiply, multiply_row
+from alphazero.nn.lines.cpu.spread import spread
+from alphazero.nn.lines.cpu.vectors import (
+    add,
+    from_bytes,
+    halve,
+    lanes_of,
+    maximum,
+    multiply_add,
+    reaches,
+    relu,
+    splat,
+    times,
+    total,
+    widen_peak,
+    zeros,
+)
+from alphazero.nn.lines.layout import FAR_LOGIT, POINT_WEIGHT
+
+
+@c_function
+def forward(
+    packed: Pointer,
+    found: Pointer,
+    memory: Pointer,
+    tape: Pointer,
+    keep: int,
+    point_heads: Pointer,
+    board_heads: Pointer,
+) -> float:
+    """Write the outputs `[head, H * W]` and `[head]` of some `Points`, with the activations in `memory`.
+
+    With `keep`, also save the activations to `tape`, for the backward pass.
+    Return the score, which is the first board head's output; or NaN, if an activation leaves the range of fixed point.
+    """
+    weights, points = packed[0], found[0]
+    rows, panels, lanes = points.counts[0], weights.panels, lanes_of(weights.stem)
+    work, width = activations_in(memory, weights, rows), panels * lanes
+    trunk, sent, received, stride, square = work.trunk, work.sent, work.received, work.stride, (rows, width, panels)
+    # Each call of `spread` prefetches a slice of the tape that the next position will write.
+    tape_size = tape_floats(rows, width, weights.blocks) if keep else 0
+    ahead, slice_size = at(tape, tape_size), tape_size // (weights.blocks * panels)
+    peak = zero = zeros(trunk)
+
+    for panel in range((weights.inputs + lanes - 1) // lanes):
+        for row in range(rows):
+            inputs = from_bytes(at(points.inputs, row * INPUT_BYTES + panel * lanes), weights.input_units[panel])
+            work.inputs[panel * stride + row], peak = inputs, widen_peak(peak, inputs)
+        for row in range(rows, stride):  # Stale bytes in the padding could be denormal floats, which are slow.
+            work.inputs[panel * stride + row] = zero
+    multiply(trunk, work.inputs, weights.stem, (rows, weights.inputs, panels), None, None, RELU)
+
+    for block in range(weights.blocks):
+        matrix = block * panels * width
+        multiply(sent, trunk, at(weights.send, matrix), square, at(weights.send_bias, block * panels), None, None)
+        for panel in range(panels):
+            first, gates = panel * stride, at(weights.gates, (block * panels + panel) * weights.gate_count)
+            own_gate, sent_peak = gates[weights.gate_count - 1], zero
+            for row in range(first, first + rows):
+                peak, sent_peak = widen_peak(peak, trunk[row]), widen_peak(sent_peak, sent[row])
+                received[row] = times(own_gate, sent[row])
+            for row in range(first + rows, first + stride):
+                received[row] = zero
+            halved = reaches(sent_peak, LARGEST_SENT)
+            if halved:
+                for row in range(first, first + rows):
+                    peak = widen_peak(peak, sent[row])
+                    sent[row], received[row] = halve(sent[row]), halve(received[row])
+            lists = points.windows, points.counts, points.patterns
+            spread(at(received, first), at(sent, first), gates, lists, None, None, ahead)
+            ahead = at(ahead, slice_size)
+            if halved:
+                for row in range(first, first + rows):
+                    received[row] = add(received[row], received[row])
+            for row in range(first, first + rows):
+                peak = widen_peak(peak, received[row])
+                received[row] = relu(received[row])
+        if keep:
+            copy_activation(work, trunk, tape, block, TRUNK, True)
+            copy_activation(work, sent, tape, block, SENT, True)
+            copy_activation(work, received, tape, block, RECEIVED, True)
+        multiply(trunk, received, at(weights.receive, matrix), square, None, trunk, RELU)
+
+    multiply(work.to_pool, trunk, weights.pooling_layer, square, weights.pooling_bias, None, RELU)
+    for panel in range(panels):
+        whole = most = zeros(work.to_pool)
+        for row in range(panel * stride, panel * stride + rows):
+            whole, most = add(whole, work.to_pool[row]), maximum(most, work.to_pool[row])
+            peak = widen_peak(peak, trunk[row])
+        work.pooled[panel], work.pooled[panels + panel] = times(whole, splat(work.pooled, POINT_WEIGHT)), most
+    if reaches(peak, LARGEST):
+        return math.nan
+    wide = 1, 2 * width, 2 * panels
+    multiply_row(work.summary, work.pooled, weights.summary, wide, weights.summary_bias, None, RELU)
+    multiply_row(work.context, work.summary, weights.context, (1, 2 * width, panels), weights.context_bias, None, None)
+    multiply(work.features, trunk, weights.point_layer, square, work.context, None, RELU)
+    if keep:
+        copy_heads(work, tape, weights, True)
+
+    area = points.size * points.size
+    for head in range(weights.point_head_count):
+        out, factors = at(point_heads, head * area), at(weights.point_heads, head * (panels + 1))
+        for move in range(area):
+            out[move] = FAR_LOGIT if head == 0 else 0.0
+        for row in range(rows):
+            whole = factors[panels]
+            for panel in range(panels):
+                whole = multiply_add(work.features[panel * stride + row], factors[panel], whole)
+            out[points.moves[row]] = total(whole)
+    for head in range(weights.board_head_count):
+        factors = at(weights.board_heads, head * (2 * panels + 1))
+        whole = factors[2 * panels]
+        for panel in range(2 * panels):
+            whole = multiply_add(work.summary[panel], factors[panel], whole)
+        board_heads[head] = total(whole)
+    return board_heads[0]  # type: ignore[no-any-return]
