@@ -14,6 +14,7 @@ from alphazero.config.sections import Config
 from alphazero.data.replay import Batch
 from alphazero.nn.flat import FlatTensors, float_buffers
 from alphazero.nn.kinds import KINDS
+from alphazero.nn.lines.cpu.accelerated import AcceleratedLineNetwork
 from alphazero.nn.module import Network, new_network
 from alphazero.nn.streams import Stream
 from alphazero.system.storage import Arrays, under_prefix, with_prefix
@@ -22,6 +23,7 @@ from alphazero.training.losses import Tensors
 from alphazero.training.optimisers import LossScale, Optimiser, flat_weights
 from alphazero.training.probe import PROBED_POSITIONS, describe_update
 from alphazero.training.schedule import Schedule, adapted_multiplier, learning_rate, scheduled_rate
+from alphazero.training.shortcut import loss_is_standard
 from gomoku.errors import GomokuError, require
 
 _SAVED_NUMBERS = ("steps", "inherited_steps", "multiplier")
@@ -199,18 +201,28 @@ class Learner:
             self._find_gradients(batch)
 
     def _find_gradients(self, batch: Tensors) -> None:
-        terms = self._loss_terms(self.network, batch)
-        loss = self._scale.value * losses.total_loss(terms, self._config)
-        # The backward pass stays in this thread, which is the one that has set cuDNN up and that captures.
-        with torch.autograd.set_multithreading_enabled(False):
-            gradients = torch.autograd.grad(loss, self._optimiser.weights.tensors, materialize_grads=True)
-        torch._foreach_copy_(self._gradients, list(gradients))
+        terms, gradients = self._by_shortcut(batch) or self._by_autograd(batch)
+        torch._foreach_copy_(self._gradients, gradients)
         if self.all_reduce:
             self._optimiser.gradients.mul_(len(batch["planes"]) / self._config.batch)
         for name, term in terms.items():
             if name not in self._term_sums:
                 self._term_sums[name] = torch.zeros((), device=self.device)
             self._term_sums[name].add_(term.detach())
+
+    def _by_autograd(self, batch: Tensors) -> tuple[dict[str, Tensor], list[Tensor]]:
+        """Return the terms of the loss, and the gradient of each weight that learns."""
+        terms = self._loss_terms(self.network, batch)
+        loss = self._scale.value * losses.total_loss(terms, self._config)
+        # The backward pass stays in this thread, which is the one that has set cuDNN up and that captures.
+        with torch.autograd.set_multithreading_enabled(False):
+            return terms, list(torch.autograd.grad(loss, self._optimiser.weights.tensors, materialize_grads=True))
+
+    def _by_shortcut(self, batch: Tensors) -> tuple[dict[str, Tensor], list[Tensor]] | None:
+        """Return the same as `_by_autograd` from a line network's fused kernel, if that computes the same loss."""
+        if type(self.network) is AcceleratedLineNetwork and loss_is_standard(self._by_autograd, self._loss_terms):
+            return self.network.fused_gradients(batch, self._config.value_weight, self._optimiser.weights.tensors)
+        return None
 
     def _loss_terms(self, network: Network, batch: Tensors) -> dict[str, Tensor]:
         """Run the network, on a GPU in 16 bits, and compute the losses in float32."""

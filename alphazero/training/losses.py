@@ -1,4 +1,7 @@
-"""The loss. Every network trains with these functions, on every device, so editing them changes what is learned."""
+"""The loss. Editing these functions changes what is learned, by every network and on every device.
+
+While they are unchanged, a line network on a CPU takes a faster way to the same gradients: see `shortcut.py`.
+"""
 
 from collections.abc import Callable, Mapping
 

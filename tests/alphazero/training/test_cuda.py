@@ -20,7 +20,6 @@ from alphazero.data.games import Games
 from alphazero.data.replay import Replay
 from alphazero.nn import streams, torch_backend
 from alphazero.nn.lines.cpu.accelerated import AcceleratedLineNetwork
-from alphazero.nn.lines.network import LineNetwork
 from alphazero.nn.model import Model
 from alphazero.nn.torch_backend import LANES, TorchBackend
 from alphazero.training import learner as learning
@@ -107,7 +106,7 @@ def cuda(monkeypatch):
         torch_backend._lanes_of.cache_clear()
         return seen
 
-    monkeypatch.setattr(AcceleratedLineNetwork, "outputs", LineNetwork.outputs)
+    monkeypatch.setattr(AcceleratedLineNetwork, "_weights_for_kernels", lambda *_: [])
     yield on
     torch_backend._lanes_of.cache_clear()
 

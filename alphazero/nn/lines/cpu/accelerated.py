@@ -1,5 +1,6 @@
 """The line network with the CPU kernels behind it, as one operation of PyTorch's autograd."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numba
@@ -31,19 +32,41 @@ class AcceleratedLineNetwork(LineNetwork):
         self._expected_weights = [(shape, torch.float32) for shape in weight_shapes(architecture).values()]
 
     def outputs(self, planes: Tensor) -> dict[str, Tensor]:
-        weights: list[Tensor] = []
-        if (
-            not planes.is_cpu
-            or planes.requires_grad
-            or torch.jit.is_tracing()  # type: ignore[attr-defined, no-untyped-call]
-            or numba.config.DISABLE_JIT
-            or not _collect_weights(self, weights)
-            or [(weight.shape, weight.dtype) for weight in weights] != self._expected_weights
-        ):
+        weights = self._weights_for_kernels(planes)
+        if not weights:
             return super().outputs(planes)
         names = "logits", *self.architecture.point_heads, "scores", *self.architecture.board_heads
         options = self.architecture, self.form, self.threads, torch.is_grad_enabled()
         return dict(zip(names, _ByKernels.apply(options, planes.to(torch.uint8), *weights), strict=True))  # type: ignore[no-untyped-call]
+
+    def fused_gradients(
+        self, batch: Mapping[str, Tensor], value_weight: float, wanted: Sequence[Tensor]
+    ) -> tuple[dict[str, Tensor], list[Tensor]] | None:
+        """Return the terms of the standard loss and its gradients for the `wanted` weights, if the kernels can."""
+        weights = self._weights_for_kernels(batch["planes"])
+        if not weights or self.architecture.further_heads:
+            return None
+        arrays = batch["planes"].numpy(), batch["policy"].numpy(), batch["value"].numpy()
+        batch_pass = BatchPass.acquire(self.architecture, self.form)
+        with torch.no_grad():
+            terms, flat = batch_pass.fused(_flatten_dense_tensors(weights).numpy(), *arrays, value_weight, self.threads)
+        batch_pass.release()
+        gradients = dict(zip(map(id, weights), _unflatten_dense_tensors(torch.from_numpy(flat), weights), strict=True))
+        policy_loss, value_loss = torch.from_numpy(terms).unbind()
+        return {"policy": policy_loss, "value": value_loss}, [gradients[id(weight)] for weight in wanted]
+
+    def _weights_for_kernels(self, planes: Tensor) -> list[Tensor]:
+        """Return all weights if the kernels can stand in for the module on these planes, and otherwise none."""
+        weights: list[Tensor] = []
+        usable = (
+            planes.is_cpu
+            and not planes.requires_grad
+            and not torch.jit.is_tracing()  # type: ignore[attr-defined, no-untyped-call]
+            and not numba.config.DISABLE_JIT
+            and _collect_weights(self, weights)
+            and [(weight.shape, weight.dtype) for weight in weights] == self._expected_weights
+        )
+        return weights if usable else []
 
 
 def _collect_weights(module: nn.Module, weights: list[Any]) -> bool:

@@ -64,7 +64,7 @@ def forward_chunks(shared: Pointer, own: Pointer) -> float:
             return 0.0
         start = chunk * room
         for index in range(batch.positions * chunk // batch.chunks, batch.positions * (chunk + 1) // batch.chunks):
-            planes, point_heads, board_heads = _position(batch, scratch, index)
+            planes, point_heads, board_heads = position_in(batch, scratch, index)
             call(scratch.read_planes, points, planes)
             first = start + _list_floats(points)
             end = first + _whole_vectors(tape_floats(points[0].counts[0], scratch.width, scratch.blocks))
@@ -88,7 +88,7 @@ def backward_chunks(shared: Pointer, own: Pointer) -> float:
         clear_bytes(at(batch.sums, chunk * batch.sum_floats), 4 * batch.sum_floats)
         first, end = batch.positions * chunk // batch.chunks, batch.positions * (chunk + 1) // batch.chunks
         for index in range(end - 1, first - 1, -1):
-            planes, point_heads, board_heads = _position(batch, scratch, index)
+            planes, point_heads, board_heads = position_in(batch, scratch, index)
             start, tape, sums = batch.tape_starts[index], scratch.tape, batch.sum_addresses[chunk]
             if start == _NOT_KEPT:
                 call(scratch.read_planes, points, planes)
@@ -110,7 +110,7 @@ def backward_chunks(shared: Pointer, own: Pointer) -> float:
 
 
 @inner
-def _position(batch: Batch, scratch: Scratch, index: int) -> tuple[Pointer, Pointer, Pointer]:
+def position_in(batch: Batch, scratch: Scratch, index: int) -> tuple[Pointer, Pointer, Pointer]:
     """Return where one position's planes, point heads and board heads are."""
     points = scratch.points[0]
     area = points.size * points.size

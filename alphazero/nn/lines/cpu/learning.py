@@ -16,6 +16,7 @@ from alphazero.nn.lines.cpu.backward import backward, new_gradients
 from alphazero.nn.lines.cpu.batches import Batch, Scratch, backward_chunks, forward_chunks
 from alphazero.nn.lines.cpu.forms import MOST_ROWS, Form, chosen_form
 from alphazero.nn.lines.cpu.forward import forward
+from alphazero.nn.lines.cpu.fused import Targets, learn_chunks
 from alphazero.nn.lines.cpu.packing import Floats, Packing, packing_for
 from alphazero.nn.lines.cpu.pointers import BYTES, FLOATS, Struct, address_of, aligned_zeros, for_python, per_thread
 from alphazero.nn.lines.cpu.points import new_points, read_planes
@@ -59,6 +60,46 @@ class BatchPass:
 
         `weights` holds all weights in one vector, in the order of `weight_shapes`. `keep` prepares for `backward`.
         """
+        batch = self._prepare(weights, planes, threads, keep)
+        self._run(forward_chunks)
+        return [head.copy() for head in (*batch.point_heads.swapaxes(0, 1), *batch.board_heads.T)]
+
+    def backward(self, output_gradients: Sequence[Floats]) -> Floats:
+        """Return the gradient of the weights of the last `forward`, given the gradient of each of its outputs."""
+        batch = self._batch
+        for head, gradient in zip(
+            (*batch.point_heads.swapaxes(0, 1), *batch.board_heads.T), output_gradients, strict=True
+        ):
+            head[...] = gradient
+        self._run(backward_chunks)
+        return self._summed_gradients()
+
+    def fused(
+        self,
+        weights: Floats,
+        planes: NDArray[np.uint8],
+        policy: Floats,
+        value: Floats,
+        value_weight: float,
+        threads: int,
+    ) -> tuple[Floats, Floats]:
+        """Return the mean policy loss and value loss, and the gradient of their weighted sum. See `fused.py`."""
+        batch = self._prepare(weights, planes, threads, keep=True)
+        count = batch.positions
+        if (
+            not count
+            or batch.point_heads.shape != policy[:, None].shape
+            or batch.board_heads.shape != value[:, None].shape
+        ):
+            raise ValueError(f"the targets {policy.shape} and {value.shape} do not fit the network's outputs")
+        policy, value = (np.ascontiguousarray(target, np.float32) for target in (policy, value))
+        targets = Targets(
+            policy, value, np.array([1, value_weight], np.float32) / count, np.empty((count, 2), np.float32)
+        )
+        self._run(learn_chunks, Struct(targets))
+        return targets.losses.mean(0), self._summed_gradients()
+
+    def _prepare(self, weights: Floats, planes: NDArray[np.uint8], threads: int, keep: bool) -> Batch:
         check_planes(planes.shape, self._architecture)
         count, size, heads = len(planes), planes.shape[-1], self._weights.fields
         chunks = max(1, min(count // _LEAST_CHUNK, _CHUNKS_PER_THREAD * threads)) if threads > 1 else 1
@@ -83,18 +124,10 @@ class BatchPass:
             sum_addresses=self._sum_addresses,
         )
         self._struct = Struct(batch)
-        self._run(forward_chunks)
-        return [head.copy() for head in (*batch.point_heads.swapaxes(0, 1), *batch.board_heads.T)]
+        return batch
 
-    def backward(self, output_gradients: Sequence[Floats]) -> Floats:
-        """Return the gradient of the weights of the last `forward`, given the gradient of each of its outputs."""
-        batch = self._batch
-        for head, gradient in zip(
-            (*batch.point_heads.swapaxes(0, 1), *batch.board_heads.T), output_gradients, strict=True
-        ):
-            head[...] = gradient
-        self._run(backward_chunks)
-        for chunk in range(1, batch.chunks):
+    def _summed_gradients(self) -> Floats:
+        for chunk in range(1, self._batch.chunks):
             self._sums[0] += self._sums[chunk]
         return self._packing.unpack_gradients(self._sums[0])
 
@@ -103,12 +136,13 @@ class BatchPass:
         self._sum_structs = [Struct(self._packing.view(each), self._form) for each in self._sums]
         self._sum_addresses = np.array([each.address for each in self._sum_structs], np.int64)
 
-    def _run(self, kernel: Callable[..., float]) -> None:
+    def _run(self, kernel: Callable[..., float], *more: Struct) -> None:
         """Run a kernel that works until no chunk is left, on this thread and on others."""
 
         def take_chunks() -> None:
             scratch = per_thread(_new_scratch, self._packing, self._form, self._size)
-            for_python(kernel, self._struct.type, scratch.type)(self._struct.address, scratch.address)
+            structs = self._struct, scratch, *more
+            for_python(kernel, *(each.type for each in structs))(*(each.address for each in structs))
 
         self._batch.chunks_taken[0] = 0
         helpers = [_pool(self._threads - 1).submit(take_chunks) for _ in range(self._threads - 1)]
