@@ -23,6 +23,7 @@ install: $(READY)
 
 train: $(READY)
 	$(PROGRAM) train $(or $(ARGS),quick)
+	$(if $(READY),@echo 'To use the gomoku-zero command in this shell: . .venv/bin/activate')
 
 play: $(READY)
 	$(PROGRAM) play $(ARGS)

@@ -1,4 +1,4 @@
-"""Train, play and rate gomoku and renju players. The names here are the public API; docs/research.md lists them."""
+"""Train, play and rate gomoku and renju players. The names here are the public API; docs/api.md lists them."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -273,7 +273,7 @@ class TeacherConfig:
 
     model: str = ""
     """A model file or run folder, or `net` for the shipped network. Its raw policy and value replace the targets of
-    every position that the learner samples. So any model can teach any other, with no earlier run: the student plays
+    every position that the run stores. So any model can teach any other, with no earlier run: the student plays
     the games and the teacher labels them."""
 
     records: str = ""
