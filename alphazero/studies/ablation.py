@@ -16,7 +16,7 @@ from alphazero.studies import figures
 from alphazero.studies.seeds import over_seeds, verdict
 from alphazero.studies.variant_runs import train_all
 from alphazero.system.text import counted, join_words, split_words
-from alphazero.training.plan import require_heeded
+from alphazero.training.plan import require_applicable
 from gomoku.errors import GomokuError, require
 from gomoku.files import require_replaceable, write_atomically
 
@@ -84,7 +84,7 @@ def run_ablation(
     require(games % 2 == 0, f"games must be even, as each opening is played with both colours; got {games}")
     configs = {name: load_config(source, [*_DEFAULTS, *settings, *own]) for name, own in variants.items()}
     for name, config in configs.items():
-        require_heeded(config, variants[name])
+        require_applicable(config, variants[name])
         require(not config.run.minutes, f"variant {name}: --minutes sets the time of all runs; drop run.minutes")
         limited = bool(minutes or config.run.games or config.run.steps)
         require(limited, f"variant {name} has no budget: give --minutes, or set run.games or run.steps")

@@ -20,10 +20,10 @@ class Usage(NamedTuple):
 
     wall: float = 0.0
     busy: float = 0.0
-    """With work queued on its GPU; on a CPU, the mean time of its threads."""
+    """The time with work queued on its GPU. On a CPU it is the mean time for which its threads ran."""
 
     cpu: float = 0.0
-    """The mean time of its cores."""
+    """The mean time for which its cores were in use."""
 
     paused: float = 0.0
     """The mean time that its self-play threads were held back."""
@@ -34,7 +34,7 @@ class Usage(NamedTuple):
         return Usage._make(min(1.0, (now - then) / elapsed) for now, then in zip(self, before, strict=True))
 
     def limit(self, holding: str) -> str:
-        """From shares, name what keeps a rank from doing more. `holding` is what its self-play waits for, if paused."""
+        """Name what keeps a rank with these shares from doing more. `holding` is what its paused actors wait for."""
         if self.busy >= _BUSY:
             return "device"
         if self.paused >= _HELD:
@@ -43,16 +43,16 @@ class Usage(NamedTuple):
 
 
 class Device:
-    """A rank's GPU or its cores. `bench` has one that sleeps in place of a GPU."""
+    """A rank's GPU or its cores. `bench` has a subclass that sleeps in place of a GPU."""
 
     def __init__(self, placement: Placement) -> None:
         self.placement = placement
         self.is_cpu = placement.device == "cpu"
-        """If so, learning takes its cores from self-play. A GPU does both at once."""
+        """On a CPU, learning takes its cores from self-play. A GPU does both at once."""
 
     @property
     def sampler_threads(self) -> int:
-        """A GPU can take a step in less time than one core needs to encode its batch."""
+        """The threads that prepare batches. A GPU takes a step in less time than one core needs to encode a batch."""
         return min(1, self.placement.threads - 1) if self.is_cpu else 3
 
     def open_backend(self, model: Model) -> Backend:

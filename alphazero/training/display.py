@@ -4,10 +4,10 @@ from alphazero.training.run.metrics import Report
 
 
 class Display:
-    """Shows nothing. The command has one that writes to the terminal."""
+    """A display that shows nothing. `gomoku-zero train` uses a subclass that writes to the terminal."""
 
     def say(self, message: str) -> None:
-        """Show a line that stays."""
+        """Show a message that stays on the screen, unlike the status."""
 
     def warn(self, message: str) -> None:
         """Show a warning."""

@@ -70,7 +70,7 @@ def run_device(config: Config) -> str:
 
 
 def idle_gpus(config: Config, device: str, local_ranks: int = 1) -> str:
-    """Return a warning if a host's ranks leave GPUs idle, or else nothing."""
+    """Return a warning if a host's ranks leave GPUs idle, and otherwise an empty string."""
     if device != "cpu":
         gpus, named = count_gpus(), ":" in config.run.device
         if (used := 1 if named else local_ranks) >= gpus:

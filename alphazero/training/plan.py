@@ -43,11 +43,11 @@ def plan_run(
             f"--init {init} has network.{key} = {format_value(value)}; only a line network's blocks, channels and"
             " patterns can grow, so use teacher.replay instead",
         )
-    require_heeded(config, settings)
+    require_applicable(config, settings)
     return Plan(config, folder, parent)
 
 
-def require_heeded(config: Config, settings: Sequence[Setting]) -> None:
+def require_applicable(config: Config, settings: Sequence[Setting]) -> None:
     """Refuse to change the shape of our networks for a user's own, which would ignore it."""
     kind = config.network.kind
     for setting in settings if KINDS[kind].registered else ():

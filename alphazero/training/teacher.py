@@ -11,16 +11,14 @@ from numpy.typing import NDArray
 from alphazero.config.sections import TeacherConfig
 from alphazero.data.fields import RESULTS
 from alphazero.data.games import Games
+from alphazero.data.planes import batches_of_planes, on_empty_points
 from alphazero.nn.backend import open_backend
 from alphazero.nn.model import load_model
 from alphazero.training.run.folder import stored_games
 from gomoku.errors import GomokuError, require
-from gomoku.features import OPPONENT, OWN
-from gomoku.playback import encode_games
 from gomoku.records import GameRecord, RecordWarning, read_games
 from gomoku.rules import Variant, index_of
 
-_BATCH = 256
 _MOST_LEFT_OUT = 0.01
 """A label leaves out the least likely moves that together have this probability, as a search's target does."""
 
@@ -37,31 +35,21 @@ class Teacher:
 
     def label(self, games: Games) -> Games:
         """Return the games with this model's policy and value as the targets of all their positions."""
-        searched, (variants, indices) = games.searched, games.variants()
-        owners = games.along("ply", np.arange(len(games)))[searched]
-        starts, zeros = games.bounds("ply")[owners], np.zeros(len(searched), np.int64)
-        samples = np.stack([zeros, starts, searched - starts, zeros], 1)
-        values, counts = games["teacher_value"].copy(), np.zeros_like(games["policy_count"])
+        searched, values, counts = games.searched, games["teacher_value"].copy(), np.zeros_like(games["policy_count"])
         entries: list[tuple[NDArray[Any], ...]] = [(searched[:0], searched[:0], values[:0])]
-        for index, (size, rule, connect) in enumerate(variants):
-            positions = np.flatnonzero(indices[owners] == index)
-            for first in range(0, len(positions), _BATCH):
-                batch = positions[first : first + _BATCH]
-                planes = encode_games(size, [(rule, connect)], games["move"], samples[batch], self._features)
-                logits, values[searched[batch]] = self._backend(planes)
-                rows, moves, policy = _likely_moves(logits, planes)
-                counts[searched[batch]] = np.bincount(rows, minlength=len(batch))
-                entries.append((batch[rows], moves, policy))
+        for batch, planes in batches_of_planes(games, self._features):
+            logits, values[searched[batch]] = self._backend(planes)
+            rows, moves, policy = _likely_moves(on_empty_points(logits, planes))
+            counts[searched[batch]] = np.bincount(rows, minlength=len(batch))
+            entries.append((batch[rows], moves, policy))
         positions, moves, policy = map(np.concatenate, zip(*entries, strict=True))
         order = np.argsort(positions, kind="stable")
         labels = {"teacher_value": values, "policy_count": counts, "policy_move": moves[order], "policy": policy[order]}
         return Games.of(**games.arrays | labels)
 
 
-def _likely_moves(logits: NDArray[np.float32], planes: NDArray[np.uint8]) -> tuple[NDArray[Any], ...]:
+def _likely_moves(logits: NDArray[np.float32]) -> tuple[NDArray[Any], ...]:
     """Return the position, the move and the probability of each move that the labels keep."""
-    occupied = (planes[:, OWN] | planes[:, OPPONENT]).reshape(len(planes), -1) > 0
-    logits = np.where(occupied, -np.inf, logits)
     policy = np.exp(logits - logits.max(1, keepdims=True))
     policy /= policy.sum(1, keepdims=True)
     rising = np.sort(policy, 1)

@@ -17,6 +17,7 @@ EXPECTED |= {"distillation.py": "correlate with the teacher's by 0."}
 
 
 # tabular.py takes minutes at its default length; test_report.py runs a short one.
+@pytest.mark.slow
 @pytest.mark.parametrize("example", sorted({path.name for path in (ROOT / "examples").glob("*.py")} - {"tabular.py"}))
 def test_examples_run(example, capsys):
     runpy.run_path(str(ROOT / "examples" / example), run_name="__main__")
@@ -29,6 +30,7 @@ def test_public_names_exist_and_are_documented(name):
     assert getattr(alphazero, name).__doc__
 
 
+@pytest.mark.slow
 def test_the_researchers_page_runs(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "research.md").read_text("utf-8"), re.DOTALL)

@@ -235,6 +235,7 @@ print(steps, make_player("net:sims=4").choose(board).nodes, load_model().evaluat
 """
 
 
+@pytest.mark.slow
 def test_a_line_network_plays_and_learns_without_the_compiler_or_pygame(tmp_path):
     environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
     printed = subprocess.check_output([sys.executable, "-c", BARE, tmp_path], cwd=ROOT, env=environment, timeout=600)

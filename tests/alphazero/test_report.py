@@ -48,6 +48,7 @@ def test_a_report_needs_a_run(tmp_path, capsys):
     assert "not a run folder" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_the_tabular_updates():
     example = runpy.run_path(TABULAR)
     example["AFTER"].update({"a": {1: "b"}, "b": {2: 1, 3: 0}})
@@ -62,6 +63,7 @@ def test_the_tabular_updates():
     assert example["ucb1"](0.5, 2, 100) == pytest.approx(2.646, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_the_tabular_example_runs(tmp_path, capsys):
     example = runpy.run_path(TABULAR)
     example["main"](300, tmp_path / "plot.png")

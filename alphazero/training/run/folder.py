@@ -49,7 +49,7 @@ class Checkpoint:
 
 
 class RunFolder:
-    """A checkpoint is written after all that it refers to, and the one before it is kept whole.
+    """The files of a run. A checkpoint is written after the files that it lists, and the one before it is kept whole.
 
     A file is deleted or replaced only if it has both a name and a header of ours.
     """
@@ -78,7 +78,7 @@ class RunFolder:
             raise GomokuError(f"another trainer is using {self.path}; stop it, or choose another --run") from None
 
     def unlock(self) -> None:
-        """Let go of the folder."""
+        """Release the folder for other processes."""
         self._lock.release()
 
     def require_unused(self) -> None:
@@ -162,7 +162,7 @@ class RunFolder:
             set_aside(self.path / LATEST)
         model.save(self.path / LATEST)
         kept = {step: path for step, path in self._numbered("models", "step", 9).items() if is_ours(path)}
-        for later in [step for step in kept if step > steps]:  # From a future that a fall-back has undone.
+        for later in [step for step in kept if step > steps]:  # Saved after the checkpoint that was resumed.
             _remove(kept.pop(later))
         while len(order := sorted(kept)) > keep:
             closest = min(range(1, len(order) - 1), key=lambda index: order[index + 1] - order[index - 1])

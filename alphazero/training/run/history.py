@@ -48,5 +48,5 @@ def changes_since(checkpoint: Checkpoint, config: Config, path: Path) -> Changes
 
 
 def describe_changes(changes: Changes) -> list[str]:
-    """Return a phrase for each."""
+    """Return a phrase for each changed setting."""
     return [f"{key} = {format_value(old)}, not {format_value(new)}" for key, (old, new) in changes.items()]

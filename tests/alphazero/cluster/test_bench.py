@@ -1,6 +1,10 @@
+import pytest
+
 from alphazero.benchmarks.scaling import measure_scaling
 from alphazero.benchmarks.stand_in import Speed, measure_devices
 from alphazero.config.file import load_config
+
+pytestmark = pytest.mark.slow
 
 
 def test_scaling_is_measured_on_real_jobs(jobs):

@@ -8,6 +8,8 @@ import pytest
 
 from alphazero.cli.main import main
 
+pytestmark = pytest.mark.slow
+
 TIMEOUT = 8
 
 

@@ -8,6 +8,8 @@ import pytest
 
 from alphazero.training.run.metrics import read_metrics
 
+pytestmark = pytest.mark.slow
+
 FIRST, SECOND = "192.0.2.1", "192.0.2.2"
 
 # What mpiexec takes for ssh. In a mount namespace of its own, an empty file system hides the folder `private`.

@@ -14,6 +14,8 @@ from alphazero.training.run.folder import RunFolder
 from alphazero.training.run.metrics import read_metrics
 from tests.games import games_of_run
 
+pytestmark = pytest.mark.slow
+
 ENDLESS = ("--set", "run.games=0", "--set", "run.report_seconds=0.3", "--set", "run.save_seconds=0.5")
 
 

@@ -116,6 +116,7 @@ def test_a_run_repeats_bit_for_bit_wherever_it_is_stopped(tmp_path, monkeypatch,
     assert load_model(tmp_path / "whole").trained == load_model(tmp_path / "parts").trained
 
 
+@pytest.mark.slow
 def test_signals_save_a_second_trainer_is_refused_and_kill_loses_only_recent_work(tmp_path, capsys):
     games = 0
     for number, save_seconds in ((signal.SIGKILL, 0), (signal.SIGTERM, 1000)):
@@ -346,6 +347,7 @@ def test_every_seed_learns(tmp_path, seed):
     assert np.mean([pair.points for pair in pairs]) > 1.85
 
 
+@pytest.mark.slow
 def test_tic_tac_toe_is_learned_from_nothing_until_the_bare_policy_cannot_be_beaten(tmp_path):
     pure = "search.forced_moves=false", "search.vcf_nodes=0", "search.near=0", "network.features=raw"
     pure += ("network.kind=conv", "learner.value_weight=1")
