@@ -67,7 +67,7 @@ class _Replica:
         self.network = new_network(architecture).to(device, dtype).eval().requires_grad_(False)
         self.flat = FlatTensors([[each] for each in (*self.network.parameters(), *float_buffers(self.network))]).data
         self.source: Tensor | None = None
-        """What was last copied in."""
+        """The weights that were last copied into `flat`."""
 
         self.passes: dict[tuple[int, ...], _Pass] = {}
 

@@ -1,4 +1,4 @@
-"""The optimisers, and the learning rate.
+"""The optimisers, and the scaling of the loss in float16.
 
 They work on all weights as one tensor, and take every number that changes from a tensor. So a step is few operations,
 and can be captured in a CUDA graph. `torch.optim` would also cost seconds to import, and its Muon takes no
@@ -55,7 +55,7 @@ class Optimiser:
         self._adam(rate, taken)
 
     def state(self) -> dict[str, Tensor]:
-        """Return views of all that it remembers, under the names that `torch.optim` would give them."""
+        """Return views of the momenta and the mean squares, under the names that `torch.optim` would give them."""
         state = {}
         momenta, squares = self.weights.views(self._momenta), self.weights.views(self._squares)
         for name, momentum, square in zip(self._names, momenta, squares, strict=True):
@@ -66,16 +66,16 @@ class Optimiser:
         return state
 
     def restore(self, arrays: Arrays) -> None:
-        """Take over a `state`. One that was saved before the first step may be empty."""
+        """Restore a `state`. One that was saved before the first step may be empty."""
         for name, tensor in self.state().items():
             if name in arrays:
                 tensor.copy_(torch.tensor(arrays[name]))
 
     def _muon(self, rate: Tensor) -> None:
         """Momentum whose update is orthogonalised, and scaled to the size of AdamW's so that both take one rate."""
-        ahead = self.gradients[: self._hidden].lerp(self._momenta[: self._hidden], self._config.momentum)
+        nesterov = self.gradients[: self._hidden].lerp(self._momenta[: self._hidden], self._config.momentum)
         for shape, span in self._stacks:
-            update = ahead[span].view(-1, *shape)
+            update = nesterov[span].view(-1, *shape)
             if self._by_kernel and max(shape) <= LARGEST_SIDE:
                 orthogonalise_in_place(update.numpy())
             else:
@@ -86,8 +86,8 @@ class Optimiser:
         own = slice(self._adam_start, None)
         steps = self._steps.add_(taken).clamp(min=1)
         squares = self._squares[own].lerp_(self.gradients[own].square(), (1 - _SQUARES_MOMENTUM) * taken)
-        spread = (squares / (1 - _SQUARES_MOMENTUM**steps)).sqrt_().add_(_EPSILON)
-        self.weights.data[own].addcmul_(self._momenta[own] / spread, rate / (self._config.momentum**steps - 1))
+        denominator = (squares / (1 - _SQUARES_MOMENTUM**steps)).sqrt_().add_(_EPSILON)
+        self.weights.data[own].addcmul_(self._momenta[own] / denominator, rate / (self._config.momentum**steps - 1))
 
 
 def flat_weights(network: nn.Module) -> tuple[FlatTensors, list[tuple[int, int]]]:
@@ -141,7 +141,7 @@ class LossScale:
         return {"scale": float(self.value), **rules, "_growth_tracker": int(self._good_steps)}
 
     def restore(self, state: dict[str, float]) -> None:
-        """Take over a `state`, if both need one."""
+        """Restore a `state`, if both it and this learner scale their loss."""
         if self._enabled and state:
             self.value.fill_(state["scale"])
             self._good_steps.fill_(state["_growth_tracker"])

@@ -100,8 +100,9 @@ def _geometry(size: int, patterns: bool, device: torch.device, dtype: torch.dtyp
         whole_windows.append(starts[:, None] + places * (dy * size + dx))
     window_cells = torch.cat(whole_windows)
     padding = _padded(window_cells.shape[0]) - window_cells.shape[0]
-    window_cells = functional.pad(window_cells, (0, 0, 0, padding), value=-1)  # These windows hold no cell.
-    holds = (window_cells[:, :, None] == torch.arange(_padded(size * size))).float()  # [window, place, cell]
+    spare_cell = torch.zeros(padding, WINDOW, dtype=torch.int64) + size * size  # It is never a point.
+    window_cells = torch.cat([window_cells, spare_cell])
+    receivers = window_cells.view(1, -1) if patterns else window_cells.transpose(0, 1)  # The cells of each message.
 
     gates = gates_for(patterns)
     # Without patterns all empty places of a window have one gate, and a stone has a greater number than any gate.
@@ -112,8 +113,8 @@ def _geometry(size: int, patterns: bool, device: torch.device, dtype: torch.dtyp
         centre=(cells == size // 2 * (size + 1)).view(size, size).float(),
         window_cells=window_cells,
         place_values=torch.tensor([[2**place] for place in range(WINDOW)]),
-        cells_to_windows=holds.sum(1),
-        messages_to_cells=(holds.flatten(0, 1) if patterns else holds.sum(1)).transpose(0, 1).contiguous(),
+        cells_to_windows=torch.zeros(window_cells.shape[0], _padded(size * size)).scatter(1, window_cells, 1.0),
+        messages_to_cells=torch.zeros(_padded(size * size), receivers.shape[1]).scatter(0, receivers, 1.0),
         gate_numbers=torch.tensor(gate_numbers),
         one_hot=one_hot,
         own_gate=one_hot[own],
@@ -128,5 +129,5 @@ def _product(matrix: Tensor, x: Tensor) -> Tensor:
 
 
 def _padded(count: int) -> int:
-    """Return the next multiple of the alignment. It leaves at least one spare row, which stays zero."""
+    """Return the next multiple of the alignment. It leaves at least one spare row."""
     return (count // _ALIGNMENT + 1) * _ALIGNMENT

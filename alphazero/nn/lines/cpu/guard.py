@@ -8,7 +8,7 @@ import hashlib
 import re
 from pathlib import Path
 
-IMPLEMENTED = "490433d0d1417697"
+IMPLEMENTED = "d4dd85df95bd1595"
 """The `fingerprint` of the code that the kernels implement."""
 
 _DEFINITION = [Path(__file__).parents[1] / name for name in ("network.py", "windows.py")]

@@ -1,6 +1,6 @@
 """A panel's channels as one value inside a kernel: floats, which LLVM maps to any CPU, or fixed point.
 
-Numba's own vectoriser cannot keep a tile of a matrix product in registers, which costs several times the speed.
+Numba's own vectoriser cannot keep a tile of a matrix product in registers, which makes it several times slower.
 Each function takes the kind of number and the form from its arguments, so one kernel's source serves them all.
 """
 
@@ -89,11 +89,11 @@ class Emitter:
         return self.builder.select(compare(">", a, b), then, otherwise)
 
     def maximum(self, a: Any, b: Any) -> Any:
-        """Return the greater of each pair, and `b` where either is not a number."""
+        """Return the greater of each pair, and `b` where either is NaN."""
         return self.where_greater(a, b, a, b)
 
     def relu(self, x: Any) -> Any:
-        """Return `max(0, x)`, which leaves what is not a number."""
+        """Return `max(0, x)`, which passes NaN through."""
         return self.maximum(self.type(None), x)
 
     def where_positive(self, x: Any, of: Any) -> Any:
@@ -117,7 +117,7 @@ class Emitter:
         return builder.bitcast(builder.and_(builder.bitcast(pair, bits), bits(-1 << 16)), self.type)
 
     def widen_peak(self, peak: Any, x: Any) -> Any:
-        """Return `peak | abs(x)`, which reaches a power of two only if one of them does. Floats need no watching."""
+        """Return `peak | abs(x)`, which reaches a power of two only if one of them does. Floats skip this check."""
         if not self.fixed:
             return peak
         return self.builder.or_(peak, self.call(f"abs.v{self.form.lanes}i16", self.type, x, ir.IntType(1)(0)))
@@ -167,7 +167,7 @@ def splat(_: Any, vectors: Any, number: Any) -> Any:
 
 @intrinsic
 def from_bytes(_: Any, source: Any, units: Any) -> Any:
-    """Return the bytes at a pointer, each times its unit. In fixed point, what is too large stays so."""
+    """Return the bytes at a pointer, each times its unit. In fixed point, a product that is too large saturates."""
 
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
         emit, lanes = Emitter(builder, units), units.form.lanes
