@@ -20,6 +20,7 @@ from alphazero.nn.lines.cpu.vectors import (
     add,
     from_bytes,
     halve,
+    holds_floats,
     lanes_of,
     maximum,
     multiply_add,
@@ -53,8 +54,10 @@ def forward(
     rows, panels, lanes = points.counts[0], weights.panels, lanes_of(weights.stem)
     work, width = activations_in(memory, weights, rows), panels * lanes
     trunk, sent, received, stride, square = work.trunk, work.sent, work.received, work.stride, (rows, width, panels)
+    keeping = keep != 0 and holds_floats(trunk)
+    cleared = stride if holds_floats(trunk) else rows  # Stale bytes in the padding could be slow, denormal floats.
     # Each call of `spread` prefetches a slice of the tape that the next position will write.
-    tape_size = tape_floats(rows, width, weights.blocks) if keep else 0
+    tape_size = tape_floats(rows, width, weights.blocks) if keeping else 0
     ahead, slice_size = at(tape, tape_size), tape_size // (weights.blocks * panels)
     peak = zero = zeros(trunk)
 
@@ -62,7 +65,7 @@ def forward(
         for row in range(rows):
             inputs = from_bytes(at(points.inputs, row * INPUT_BYTES + panel * lanes), weights.input_units[panel])
             work.inputs[panel * stride + row], peak = inputs, widen_peak(peak, inputs)
-        for row in range(rows, stride):  # Stale bytes in the padding could be denormal floats, which are slow.
+        for row in range(rows, cleared):
             work.inputs[panel * stride + row] = zero
     multiply(trunk, work.inputs, weights.stem, (rows, weights.inputs, panels), None, None, RELU)
 
@@ -75,7 +78,7 @@ def forward(
             for row in range(first, first + rows):
                 peak, sent_peak = widen_peak(peak, trunk[row]), widen_peak(sent_peak, sent[row])
                 received[row] = times(own_gate, sent[row])
-            for row in range(first + rows, first + stride):
+            for row in range(first + rows, first + cleared):
                 received[row] = zero
             halved = reaches(sent_peak, LARGEST_SENT)
             if halved:
@@ -91,7 +94,7 @@ def forward(
             for row in range(first, first + rows):
                 peak = widen_peak(peak, received[row])
                 received[row] = relu(received[row])
-        if keep:
+        if keeping:
             copy_activation(work, trunk, tape, block, TRUNK, True)
             copy_activation(work, sent, tape, block, SENT, True)
             copy_activation(work, received, tape, block, RECEIVED, True)
@@ -110,7 +113,7 @@ def forward(
     multiply_row(work.summary, work.pooled, weights.summary, wide, weights.summary_bias, None, RELU)
     multiply_row(work.context, work.summary, weights.context, (1, 2 * width, panels), weights.context_bias, None, None)
     multiply(work.features, trunk, weights.point_layer, square, work.context, None, RELU)
-    if keep:
+    if keeping:
         copy_heads(work, tape, weights, True)
 
     area = points.size * points.size

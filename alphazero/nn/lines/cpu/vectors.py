@@ -150,6 +150,12 @@ def lanes_of(_: Any, vectors: Any) -> Any:
 
 
 @intrinsic
+def holds_floats(_: Any, vectors: Any) -> Any:
+    """Whether the vectors behind a pointer are floats. It is a constant, so the code for the other case is dropped."""
+    return types.boolean(vectors), lambda *_: ir.IntType(1)(not vectors.dtype.fixed)
+
+
+@intrinsic
 def zeros(_: Any, vectors: Any) -> Any:
     """Return zeros of the kind behind a pointer."""
     return vectors.dtype(vectors), lambda *_: vectors.dtype.llvm(None)
