@@ -5,7 +5,6 @@ weights of the config's size without learning.
 """
 
 import json
-import subprocess
 import sys
 import time
 from dataclasses import replace
@@ -20,8 +19,8 @@ from alphazero.cluster.environment import find_launch
 from alphazero.cluster.guard import guard_rank
 from alphazero.cluster.hub import Hub
 from alphazero.cluster.job import Job, Request, join_job
+from alphazero.cluster.launching import run_ranks
 from alphazero.cluster.messages import Fetch, WorkerReport
-from alphazero.cluster.supervisor import mpi_command
 from alphazero.cluster.worker import Worker
 from alphazero.config.file import format_config
 from alphazero.config.sections import ClusterConfig, Config, ReplayConfig, TeacherConfig
@@ -87,15 +86,14 @@ def _launch(config: Config, workers: int, seconds: float, games: int) -> dict[st
 
 def run_job(module: str, ranks: int, config: Config, *arguments: float) -> dict[str, Any]:
     """Run a module on some ranks, with a config file and more arguments. Return the JSON left beside that file."""
-    command, environment = mpi_command(ranks, module)
     with TemporaryDirectory() as folder:
         path = Path(folder, "bench.toml")
         path.write_text(format_config(config), encoding="utf-8")
-        command += [str(path), *map(str, arguments)]
-        job = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True)
-        lines = job.stderr.splitlines()
-        reason = next((line for line in lines if "error: " in line.lower()), f"status {job.returncode}")
-        require(job.returncode == 0, f"the job of {ranks} ranks failed: {reason.removeprefix('error: ')}")
+        with Path(folder, "output.txt").open("w+", errors="replace") as output:
+            status = run_ranks(ranks, [module, str(path), *map(str, arguments)], {}, output=output)
+            output.seek(0)
+            reason = next((line.strip() for line in output if "error: " in line.lower()), f"status {status}")
+        require(status == 0, f"the job of {ranks} ranks failed: {reason.removeprefix('error: ')}")
         figures: dict[str, Any] = json.loads(path.with_suffix(".json").read_text())
     return figures
 

@@ -1,1 +1,1 @@
-"""Training on many ranks, over MPI."""
+"""Training on many ranks: on one machine, or over MPI."""

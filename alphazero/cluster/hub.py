@@ -1,6 +1,5 @@
 """Rank 0's end of the conversation: one thread that answers every worker, whatever the trainer is doing."""
 
-import pickle
 import threading
 import time
 from collections.abc import Callable
@@ -123,8 +122,8 @@ class Hub:
         version, model = self._newest
         if model is None or version <= fetch.version:
             return PackedModel()
-        if self._weights.version != version:  # Pickled once, and only if somebody asks.
-            self._weights = PackedModel(version, model.trained["steps"], pickle.dumps(model))
+        if self._weights.version != version:  # Encoded once, and only if somebody asks.
+            self._weights = PackedModel.of(version, model)
         self.weights_sent += 1
         return self._weights
 

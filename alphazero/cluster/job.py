@@ -7,20 +7,24 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+import msgspec
+
 from alphazero.cluster.environment import Launch
 from alphazero.cluster.hub import Hub
 from alphazero.cluster.link import Link
 from alphazero.cluster.watchdog import PROGRESS
 from alphazero.cluster.world import World, refuse
-from alphazero.config.file import flatten, format_value, load_config
+from alphazero.config.file import format_value, load_config
 from alphazero.config.sections import Config
 from alphazero.selfplay.starts import check_opening_file
 from alphazero.training.placement import Cores, own_cores, place_rank, share_cores
 from alphazero.training.plan import Plan, plan_run
 from alphazero.training.rating import check_players
+from alphazero.training.run.history import stored_settings
 from alphazero.training.warmup import compile_search
 from gomoku.errors import GomokuError, describe_error, require
 
+Offer = TypeVar("Offer")
 Decision = TypeVar("Decision")
 
 
@@ -41,8 +45,11 @@ class _Hello(NamedTuple):
     cores: Cores
 
 
-class _Objection(NamedTuple):
-    message: str
+class _Say(NamedTuple):
+    """What a rank says at a meeting, or what rank 0 decides: a value in plain JSON types, or else an objection."""
+
+    value: Any = None
+    objection: str | None = None
 
 
 class _RefusedError(Exception):
@@ -77,7 +84,7 @@ class Job:
                 _compare(hello, hellos[0], world.name(rank))
             return self.plan.config, openings, share_cores(world.firsts, [hello.cores for hello in hellos])
 
-        self.config, self.openings, shares = self.meet(_hello(request), decide)
+        self.config, self.openings, shares = self.meet(_hello(request), tuple[Config, bytes, list[int]], decide)
         world.watchdog.timeout = self.config.cluster.timeout_seconds
         self.learners = min(self.config.cluster.learners, world.size)
         self.local_rank = world.firsts[: world.rank].count(world.firsts[world.rank])
@@ -92,26 +99,41 @@ class Job:
         for turn in (self.world.rank == 0, self.world.rank > 0 and self.local_rank == 0):
             if turn:
                 self._compile()
-            self.meet(None)
+            self.meet(None, type(None))
         seconds = time.monotonic() - started
         if self.local_rank:
             self._compile()
         return seconds
 
-    def meet(self, offer: object, decide: Callable[[list[Any]], Decision] | None = None) -> Decision:
-        """Wait for all ranks, and return what rank 0's `decide` makes of their offers."""
+    def meet(
+        self, offer: Offer, outcome: type[Decision], decide: Callable[[list[Offer]], Decision] | None = None
+    ) -> Decision:
+        """Wait for all ranks, and return what rank 0's `decide` makes of their offers, which have one type."""
 
-        def chair(offers: list[Any]) -> object:
+        def chair(said: list[_Say]) -> _Say:
+            offers = [msgspec.convert(each.value, type(offer)) for each in said]
+            return _Say(decide and decide(offers))
+
+        return msgspec.convert(self._confer(_Say(offer), chair), outcome)
+
+    def refuse(self, objection: str) -> None:
+        """Come to the next meeting with an objection, which ends the job on every rank."""
+        self._confer(_Say(objection=objection), lambda _: _Say())
+
+    def _confer(self, own: _Say, chair: Callable[[list[_Say]], _Say]) -> Any:
+        def conclude(heard: list[Any]) -> Any:
+            said = msgspec.convert(heard, list[_Say])
             try:
-                objections = [each for each in offers if isinstance(each, _Objection)]
-                return objections[0] if objections else decide and decide(offers)
+                conclusion = next((each for each in said if each.objection is not None), None) or chair(said)
             except (GomokuError, OSError) as error:
-                return _Objection(describe_error(error))
+                conclusion = _Say(objection=describe_error(error))
+            return msgspec.to_builtins(conclusion)
 
-        decision: Decision = self.post.meet(offer, chair) if isinstance(self.post, Hub) else self.post.meet(offer)
-        if isinstance(decision, _Objection):
-            raise _RefusedError(decision.message)
-        return decision
+        plain = msgspec.to_builtins(own)
+        value, objection = self.post.meet(plain, conclude) if isinstance(self.post, Hub) else self.post.meet(plain)
+        if objection is not None:
+            raise _RefusedError(objection)
+        return value
 
     def heartbeat(self, playing: bool = False) -> None:
         """Tell the watchdog that this rank is alive. `playing` adds that its actors have made progress."""
@@ -143,7 +165,7 @@ def join_job(launch: Launch, request: Request, signalled: Callable[[], bool]) ->
         except (GomokuError, OSError) as error:
             if job.running:
                 raise
-            job.meet(_Objection(f"{world.name(world.rank)}: " * bool(world.rank) + describe_error(error)))
+            job.refuse(f"{world.name(world.rank)}: " * bool(world.rank) + describe_error(error))
     except _RefusedError as error:
         refusal = str(error)
     except BaseException as error:
@@ -157,7 +179,7 @@ def join_job(launch: Launch, request: Request, signalled: Callable[[], bool]) ->
 def _hello(request: Request) -> _Hello:
     settings = None
     with suppress(GomokuError, OSError):
-        settings = flatten(load_config(request.source or "quick", request.settings))
+        settings = stored_settings(load_config(request.source or "quick", request.settings))
     return _Hello(" ".join([request.source or "quick", *request.settings]), settings, own_cores())
 
 

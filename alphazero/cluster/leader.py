@@ -47,7 +47,7 @@ class Leader(Peers):
                 )
             return Start([self.seed(rank) for rank in range(job.world.size)], rendezvous and (*rendezvous,))
 
-        start = job.meet(job.placement, decide)
+        start = job.meet(job.placement, Start, decide)
         job.running = True
         display.say(format_placements(job.world.hosts, self._placements, job.learners))
         for host, warning in dict.fromkeys(zip(job.world.hosts, (p.warning for p in self._placements), strict=True)):

@@ -13,9 +13,11 @@ from typing import Any, NamedTuple
 import torch
 from torch import distributed
 
+from alphazero.cluster.encoding import Message, decode, encode
 from alphazero.config.sections import Config
 from alphazero.data.games import Games, NewestGames
-from alphazero.data.replay import Replay
+from alphazero.data.replay import Replay, ReplayState
+from alphazero.system.storage import Arrays
 from alphazero.training.learner import Learner
 from alphazero.training.placement import Placement
 from alphazero.training.sampler import Sampler
@@ -44,6 +46,8 @@ class _Update(NamedTuple):
     """In the buffer, once they are added."""
 
     steps: int
+    """0 ends the learners' work."""
+
     multiplier: float
     cores: int
 
@@ -88,7 +92,8 @@ class LearnerGroup:
         """This learner's part of each batch."""
 
         if rendezvous.address == _LOOPBACK:
-            os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
+            for variable in ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"):
+                os.environ.setdefault(variable, "lo0" if sys.platform == "darwin" else "lo")
         store = distributed.TCPStore(  # type: ignore[attr-defined]
             rendezvous.address,
             rendezvous.port,
@@ -98,9 +103,13 @@ class LearnerGroup:
             master_listen_fd=listener.detach() if listener else None,
         )
         distributed.init_process_group("gloo", store=store, rank=rank, world_size=rendezvous.size, timeout=_FOR_EVER)
-        state, self._replay = _broadcast(None if rank else (learner.state(), replay))
+        self._replay = replay
         if rank:
-            learner.restore(*state)
+            numbers, arrays, buffer = _receive(tuple[dict[str, Any], Arrays, ReplayState])
+            learner.restore(numbers, arrays)
+            replay.restore(buffer)
+        else:
+            _broadcast((*learner.state(), replay.state()))
         self._use_device()
         group = distributed.new_group(backend="nccl", timeout=_FOR_EVER) if rendezvous.nccl else None
         learner.all_reduce = lambda gradients: distributed.all_reduce(gradients, group=group)
@@ -123,7 +132,7 @@ class LearnerGroup:
         learner = self._learner
         self._use_device()
         with closing(Sampler(self._config, self._replay, learner, sampler_threads, self.share)) as sampler:
-            while update := _broadcast(None):
+            while (update := _receive(_Update)).steps:
                 self._replay.add(update.games, update.positions)
                 learner.multiplier = update.multiplier
                 for batch in sampler.batches(update.steps):
@@ -134,7 +143,7 @@ class LearnerGroup:
 
     def close(self) -> None:
         """On rank 0, let the others go."""
-        _broadcast(None)
+        _broadcast(_Update(Games.of(), 0, 0, 0, 0))
         self._disband()
 
     def _use_device(self) -> None:
@@ -147,11 +156,18 @@ class LearnerGroup:
         distributed.destroy_process_group()
 
 
-def _broadcast(message: object) -> Any:
-    """Return rank 0's message."""
-    box = [message]
-    distributed.broadcast_object_list(box, src=0)
-    return box[0]
+def _broadcast(message: object) -> None:
+    """On rank 0, send a message to the other learners. `broadcast_object_list` would pickle it."""
+    data = torch.frombuffer(bytearray(encode(message)), dtype=torch.uint8)
+    distributed.broadcast(torch.tensor(len(data)), src=0)
+    distributed.broadcast(data, src=0)
+
+
+def _receive(kind: type[Message]) -> Message:
+    """On the other learners, wait for rank 0's `_broadcast`."""
+    distributed.broadcast(length := torch.tensor(0), src=0)
+    distributed.broadcast(data := torch.empty(int(length), dtype=torch.uint8), src=0)
+    return decode(data.numpy().tobytes(), kind)
 
 
 def _own_address() -> str:

@@ -1,7 +1,6 @@
 """A worker's end of the conversation: one thread that reports, fetches weights, and passes them on within its host."""
 
 import math
-import pickle
 import threading
 import time
 from collections.abc import Callable
@@ -54,12 +53,11 @@ class Link:
 
     def new_model(self) -> Model | None:
         """Return the newest weights that have arrived, unless the last call did."""
-        version, steps, data = self._weights
-        if version == self._opened:
+        weights = self._weights
+        if weights.version == self._opened:
             return None
-        model: Model = pickle.loads(data)  # Rank 0 pickled it a moment ago; it is never a file.
-        self._opened, self.weights_steps = version, steps
-        return model
+        self._opened, self.weights_steps = weights.version, weights.steps
+        return weights.model()
 
     def close(self) -> None:
         """Send what is left with a goodbye, and wait until every rank has."""
@@ -114,5 +112,5 @@ class Link:
             self.orders, self._next_report = message, time.monotonic() + _REPORT_SECONDS
             for decision in message.decisions:
                 self._decisions.put(decision)
-        elif message.data:
+        elif message.version:
             self._weights, self._next_fetch = message, time.monotonic() + self.weights_seconds

@@ -5,10 +5,17 @@ each other. A `WorkerReport` goes to rank 0, which answers with `Orders`. A `Fet
 worker's host, or from there to rank 0, and is answered with `PackedModel`.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from alphazero.cluster.encoding import decode, encode
+from alphazero.nn.model import Model
 from alphazero.selfplay.actor import Round
+from alphazero.system.storage import Arrays
 from alphazero.training.device import Usage
 
 
@@ -28,7 +35,7 @@ class WorkerReport:
     status: WorkerStatus = field(default_factory=WorkerStatus)
     rounds: list[Round] = field(default_factory=list)
     offers: list[Any] = field(default_factory=list)
-    """Its part in a meeting, if it has come to one."""
+    """Its part in a meeting, if it has come to one, as plain JSON values."""
 
     stop: bool = False
     """It has had a signal."""
@@ -55,8 +62,25 @@ class Fetch(NamedTuple):
 
 
 class PackedModel(NamedTuple):
-    """A pickled `Model`, which a relay passes on unopened. It is empty if there is nothing newer."""
+    """An encoded `Model`, which a relay passes on unopened. Its `version` is 0 if there is nothing newer."""
 
     version: int = 0
     steps: int | None = None
-    data: bytes = b""
+    data: NDArray[np.uint8] = np.zeros(0, np.uint8)
+
+    @staticmethod
+    def of(version: int, model: Model) -> "PackedModel":
+        """Encode a model."""
+        names = [each.name for each in fields(model) if each.init and each.name != "weights"]
+        data = encode(({name: getattr(model, name) for name in names}, model.weights))
+        return PackedModel(version, model.trained["steps"], np.frombuffer(data, np.uint8))
+
+    def model(self) -> Model:
+        """Decode the model."""
+        rest, weights = decode(self.data.tobytes(), tuple[dict[str, Any], Arrays])
+        kinds = {each.name: each.type for each in fields(Model)}
+        return Model(weights=weights, **{name: msgspec.convert(value, kinds[name]) for name, value in rest.items()})
+
+
+KINDS: list[Any] = [WorkerReport, Orders, Fetch, PackedModel]
+"""A message's first byte is its index here."""

@@ -49,7 +49,7 @@ class Worker:
         job = self._job
         join = self._prepare_learner() if job.world.rank < job.learners else None
         with self._own_config() as config:
-            start: Start = job.meet(job.placement)
+            start = job.meet(job.placement, Start)
             job.running = True
             learning = join(start.rendezvous) if join and start.rendezvous else None
             self._play(config, start.seeds[job.world.rank])

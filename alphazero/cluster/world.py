@@ -1,6 +1,7 @@
-"""The ranks of a job, and the only calls into MPI."""
+"""The ranks of a job, and the messages between them."""
 
 import hashlib
+import json
 import os
 import socket
 import sys
@@ -12,8 +13,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
+from alphazero.cluster.encoding import decode, encode
 from alphazero.cluster.environment import FAULT, REFUSED, WRONG_LAUNCHER, Launch
-from alphazero.cluster.guard import starting_mpi
+from alphazero.cluster.messages import KINDS
+from alphazero.cluster.transports import LocalTransport, MpiTransport, Transport
 from alphazero.cluster.watchdog import SILENCE, TRANSFER, Watchdog
 from alphazero.config.sections import ClusterConfig
 from alphazero.system.text import release
@@ -27,17 +30,18 @@ class World:
     """Joins the job. Afterwards one thread makes all calls, except that any may `fail`."""
 
     def __init__(self, launch: Launch) -> None:
-        self._mpi = _load_mpi(launch)
-        self._comm = self._mpi.COMM_WORLD
-        self.rank: int = self._comm.rank
-        self.size: int = self._comm.size
+        transport: Transport = LocalTransport(launch) if launch.sockets else MpiTransport(launch)
+        self._transport, self.rank, self.size = transport, transport.rank, transport.size
         if launch.size not in (None, self.size) or (launch.size is None and launch.rank != self.rank):
-            seen = f"the launcher started several ranks, but {self._mpi.get_vendor()[0]} sees a job of {self.size}"
+            seen = f"the launcher started several ranks, but {transport.name} sees a job of {self.size}"
             refuse(launch.rank, f"{seen}: they belong to different MPIs. {WRONG_LAUNCHER}")
-        node = self._comm.Split_type(self._mpi.COMM_TYPE_SHARED, key=self.rank)
-        # Plain types only, which every version can read.
-        facts = self._comm.allgather((socket.gethostname(), node.bcast(self.rank), code_version()))
-        node.Free()
+        # Plain JSON, which every version can read.
+        greetings = transport.gather(
+            json.dumps([socket.gethostname(), transport.first_on_host, code_version()]).encode()
+        )
+        if not all(greetings):
+            refuse(self.rank, "a rank ended before the job had started")
+        facts = [json.loads(greeting) for greeting in greetings]
         self.hosts: list[str] = [host for host, _, _ in facts]
         self.firsts: list[int] = [first for _, first, _ in facts]
         """For each rank, the lowest rank on its host. This tells hosts apart, since containers may share a name."""
@@ -57,21 +61,19 @@ class World:
         return f"rank {rank} on {self.hosts[rank]}"
 
     def send(self, rank: int, message: object) -> None:
-        """Send a message. A large one blocks, and spins, until the other end receives it."""
-        self._transfer(rank, lambda: self._comm.send(message, rank))
+        """Send a message. A large one blocks until the other end receives it."""
+        data = bytes([KINDS.index(type(message))]) + encode(message)
+        self._transfer(rank, lambda: self._transport.send(rank, data))
 
     def receive(self) -> tuple[int, Any] | None:
-        """Return a waiting message and its sender. Never wait: blocked MPI calls burn a core."""
-        status = self._mpi.Status()
-        # The first probe may only make progress, and report nothing though messages are waiting.
-        if not (found := self._comm.improbe(status=status) or self._comm.improbe(status=status)):
+        """Return a waiting message and its sender. This never waits for one, since blocked MPI calls burn a core."""
+        if not (waiting := self._transport.poll()) or not (data := self._transfer(waiting.sender, waiting.read)):
             return None
-        return status.source, self._transfer(status.source, found.recv)
+        return waiting.sender, decode(data[1:], KINDS[data[0]])
 
     def barrier(self) -> Callable[[], bool]:
         """Enter a barrier, and return a test of whether all ranks have."""
-        test: Callable[[], bool] = self._comm.Ibarrier().Test
-        return test
+        return self._transport.barrier()
 
     def crash(self, error: BaseException) -> NoReturn:
         """End the job because this rank raised."""
@@ -87,7 +89,7 @@ class World:
             with suppress(OSError):
                 print("error:", " ".join(message.split()), file=sys.stderr, flush=True)
             time.sleep(_LAST_WORDS_SECONDS)
-            self._comm.Abort(status)
+            self._transport.abort(status)
             os._exit(status)
 
     def _transfer(self, rank: int, call: Callable[[], Any]) -> Any:
@@ -109,15 +111,3 @@ def code_version() -> tuple[str, str]:
         for path in sorted((home / package).rglob("*.py")):
             digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
     return release(), digest.hexdigest()[:8]
-
-
-def _load_mpi(launch: Launch) -> Any:
-    try:
-        with starting_mpi():
-            from mpi4py import MPI
-    except (ImportError, RuntimeError) as error:
-        raise GomokuError(
-            f"rank {launch.rank} on {socket.gethostname()} cannot load MPI ({str(error).splitlines()[0]}); run "
-            "`pip install mpi4py mpich`, or load your cluster's MPI, or set MPI4PY_LIBMPI to its libmpi"
-        ) from None
-    return MPI

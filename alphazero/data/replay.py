@@ -1,6 +1,6 @@
 """The replay buffer: the newest positions, from which batches are drawn under random symmetries."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -22,6 +22,20 @@ Batch = dict[str, NDArray[Any]]
 _POSITION = np.dtype([("start", "i8"), ("ply", "i2"), ("size", "u1"), ("rule", "u1")])
 
 
+class ReplayState(NamedTuple):
+    """All that a `Replay` holds, in plain values and arrays, for another learner to take over."""
+
+    rules: list[tuple[Rule, int]]
+    numbers: list[str]
+    """The names of the targets that are one number."""
+
+    point_values: dict[str, PointValues]
+    """For each other target, one of its kind with no positions."""
+
+    queues: list[tuple[int, NDArray[np.uint8]]]
+    """For each queue, its `first`, and its items as bytes."""
+
+
 class Replay:
     """Keeps each position as its game's moves and its targets, and rebuilds its planes when it is sampled.
 
@@ -41,9 +55,7 @@ class Replay:
     @property
     def nbytes(self) -> int:
         """The memory that it holds."""
-        queues = [self._positions, self._moves, *self._numbers.values()]
-        queues += [queue for each in self._point_values.values() for queue in (each.spans, each.points, each.values)]
-        return sum(queue.store.nbytes for queue in queues)
+        return sum(queue.store.nbytes for queue in self._queues())
 
     def add(self, games: Games, window: int) -> None:
         """Add finished games, and keep the newest `window` positions."""
@@ -85,6 +97,24 @@ class Replay:
         }
         batch["policy"] /= batch["policy"].sum(1, keepdims=True)  # A stored policy lacks its smallest moves.
         return batch
+
+    def state(self) -> ReplayState:
+        """Return all that `restore` needs."""
+        kinds = {name: queue.empty for name, queue in self._point_values.items()}
+        queues = [(queue.first, queue.items.view(np.uint8)) for queue in self._queues()]
+        return ReplayState(self._rules, list(self._numbers), kinds, queues)
+
+    def restore(self, state: ReplayState) -> None:
+        """Fill a new buffer with the contents of another."""
+        self._rules, self._numbers = state.rules, {name: _Queue(np.float32) for name in state.numbers}
+        self._point_values = {name: _PointQueue(like) for name, like in state.point_values.items()}
+        for queue, (first, items) in zip(self._queues(), state.queues, strict=True):
+            queue.first = queue.end = first
+            queue.extend(items.view(queue.store.dtype), first)
+
+    def _queues(self) -> list["_Queue"]:
+        sparse = [queue for each in self._point_values.values() for queue in (each.spans, each.points, each.values)]
+        return [self._positions, self._moves, *self._numbers.values(), *sparse]
 
     def _positions_of(self, games: Games) -> NDArray[Any]:
         variants, indices = games.variants()
@@ -137,7 +167,7 @@ class _PointQueue:
     def __init__(self, like: PointValues) -> None:
         self.spans = _Queue([("first", "i8"), ("count", "i2")])
         self.points, self.values = _Queue(np.int16), _Queue(like.values.dtype)
-        self._fill, self._flat = like.fill, like.flat
+        self.empty = like._replace(counts=np.zeros(0, np.int64), points=self.points.items, values=self.values.items)
 
     def extend(self, target: PointValues, first: int) -> None:
         """Add positions, and drop those before `first`."""
@@ -156,9 +186,9 @@ class _PointQueue:
         counts = spans["count"].astype(np.int64)
         owners = np.repeat(np.arange(len(picks)), counts)
         entries = np.arange(len(owners)) + (spans["first"] - counts.cumsum() + counts)[owners]
-        dense = np.full((len(picks), size * size), self._fill, np.float32)
+        dense = np.full((len(picks), size * size), self.empty.fill, np.float32)
         dense[owners, move_maps(size)[symmetries[owners], self.points.take(entries)]] = self.values.take(entries)
-        return dense if self._flat else dense.reshape(-1, size, size)
+        return dense if self.empty.flat else dense.reshape(-1, size, size)
 
 
 def _copy(items: NDArray[Any], target: NDArray[Any]) -> None:

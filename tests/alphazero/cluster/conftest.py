@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from alphazero.cluster.supervisor import mpi_command
+from alphazero.cluster.launching import mpi_launcher, rank_environment
 from gomoku.errors import GomokuError
 
 RANK = str(Path(__file__).with_name("rigged_rank.py"))
@@ -80,10 +80,10 @@ class Jobs:
 @pytest.fixture
 def jobs(tmp_path):
     try:
-        command, environment = mpi_command(2, "alphazero")
+        launcher = mpi_launcher()
     except GomokuError:
         pytest.skip("there is no MPI")
-    jobs = Jobs(tmp_path, command[: command.index("-n")], environment | {"CUDA_VISIBLE_DEVICES": ""})
+    jobs = Jobs(tmp_path, launcher, rank_environment() | {"CUDA_VISIBLE_DEVICES": ""})
     yield jobs
     for job in jobs.started:
         if job.process.poll() is None:

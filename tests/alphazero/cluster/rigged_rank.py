@@ -90,7 +90,9 @@ def no_trainer():
                 worker.Worker(job).run()
                 return
             job.post.config = job.config
-            job.meet(None, lambda _: worker.Start([[index] for index in range(job.world.size)], None))
+            job.meet(
+                job.placement, worker.Start, lambda _: worker.Start([[index] for index in range(job.world.size)], None)
+            )
             job.running, job.post.room = True, 1
             job.post.publish(Model(job.config.network, {"large": np.zeros(1 << 20)}, trained={"steps": 0}))
             deadline = time.monotonic() + 600
@@ -193,6 +195,20 @@ def learners():
         lambda self: note("weights", [self._learner.steps, digest(*self._learner.network.arrays().values())]),
     )
     Sampler.batches = compared
+
+
+def no_pickles():
+    """Fail if mpi4py or torch.distributed would unpickle a message."""
+    from torch.distributed import distributed_c10d
+
+    from alphazero.cluster import transports
+
+    def load_mpi(launch, load=transports._load_mpi):
+        mpi = load(launch)
+        mpi.pickle.__init__(loads=lambda _: 1 / 0)
+        return mpi
+
+    transports._load_mpi, distributed_c10d._tensor_to_object = load_mpi, lambda *_: 1 / 0
 
 
 def blind():

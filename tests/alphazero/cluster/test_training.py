@@ -5,7 +5,10 @@ import os
 import signal
 import sys
 from collections import Counter
+from ipaddress import ip_address
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 from alphazero.cli.main import main
@@ -49,7 +52,9 @@ def test_two_learners_step_as_one_and_stay_equal_until_a_signal_to_either(jobs, 
     # Plain SGD, since the others would hide a gradient of the wrong size; an odd batch, so that the shares differ.
     learner = ("optimiser=sgd", "rate=0.05", "warmup_steps=1", "batch=33", "schedule=kl", "update_steps=2")
     settings = ("cluster.learners=2", f"network.kind={kind}", *(f"learner.{each}" for each in learner))
-    job = jobs.ranks(2, "learners", "smoke", "--run", "run", *ENDLESS, *(f"--set={each}" for each in settings))
+    job = jobs.ranks(
+        2, "learners,no_pickles", "smoke", "--run", "run", *ENDLESS, *(f"--set={each}" for each in settings)
+    )
     job.until(lambda: any(report["steps"] > 10 for report in read_metrics(jobs.folder / "run")))
     os.kill(job.pids(1)[0], signal.SIGTERM)
     assert job.finish() == 0, job.output
@@ -82,6 +87,41 @@ def test_ranks_restarts_after_a_death_stops_on_ctrl_c_and_resumes_alone(jobs, ca
     assert f"resuming at {games:,} games" in capsys.readouterr().out
     assert "mpi4py.MPI" not in sys.modules
     assert saved_totals(run)["games"] >= games + 5
+
+
+def family_of(process):
+    children = [
+        child for task in Path(f"/proc/{process}/task").iterdir() for child in (task / "children").read_text().split()
+    ]
+    return [process, *(each for child in children for each in family_of(child))]
+
+
+def listening_addresses(processes):
+    """The addresses and ports of the processes' own listening TCP sockets, and of their unconnected UDP ones."""
+    links = {os.path.realpath(file) for each in processes for file in Path(f"/proc/{each}/fd").iterdir()}
+    inodes = {link.rpartition("socket:[")[2].rstrip("]") for link in links}
+    tables = [Path("/proc/net", name) for name in ("tcp", "tcp6", "udp", "udp6")]
+    rows = [line.split() for table in tables if table.exists() for line in table.read_text().splitlines()[1:]]
+    found = [row[1].split(":") for row in rows if row[9] in inodes and row[3] in ("0A", "07")]
+    return {
+        (ip_address(np.frombuffer(bytes.fromhex(host), ">u4").astype("=u4").tobytes()), port) for host, port in found
+    }
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+@pytest.mark.parametrize("own_launcher", [False, True])
+def test_a_job_on_one_machine_listens_on_loopback_at_most(jobs, own_launcher):
+    words = "smoke", "--run", "run", "--set", "cluster.learners=2", *ENDLESS
+    job = jobs.ranks(2, "", *words) if own_launcher else jobs.train(*words, "--ranks", 3)
+    job.until(lambda: any(report["steps"] for report in read_metrics(jobs.folder / "run")))
+    if own_launcher:  # The user's launcher has a port of its own, which the ranks inherit.
+        addresses = listening_addresses(job.pids(0) + job.pids(1)) - listening_addresses([job.process.pid])
+    else:
+        addresses = listening_addresses(family_of(job.process.pid))
+    os.kill(job.pids(0)[0], signal.SIGTERM)
+    assert job.finish() == 0, job.output
+    assert addresses, "the learners' own ports were not found"
+    assert [address for address, _ in addresses if not address.is_loopback] == []
 
 
 def test_restarts_are_bounded_and_a_refusal_is_not_restarted(jobs):
