@@ -1,7 +1,10 @@
 """Errors that a user can mend."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 class GomokuError(ValueError):
@@ -36,6 +39,11 @@ def require_range(settings: object, low: float, high: float, *names: str) -> Non
 def describe_error(error: Exception) -> str:
     """Return an error as one line."""
     if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}"
+        return escaped(f"{error.filename}: {error.strerror}")
     text = str(error) if isinstance(error, GomokuError | OSError) else f"{type(error).__name__}: {error}"
-    return " ".join(text.split())
+    return escaped(" ".join(text.split()))
+
+
+def escaped(text: str) -> str:
+    """Spell out control characters, with which a file's name could steer the terminal that shows a message."""
+    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)

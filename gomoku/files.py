@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import shutil
 from contextlib import suppress
 from pathlib import Path
 
@@ -27,11 +28,13 @@ def set_aside(path: Path) -> None:
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    """Replace `path` with `data`, whole or not at all. A symbolic link stays one."""
+    """Replace `path` with `data`, whole or not at all. A symbolic link stays one, and the file keeps its mode."""
     target = path.resolve()
     partial = target.with_name(target.name + PARTIAL)
     try:
         with partial.open("wb") as file:
+            with suppress(OSError):  # There may be no file yet, or a file system that has no modes.
+                shutil.copymode(target, partial)
             file.write(data)
             file.flush()
             os.fsync(file.fileno())

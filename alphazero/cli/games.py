@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from gomoku.errors import GomokuError, require
+from gomoku.errors import GomokuError, escaped, require
 from gomoku.rules import parse_size
 
 if TYPE_CHECKING:
@@ -32,7 +32,6 @@ EncodingOption = Annotated[
     str | None, Option(metavar="NAME", help="The files' encoding, such as gbk.", show_default="declared or detected")
 ]
 
-_FOLDER_SUFFIXES = (".sgf", ".psq", ".rec", ".lib", ".rif", ".sav", ".pos")
 _PATH = re.compile(r"\\|(?<!\b1)/|/(?!2\b)|\.[A-Za-z]{2,}$")  # The slashes of a draw, 1/2-1/2, part no folders.
 
 
@@ -45,16 +44,10 @@ def load_games(
     encoding: str | None = None,
 ) -> list[tuple[str, "GameRecord"]]:
     """Return every game that the arguments stand for, each after the name of its file, if it has one."""
-    from gomoku.records import GameRecord, parse_games, read_games
+    from gomoku.records import GameRecord, parse_games, scan_games
     from gomoku.records.draft import MAX_BYTES, Source
 
-    assumed: dict[str, Any] = {
-        "rule": rule and rule.lower(),
-        "size": None if size is None else parse_size(size),
-        "connect": connect,
-        "top_down": top_down,
-        "encoding": encoding,
-    }
+    assumed = reading_options(size, rule, connect, top_down, encoding)
     games: list[tuple[str, GameRecord]] = []
     with printed_warnings():
         for argument in arguments:
@@ -66,10 +59,23 @@ def load_games(
                 games += [(argument, game) for game in played]
             # Unlike `Path.exists`, this bears a string of moves that is too long for a file's name.
             elif os.path.exists(argument) or (_PATH.search(argument) and "(;" not in argument):
-                games += [(str(path), game) for path in _files(Path(argument)) for game in read_games(path, **assumed)]
+                games += [(str(found.path), found.game) for found in scan_games(argument, **assumed)]
             else:
                 games += [("", game) for game in _parse(argument, assumed)]
     return games
+
+
+def reading_options(
+    size: str | None, rule: str | None, connect: int | None, top_down: bool, encoding: str | None
+) -> dict[str, Any]:
+    """Return the options of a command line as keywords for `scan_games`."""
+    side = None if size is None else parse_size(size)
+    return {"rule": rule and rule.lower(), "size": side, "connect": connect, "top_down": top_down, "encoding": encoding}
+
+
+def print_warning(message: object) -> None:
+    """Show a warning as one line on standard error."""
+    print("warning:", escaped(str(message)), file=sys.stderr)
 
 
 @contextmanager
@@ -78,7 +84,7 @@ def printed_warnings() -> Iterator[None]:
     from gomoku.records import RecordWarning
 
     with warnings.catch_warnings(action="default", category=RecordWarning):
-        warnings.showwarning = lambda message, *_, **__: print("warning:", message, file=sys.stderr)
+        warnings.showwarning = lambda message, *_, **__: print_warning(message)
         yield
 
 
@@ -102,13 +108,3 @@ def _parse(text: str, assumed: dict[str, Any]) -> list["GameRecord"]:
         if not str(error).startswith("line 1: "):
             raise
         raise GomokuError(f"{text[:40]!r} is no file and no game: {str(error).removeprefix('line 1: ')}") from None
-
-
-def _files(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    # Names that begin with a dot include the `._game.sgf` that macOS leaves beside each file.
-    files = [file for file in path.iterdir() if file.suffix.lower() in _FOLDER_SUFFIXES and file.name[0] != "."]
-    if not files:
-        raise GomokuError(f"{path} holds no file of games ({' '.join(_FOLDER_SUFFIXES)})")
-    return sorted(files)

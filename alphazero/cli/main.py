@@ -12,7 +12,7 @@ import typer
 from alphazero.cli import commands
 from alphazero.nn.plugins import load_plugins
 from alphazero.system.text import configure_streams, release
-from gomoku.errors import GomokuError, describe_error
+from gomoku.errors import GomokuError, describe_error, escaped
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -57,5 +57,5 @@ def _program(
 
 
 def _fail(message: str, status: int = 1) -> int:
-    print("error:", " ".join(message.split()), file=sys.stderr)
+    print("error:", escaped(" ".join(message.split())), file=sys.stderr)
     return status

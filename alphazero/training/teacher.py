@@ -1,7 +1,8 @@
 """Learning from others: a model that labels the run's positions, game records, and another run's games."""
 
-import warnings
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,8 @@ from alphazero.data.planes import batches_of_planes, on_empty_points
 from alphazero.nn.backend import open_backend
 from alphazero.nn.model import load_model
 from alphazero.training.run.folder import stored_games
-from gomoku.errors import GomokuError, require
-from gomoku.records import GameRecord, RecordWarning, read_games
+from gomoku.errors import GomokuError, escaped, require
+from gomoku.records import GameRecord, scan_games
 from gomoku.rules import Variant, index_of
 
 _MOST_LEFT_OUT = 0.01
@@ -81,20 +82,14 @@ def game_of(record: GameRecord) -> Games:
 
 def _from_records(source: Path, variant: Variant, say: Callable[[str], None]) -> Iterator[Games]:
     require(source.exists(), f"teacher.records: {source}: no such file or folder")
-    for path in sorted(source.rglob("[!.]*")) if source.is_dir() else [source]:
-        if not path.is_file():
-            continue
-        try:
-            with warnings.catch_warnings(action="ignore", category=RecordWarning):
-                records = read_games(path, rule=variant.rule, size=variant.size)
-        except (GomokuError, OSError) as error:
-            say(f"skipped {path}: {str(error).removeprefix(f'{path}: ')}")
-            continue
-        reasons = []
-        for record in records:
+    games = scan_games(source, variant.rule, variant.size, on_left_out=say, on_damage=lambda _: None)
+    for path, of_one_file in groupby(games, lambda found: found.path):
+        reasons, count = [], 0
+        for found in of_one_file:
+            count += 1
             try:
-                yield game_of(record)
+                yield game_of(replace(found.game, result=found.result))
             except GomokuError as error:
                 reasons.append(error)
         if reasons:
-            say(f"skipped {len(reasons)} of {len(records)} games in {path}; the first because {reasons[0]}")
+            say(f"skipped {len(reasons)} of {count} games in {escaped(str(path))}; the first because {reasons[0]}")

@@ -1,16 +1,20 @@
 """A game as a file states it, and its check against the rules. Every reader ends here."""
 
+import re
 import warnings
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import islice
+from typing import TypeVar
 
-from gomoku.errors import GomokuError, IllegalMoveError
-from gomoku.records.record import GameRecord, RecordWarning, keep_tree
+from gomoku.errors import GomokuError, IllegalMoveError, escaped
+from gomoku.records.record import GameRecord, RecordWarning, keep_notes, keep_tree
 from gomoku.records.text import check_encoding
 from gomoku.records.tree import Node, follow
-from gomoku.rules import Point, Rule, check_game, format_point
+from gomoku.rules import Outcome, Point, Rule, check_game, format_point
 
-MAX_BYTES = 64 << 20
-MAX_GAMES = 200_000
+MAX_BYTES = 1 << 30
+MAX_GAMES = 1_000_000
 MAX_NESTING = 100_000
 MAX_NODES = 1_000_000
 MAX_MOVES = 10_000
@@ -18,10 +22,23 @@ MAX_MOVES = 10_000
 
 CARO = "this is a game of caro; the rules here are freestyle, standard and renju"
 
+_BLANKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
+
+Part = TypeVar("Part")
+
+
+def warn(message: str) -> None:
+    """Give a `RecordWarning`."""
+    warnings.warn(message, RecordWarning, stacklevel=3)
+
+
+def _refuse(error: GomokuError) -> None:
+    raise error
+
 
 @dataclass(frozen=True, slots=True)
 class Source:
-    """Where a text came from, and what to assume where it is silent."""
+    """Where a text came from, what to assume where it is silent, and whom to tell of its faults."""
 
     name: str = ""
     rule: Rule | None = None
@@ -29,6 +46,10 @@ class Source:
     connect: int | None = None
     top_down: bool = False
     encoding: str | None = None
+    on_left_out: Callable[[str], object] = warn
+    on_damage: Callable[[str], object] = warn
+    on_bad_game: Callable[[GomokuError], None] = _refuse
+    """Takes the error of a game that cannot be read. If it returns, the reader goes on to the next game."""
 
     def __post_init__(self) -> None:
         check_game(15 if self.size is None else self.size, self.rule or "freestyle", self.connect)
@@ -42,13 +63,23 @@ class Source:
         except GomokuError as error:
             raise self.error(line, error) from None
 
+    def read_each(self, parts: Iterable[Part], read: "Callable[[Part, Source], Draft]") -> "Iterator[Draft]":
+        """Yield the game that `read` makes of each part of a text, and hand its errors to `on_bad_game`."""
+        for part in parts:
+            try:
+                draft = read(part, self)
+            except GomokuError as error:
+                self.on_bad_game(error)
+            else:
+                yield draft
+
     def error(self, line: int, message: object) -> GomokuError:
         """Return the error for a fault on `line`."""
         return GomokuError(self._locate(line, message))
 
     def warn(self, line: int, message: str) -> None:
         """Report a fault on `line` that reading survives."""
-        warnings.warn(self._locate(line, message), RecordWarning, stacklevel=2)
+        self.on_damage(self._locate(line, message))
 
     def check_count(self, line: int, count: int, limit: int, what: str) -> None:
         """Refuse a text that goes past one of the limits."""
@@ -57,7 +88,7 @@ class Source:
 
     def _locate(self, line: int, message: object) -> str:
         """Line 0 stands for the whole file."""
-        place = ", ".join(filter(None, [self.name, f"line {line}" if line else ""]))
+        place = ", ".join(filter(None, [escaped(self.name), f"line {line}" if line else ""]))
         return f"{place}: {message}" if place else str(message)
 
 
@@ -69,6 +100,9 @@ class Draft:
     line: int
     lines: list[int] = field(default_factory=list)
     """The line of each move."""
+
+    find_lines: Callable[[], list[int]] | None = None
+    """Gives `lines` for a reader that works them out only when a message needs one."""
 
     root: Node | None = None
     """The whole tree, where the file holds more than the fields of `game`."""
@@ -86,9 +120,16 @@ class Draft:
             self.game.moves.append(move)
             self.lines.append(line)
 
+    def extend(self, turns: list[Point | None], line: int) -> None:
+        """Append moves and passes that stand on one line."""
+        moves = list(filter(None, turns))
+        self.turns += turns
+        self.game.moves += moves
+        self.lines += [line] * len(moves)
+
     def finish(self, source: Source) -> None:
         """Put into a tree what the fields of `game` cannot hold: passes and notes."""
-        if not self.notes and None not in self.turns:
+        if self.root or (not self.notes and None not in self.turns):
             return
         root = Node()
         root.properties = self.notes
@@ -96,14 +137,15 @@ class Draft:
             root.add_line(self.turns, "black")
             self.take_tree(root, source)
         else:  # The moves' nodes are made when the tree is asked for, which spares a large database's memory.
-            moves, self.game.tree = self.game.moves, root
-            self.game.moves = moves
+            keep_notes(self.game, root)
 
     def take_tree(self, root: Node, source: Source, lines: dict[int, int] | None = None) -> None:
         """Take the moves from a tree's main line. `lines` has the line of each of its nodes, by the node's `id`."""
-        source.check_count(self.line, sum(1 for _ in root.main_line()), MAX_MOVES, "moves and stones in one game")
+        length = sum(1 for _ in islice(root.main_line(), MAX_MOVES + 1))
+        source.check_count(self.line, length, MAX_MOVES, "moves and stones in one game")
         main, game, lines = follow(root), self.game, lines or {}
         game.setup, game.first, game.moves, self.root = main.setup, main.first, main.moves, root
+        self.notes = root.properties
         self.lines = [lines.get(id(node), self.line) for node in main.nodes]
         if main.stop:
             written = main.stop.properties.get("B") or main.stop.properties.get("W")
@@ -116,6 +158,23 @@ class Draft:
 
 def replay(draft: Draft, source: Source, *, opening: bool = False) -> GameRecord:
     """Return the game up to its first illegal move, with a warning. An opening must be legal and unfinished."""
+    from gomoku.records.legality import play_through  # It loads Numba.
+
+    game, legal, outcome = draft.game, False, None
+    if not game.setup and game.first == "black":
+        legal, outcome = play_through(game.moves, game.size, game.rule, game.connect)
+    if not legal:
+        game, outcome = _replay_on_board(draft, source, opening)
+    if opening and outcome:
+        raise source.error(draft.line, "the opening is a finished game")
+    game.result = outcome or game.result
+    if draft.root:
+        keep_tree(game, draft.root)
+    return game
+
+
+def _replay_on_board(draft: Draft, source: Source, opening: bool) -> tuple[GameRecord, Outcome | None]:
+    """Play the moves one by one, to name the first fault. Return the game up to it, and the board's outcome."""
     game = draft.game
     try:
         board = game.board(0)
@@ -136,16 +195,12 @@ def replay(draft: Draft, source: Source, *, opening: bool = False) -> GameRecord
                 foul = f"{format_point(move, game.size)} ({board.foul(move)})"
                 fault = f"is on the forbidden point {foul}, so black loses"
                 game = replace(game, result="white", reason=game.reason or f"forbidden move {foul}")
+            line = (draft.find_lines() if draft.find_lines else draft.lines)[ply]
             if opening:
-                raise source.error(draft.lines[ply], f"move {ply + 1} of the opening {fault}") from None
-            source.warn(draft.lines[ply], f"move {ply + 1} {fault}; the game is read up to it")
+                raise source.error(line, f"move {ply + 1} of the opening {fault}") from None
+            source.warn(line, f"move {ply + 1} {fault}; the game is read up to it")
             break
-    if opening and board.outcome:
-        raise source.error(draft.line, "the opening is a finished game")
-    game.result = board.outcome or game.result
-    if draft.root:
-        keep_tree(game, draft.root)
-    return game
+    return game, board.outcome
 
 
 def quote(text: str) -> str:
@@ -155,4 +210,4 @@ def quote(text: str) -> str:
 
 def one_line(text: str) -> str:
     """Return a name or a reason with single spaces for line ends and control characters."""
-    return " ".join("".join(letter if letter >= " " else " " for letter in text).split())
+    return _BLANKS.sub(" ", text).strip()

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from gomoku.records.draft import CARO, MAX_GAMES, MAX_MOVES, Draft, Source, one_line, quote
+from gomoku.records.draft import CARO, MAX_MOVES, Draft, Source, one_line, quote
 from gomoku.records.moves import numbered_lines
 from gomoku.records.record import GameRecord
 from gomoku.rules import Rule, check_game
@@ -40,18 +40,9 @@ def is_rec(text: str) -> bool:
     return timed == [False, False, True]
 
 
-def read_psq(text: str, source: Source) -> list[Draft]:
-    """Return the games of a PSQ text, or of several that were joined."""
-    games: list[_Lines] = []
-    for line, content in _content(text):
-        if _HEADER.match(content):
-            games.append([])
-            source.check_count(line, len(games), MAX_GAMES, "games")
-        elif not games:
-            raise source.error(line, f"a PSQ file begins like 'Piskvorky 15x15', not {quote(content)}")
-        games[-1].append((line, content))
-        source.check_count(line, len(games[-1]), MAX_MOVES, "lines in one game")
-    return [_read_game(lines, source) for lines in games]
+def read_psq(text: str, source: Source) -> Iterator[Draft]:
+    """Yield the games of a PSQ text, or of several that were joined."""
+    return source.read_each(_split_games(text, source), _read_game)
 
 
 def read_rec(text: str, source: Source) -> list[Draft]:
@@ -94,6 +85,21 @@ def write(game: GameRecord) -> str:
 
 def _content(text: str) -> Iterator[tuple[int, str]]:
     return ((line, content) for line, content in numbered_lines(text) if not content.startswith("#"))
+
+
+def _split_games(text: str, source: Source) -> Iterator[_Lines]:
+    lines: _Lines = []
+    for line, content in _content(text):
+        if _HEADER.match(content):
+            if lines:
+                yield lines
+            lines = []
+        elif not lines:
+            raise source.error(line, f"a PSQ file begins like 'Piskvorky 15x15', not {quote(content)}")
+        lines.append((line, content))
+        source.check_count(line, len(lines), MAX_MOVES, "lines in one game")
+    if lines:
+        yield lines
 
 
 def _read_game(lines: _Lines, source: Source) -> Draft:

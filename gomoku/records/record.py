@@ -125,6 +125,11 @@ def keep_tree(record: GameRecord, root: Node) -> None:
     record._kept = _KeptTree(root, dict(record.setup), record.first, list(record.moves))
 
 
+def keep_notes(record: GameRecord, root: Node) -> None:
+    """Give a record a root that has only properties. The nodes of its moves are made when its tree is asked for."""
+    record._kept = _KeptTree(root, {}, "black", [])
+
+
 def position_of(record: GameRecord, plies: int | None = None) -> Position:
     """Return the position after a record's first `plies` moves; by default, all."""
     setup, moves = tuple(record.setup.items()), tuple(record.moves[:plies])

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache, lru_cache
 
 from gomoku.errors import GomokuError
-from gomoku.records.draft import CARO, MAX_MOVES, Draft, Source, one_line, quote, replay
+from gomoku.records.draft import CARO, MAX_MOVES, Draft, Source, one_line, quote
+from gomoku.records.moves import RESULTS, plain_text
 from gomoku.records.record import GameRecord
-from gomoku.records.sgf_tree import MOVES, read_trees, write_tree
+from gomoku.records.sgf_tree import GameText, parse_in_full, split_games, write_tree
 from gomoku.records.tree import LETTERS, POINTS, SETUP, Node, rectangle
 from gomoku.rules import Outcome, Point, Rule, check_game
 
@@ -16,42 +18,28 @@ _HEADER = ("FF", "GM", "CA", "SZ", "RU", "KN", "PB", "PW", "RE", "GC", "TE")
 # Go editors write GM[1] whatever the game, and one renju site writes GM[5].
 _GAMES = ("", "1", "4", "5")
 _RULES: dict[Rule, re.Pattern[str]] = {
-    "freestyle": re.compile(r"^0$|free"),
     "renju": re.compile(r"^[24]$|renju|\brif\b|soos|tara[gn]|yamaguchi|sakata"),
     "standard": re.compile(r"^1$|standard|exact"),
+    "freestyle": re.compile(r"^0$|free"),  # It comes last, since "Free Renju" is renju with no opening rule.
 }
 _CARO = re.compile(r"^[89]$|caro")
 _RESULTS: dict[Outcome, str] = {"black": "B+", "white": "W+", "draw": "0"}
 _REASONS = {"R": "resignation", "T": "time", "F": "forfeit"}
+_WIN = re.compile(r"(?:(?P<black>black|b|黑|黒)|white|w|白)(?:\+(?P<reason>.)?|wins?|won|胜|勝|$)")
 _REASON_LINE = re.compile(r"^Reason: (.*)\n?", re.MULTILINE)
 _GOOD_MOVE_MARKS = ("", "1", "2")
 _SIZE = re.compile(r"([0-9]{1,6})(?:\s*[:x]\s*([0-9]{1,6}))?")
 
 
-def read(text: str, source: Source) -> list[Draft]:
-    """Return each game with its tree."""
-    trees = list(read_trees(text, source))  # A file past the limits is refused before any game is interpreted.
-    return [_read_game(root, lines, source) for root, lines in trees]
-
-
-def read_results(text: str, source: Source) -> Iterator[GameRecord]:
-    """Yield the games one at a time, so that a caller who drops their trees can read a very large file.
-
-    A game as referees write it, with a stated result and nothing but moves and comments, is not replayed.
-    """
-    for root, lines in read_trees(text, source):
-        game = _read_header(root, lines[id(root)], source).game
-        if game.result and (moves := _plain_moves(root, game.size)):
-            game.moves = moves
-            yield game
-        else:
-            yield replay(_read_game(root, lines, source), source)
+def read(text: str, source: Source) -> Iterator[Draft]:
+    """Yield each game with its tree."""
+    return source.read_each(split_games(text, source), _read_game)
 
 
 def write(game: GameRecord) -> str:
     """Return the SGF text of a game. The root's properties keep their wording where the record agrees with them."""
     root = game.tree
-    stated, stated_game = _header(root), GameRecord(game.size, game.rule, [])
+    stated, stated_game = _header(root.properties), GameRecord(game.size, game.rule, [])
     _read_details(stated, stated_game)
     changes = {"FF": "4", "GM": "4", "CA": "UTF-8", "SZ": str(game.size), "RU": _rule_text(stated.get("RU", ""), game)}
     changes["KN"] = str(game.connect) if game.connect != check_game(game.size, game.rule) else ""
@@ -76,26 +64,34 @@ def _rule_text(stated: str, game: GameRecord) -> str:
     return f"{game.rule.title()} ({stated})" if stated and rule is None else game.rule.title()
 
 
-def _header(root: Node) -> dict[str, str]:
-    return {name: root.properties[name][0].strip() for name in _HEADER if root.properties.get(name)}
+def _header(properties: dict[str, list[str]]) -> dict[str, str]:
+    return {name: values[0].strip() for name in _HEADER if (values := properties.get(name))}
 
 
-def _read_game(root: Node, lines: dict[int, int], source: Source) -> Draft:
+def _read_game(text: GameText, source: Source) -> Draft:
+    if text.header is not None:
+        draft = _read_header(text.header, text.line, source)
+        if _points_of(draft.game.size).issuperset(text.moves):
+            draft.game.moves, draft.root, draft.notes = text.moves, text.root, text.header
+            draft.find_lines = lambda: _read_game(parse_in_full(text, source), source).lines
+            return draft
+        text = parse_in_full(text, source)
+    root = text.root
     for node in root.main_line():  # Some editors spread the header over several nodes.
         for name in [name for name in node.properties if name in _HEADER and name not in root.properties]:
             if name != "TE" or node.properties[name][0] not in _GOOD_MOVE_MARKS:
                 root.properties[name] = node.properties.pop(name)
-    draft = _read_header(root, lines[id(root)], source)
+    draft = _read_header(root.properties, text.line, source)
     _set_aside_stray_moves(root, draft.game.size)
-    _check_setup(root, lines, draft.game.size, source)
-    draft.take_tree(root, source, lines)
+    _check_setup(root, text.lines, draft.game.size, source)
+    draft.take_tree(root, source, text.lines)
     return draft
 
 
-def _read_header(root: Node, line: int, source: Source) -> Draft:
-    header = _header(root)
+def _read_header(properties: dict[str, list[str]], line: int, source: Source) -> Draft:
+    header = _header(properties)
     try:
-        stated = _stated_game(header)
+        stated = _stated_game(*(header.get(name, "") for name in ("GM", "FF", "SZ", "RU", "KN")))
     except GomokuError as error:
         raise source.error(line, error) from None
     draft = source.draft(line, *stated)
@@ -103,18 +99,9 @@ def _read_header(root: Node, line: int, source: Source) -> Draft:
     return draft
 
 
-def _plain_moves(root: Node, size: int) -> list[Point] | None:
-    """Return the moves of a tree that holds only one line of alternate moves, black first, and their comments."""
-    moves: list[Point] = []
-    node, colour, following = root, "black", "white"
-    while len(node.children) == 1:
-        node = node.children[0]
-        move, only_comment = node.move, len(node.properties) == ("C" in node.properties)
-        if not (move and only_comment and node.colour == colour and move[0] < size and move[1] < size):
-            return None
-        moves.append(move)
-        colour, following = following, colour
-    return moves if not node.children and SETUP.keys().isdisjoint(root.properties) else None
+@cache
+def _points_of(size: int) -> frozenset[Point]:
+    return frozenset(point for point in LETTERS if max(point) < size)
 
 
 def _set_aside_stray_moves(root: Node, size: int) -> None:
@@ -142,25 +129,31 @@ def _check_setup(root: Node, lines: dict[int, int], size: int, source: Source) -
         moved |= node.move is not None
 
 
-def _stated_game(header: dict[str, str]) -> tuple[int | None, Rule | None, int]:
-    if header.get("GM", "") not in _GAMES:
-        raise GomokuError(f"GM is {quote(header['GM'])}, which is another game than gomoku")
-    if re.fullmatch(r"[5-9]|[1-9][0-9]+", header.get("FF", "")):
-        raise GomokuError(f"FF is {quote(header['FF'])}, but SGF is read up to version 4")
-    connect = header.get("KN", "")
+@lru_cache(maxsize=256)
+def _stated_game(game: str, version: str, size: str, rule: str, connect: str) -> tuple[int | None, Rule | None, int]:
+    if game not in _GAMES:
+        raise GomokuError(f"GM is {quote(game)}, which is another game than gomoku")
+    if re.fullmatch(r"[5-9]|[1-9][0-9]+", version):
+        raise GomokuError(f"FF is {quote(version)}, but SGF is read up to version 4")
     if connect not in ("", "3", "4", "5"):
         raise GomokuError(f"KN, the stones in a row to win, is {quote(connect)}, not 3, 4 or 5")
-    return _size(header.get("SZ", "")), rule_named(header.get("RU", "")), int(connect or 0)
+    return _size(size), rule_named(rule), int(connect or 0)
+
+
+@lru_cache(maxsize=256)
+def _stated_result(text: str) -> tuple[Outcome | None, str]:
+    """Return the result and its reason, from SGF's `B+R` or from what people write in its place."""
+    text = plain_text(text).replace(" ", "")
+    if text in ("0", "d", "draw", "jigo", "tie", "和", "和棋"):
+        return "draw", ""
+    if win := _WIN.match(text):
+        return "black" if win["black"] else "white", _REASONS.get((win["reason"] or "").upper(), "")
+    return RESULTS.get(text.replace(":", "-")), ""
 
 
 def _read_details(header: dict[str, str], game: GameRecord) -> None:
     game.black, game.white = one_line(header.get("PB", "")), one_line(header.get("PW", ""))
-    result = header.get("RE", "").upper()
-    if result in ("0", "DRAW", "JIGO"):
-        game.result = "draw"
-    elif result[:2] in ("B+", "W+"):
-        game.result = MOVES[result[0]]
-        game.reason = _REASONS.get(result[2:3], "")
+    game.result, game.reason = _stated_result(header.get("RE", ""))
     if header.get("TE", "") not in _GOOD_MOVE_MARKS:  # With a number, TE is SGF's mark for a good move.
         game.reason = one_line(header["TE"])
     elif reason := _REASON_LINE.search(header.get("GC", "")):
@@ -178,6 +171,7 @@ def _size(text: str) -> int | None:
     return int(size[1])
 
 
+@lru_cache(maxsize=256)
 def rule_named(text: str) -> Rule | None:
     """Return the rule that a file's word for it means, if any."""
     text = text.lower()

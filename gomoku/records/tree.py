@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
@@ -14,6 +15,9 @@ POINTS: dict[str, Point] = {chr(97 + x) + chr(97 + y): (x, y) for x in range(MAX
 LETTERS = {point: letters for letters, point in POINTS.items()}
 SETUP: dict[str, Colour | None] = {"AE": None, "AB": "black", "AW": "white"}
 MARKS = ("CR", "MA", "SQ", "TR")
+
+_UNPACKING = threading.RLock()
+"""A window saves a tree on one thread while it shows it on another, and both must get the same children."""
 
 _Flat = list[tuple[Point | None, Colour | None, dict[str, list[str]], int]]
 
@@ -84,7 +88,25 @@ class Node:
 
     def copy(self) -> Node:
         """Return an independent tree."""
-        return _unflatten(self._flatten())
+        top = Node()
+        waiting = [(self, top)]
+        while waiting:
+            node, parent = waiting.pop()
+            parent.children.append(twin := node._twin())
+            if not node.packed:
+                twin.properties = {name: list(values) for name, values in node.properties.items()}
+                twin.children = []
+                waiting += [(child, twin) for child in reversed(node.children)]
+        return top.children[0]
+
+    @property
+    def packed(self) -> bool:
+        """Whether this node and all below it are still stored compactly, as they were read."""
+        return False
+
+    def _twin(self) -> Node:
+        """Return a new node of the same kind and move. A packed one stands for the same stored tree."""
+        return Node(self.move, self.colour)
 
     def __eq__(self, another: object) -> bool:
         return self is another or (isinstance(another, Node) and self._flatten() == another._flatten())
@@ -97,6 +119,53 @@ class Node:
 
     def _flatten(self) -> _Flat:
         return [(node.move, node.colour, node.properties, len(node.children)) for node in self.walk()]
+
+
+class LazyNode(Node):
+    """A node whose properties and children stay in the form that they were read in until either is first used."""
+
+    __slots__ = ("_children", "_properties")
+    _children: list[Node] | None
+    _properties: dict[str, list[str]]
+
+    def __init__(self, move: Point | None = None, colour: Colour | None = None) -> None:
+        self.move, self.colour, self._children = move, colour, None
+
+    @property
+    def packed(self) -> bool:
+        """Whether neither the properties nor the children have been used."""
+        return self._children is None
+
+    @property
+    def children(self) -> list[Node]:
+        """The nodes that follow, the main line first."""
+        return self._unpacked_children()
+
+    @children.setter
+    def children(self, children: list[Node]) -> None:
+        self._unpacked_children()
+        self._children = children
+
+    @property
+    def properties(self) -> dict[str, list[str]]:
+        """SGF's names, each with its values."""
+        self._unpacked_children()
+        return self._properties
+
+    @properties.setter
+    def properties(self, properties: dict[str, list[str]]) -> None:
+        self._unpacked_children()
+        self._properties = properties
+
+    def _unpacked_children(self) -> list[Node]:
+        if self._children is None:
+            with _UNPACKING:
+                if self._children is None:
+                    self._properties, self._children = self._unpack()
+        return self._children
+
+    def _unpack(self) -> tuple[dict[str, list[str]], list[Node]]:
+        raise NotImplementedError
 
 
 @dataclass(slots=True)

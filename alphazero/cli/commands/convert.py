@@ -18,7 +18,8 @@ from alphazero.cli.games import (
     printed_warnings,
 )
 from alphazero.system.text import counted
-from gomoku.errors import GomokuError, unknown
+from gomoku.errors import GomokuError, escaped, unknown
+from gomoku.files import write_atomically
 
 if TYPE_CHECKING:
     from gomoku import GameRecord
@@ -47,8 +48,7 @@ def command(
     encoding: EncodingOption = None,
 ) -> None:
     """Convert games to SGF, PSQ, a RenLib library or move strings."""
-    from gomoku.records import write_games
-    from gomoku.records.files import encode_games, format_of
+    from gomoku.records.writing import encode_games, format_of
 
     to = to and to.lower()
     if to is not None and to not in _SUFFIXES:
@@ -61,20 +61,21 @@ def command(
     to = to or "sgf"
     records = [game for _, game in load_games(games, size, rule, connect, top_down, encoding)]
     with printed_warnings():
-        data = encode_games(records, to)  # Whatever cannot be converted is refused before any file is written.
         if out is None:
-            sys.stdout.buffer.write(data)
+            sys.stdout.buffer.write(encode_games(records, to))
             sys.stdout.buffer.flush()
             return
         files = _numbered(Path(out), records, _SUFFIXES[to]) if folder else {Path(out): records}
         if not force and (taken := next(filter(Path.exists, files), None)):
             raise GomokuError(f"{taken} exists; add --force to replace it")
-        for path, contents in files.items():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            write_games(path, contents)
+        # Whatever cannot be converted is refused before any file is written.
+        encoded = {path: encode_games(contents, to) for path, contents in files.items()}
+    for path, data in encoded.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, data)
     if to == "psq" and len(records) > len(files):
         print("warning: other programs read one game from a PSQ file; use --out FOLDER/ to split", file=sys.stderr)
-    print(f"wrote {counted(len(records), 'game')} to {out}", file=sys.stderr)
+    print(f"wrote {counted(len(records), 'game')} to {escaped(out)}", file=sys.stderr)
 
 
 def _numbered(folder: Path, games: list["GameRecord"], suffix: str) -> dict[Path, list["GameRecord"]]:

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from gomoku import Board, GameRecord, GomokuError, read_games, write_games
 from gomoku.records import RecordWarning, format_games, parse_games
 from gomoku.records.draft import MAX_BYTES, MAX_GAMES, MAX_MOVES, MAX_NESTING, one_line
-from gomoku.records.files import encode_games
+from gomoku.records.writing import encode_games
 from tests.damage import damaged
 
 FILES = Path(__file__).parents[2] / "fixtures/records"
@@ -156,3 +156,23 @@ def test_memory_is_in_proportion_to_the_file(start, unit):
         assert tracemalloc.get_traced_memory()[1] < 200 * len(data)
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    ("game", "format", "loss"),
+    [
+        (GameRecord(20, "freestyle", [(7, 7)]), "moves", "the size 20x20"),
+        (GameRecord(15, "renju", [(7, 7)]), "moves", "the rule renju"),
+        (GameRecord(15, "freestyle", [(7, 7)], connect=4), "moves", "4 in a row"),
+        (GameRecord(15, "freestyle", [(7, 7)]), "lib", "the rule freestyle"),
+        (GameRecord(15, "renju", [(7, 7)], black="A", result="white"), "lib", "the players' names, the result"),
+    ],
+)
+def test_writing_names_what_the_format_cannot_hold(game, format, loss):
+    with pytest.warns(RecordWarning, match=f"cannot hold {loss}"):
+        encode_games([game], format)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_format_that_holds_the_game_says_nothing():
+    assert encode_games(parse_games("a1b1a2b2a3b3a4b4a5"), "moves") == b"a1b1a2b2a3b3a4b4a5\n"

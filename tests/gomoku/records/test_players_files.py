@@ -116,3 +116,27 @@ def test_refusals(tmp_path, name, data, fault):
     (tmp_path / name).write_bytes(data)
     with pytest.raises(GomokuError, match=f"{name}.*{fault}"):
         read_games(tmp_path / name)
+
+
+def test_playok_is_played_to_exactly_five():
+    [game] = read_games(FILES / "playok_overline.txt", rule="freestyle")
+    assert (game.rule, len(game.moves), game.white, game.result) == ("standard", 12, "bob", "white")
+
+
+def test_a_playok_pass_keeps_the_colours():
+    [game] = read_games(FILES / "playok_pass.txt")
+    assert (game.black, game.result) == ("ann", "black")
+    assert {game.board().stone(f"g{row}") for row in range(9, 13)} == {"white"}
+
+
+def test_renjuoffline():
+    [game] = read_games(FILES / "renjuoffline.xml")
+    assert (*summary(game), game.rule) == ("h8i9j10i7i8g8", "ann", "bob", "white", "renju")
+
+
+@pytest.mark.parametrize(
+    "text", ["<?xml version='1.0'?><svg><game/></svg>", "<games><game><turn>h8</turn></game></games>", "<html>h8"]
+)
+def test_other_xml_is_refused(text):
+    with pytest.raises(GomokuError, match="neither RenjuNet's"):
+        parse_games(text)

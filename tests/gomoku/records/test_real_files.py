@@ -8,7 +8,7 @@ import pytest
 
 from gomoku import format_point
 from gomoku.records import RecordWarning, format_games, parse_games, read_games, read_openings
-from gomoku.records.files import encode_games
+from gomoku.records.writing import encode_games
 
 
 def rows(path):

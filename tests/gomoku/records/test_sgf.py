@@ -87,3 +87,16 @@ def test_a_comment_that_is_not_closed_takes_no_move_in_silence(comment):
     with pytest.raises(GomokuError, match=r"line 2: C runs on into .* a \] is missing"):
         parse_games(f"(;SZ[15]\n;B[hh]{comment};W[ii])")
     assert len(parse_games(r"(;SZ[15];B[hh]C[or ;W[jj\]];W[ii])")[0].moves) == 2
+
+
+@given(st.lists(st.tuples(st.integers(0, 7), st.integers(0, 7)), max_size=60), st.sampled_from(RULES), st.booleans())
+def test_a_plain_game_reads_as_it_does_through_the_whole_parser(points, rule, unique):
+    points = list(dict.fromkeys(point for point in points if max(point) < 7)) if unique else points
+    nodes = "".join(f";{'BW'[ply % 2]}[{LETTERS[point]}]C[{ply}]\n" for ply, point in enumerate(points))
+    readings = []
+    for start in ("(;", "( ;"):  # The space makes a game not plain.
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            [game] = parse_games(f"{start}SZ[7]RU[{rule}]PB[A]RE[W+R]EV[Cup]\n{nodes})")
+        readings.append((game, game.tree.copy(), [str(warning.message) for warning in caught]))
+    assert readings[0] == readings[1]
+    assert game.result == (game.board().outcome or "white")

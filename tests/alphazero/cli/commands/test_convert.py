@@ -44,3 +44,17 @@ def test_a_library_and_a_named_encoding(tmp_path, capsys):
 def test_a_drawn_score_sheet_is_not_taken_for_a_path(capsys):
     assert convert("1. h8 h9 2. i9 1/2-1/2") == 0
     assert "RE[0]" in capsys.readouterr().out
+
+
+def test_a_private_file_stays_private(tmp_path):
+    (path := tmp_path / "game.sgf").touch(0o600)
+    assert convert("h8", "-o", path, "--force") == 0
+    assert path.stat().st_mode & 0o777 == 0o600
+
+
+def test_control_characters_in_a_name_are_shown_as_text(tmp_path, capsys):
+    (path := tmp_path / "a\x1b[2J.txt").write_text("h8h8")
+    assert convert(path, "-o", tmp_path / "b\x1b.sgf") == 0
+    assert convert(path, "-o", tmp_path / "b\x1b.sgf") == convert(tmp_path / "c\x1b.sgf") == 1
+    shown = capsys.readouterr().err
+    assert (shown.count("\\x1b"), shown.count("\x1b")) == (5, 0)
