@@ -48,8 +48,8 @@ def test_the_public_names():
         "register_network register_target selfplay_games solve train",
         "gomoku": "Board GameRecord GomokuError IllegalMoveError Point encode format_point parse_point read_games "
         "write_games",
-        "gomoku.records": "GameRecord Node RecordWarning format_games format_moves parse_games parse_moves "
-        "read_games read_openings write_games",
+        "gomoku.records": "FoundGame GameRecord Node RecordWarning format_games format_moves parse_games parse_moves "
+        "read_games read_openings scan_games write_games",
     }
 
 

@@ -113,6 +113,9 @@ class Draft:
     notes: dict[str, list[str]] = field(default_factory=dict)
     """Properties for the root."""
 
+    stated_winner: Outcome | None = None
+    """The winner that the file names. `replay` sets it, since the board's result takes its place in `game`."""
+
     def add(self, move: Point | None, line: int) -> None:
         """Append a move, legal or not, or a pass."""
         self.turns.append(move)
@@ -161,12 +164,16 @@ def replay(draft: Draft, source: Source, *, opening: bool = False) -> GameRecord
     from gomoku.records.legality import play_through  # It loads Numba.
 
     game, legal, outcome = draft.game, False, None
+    draft.stated_winner = None if game.result == "draw" else game.result
     if not game.setup and game.first == "black":
         legal, outcome = play_through(game.moves, game.size, game.rule, game.connect)
     if not legal:
         game, outcome = _replay_on_board(draft, source, opening)
     if opening and outcome:
         raise source.error(draft.line, "the opening is a finished game")
+    if outcome and game.result not in (None, outcome):
+        shown = f"under the rule {game.rule} the board's is {outcome}"
+        source.warn(draft.line, f"the stated result is {game.result}, but {shown}")
     game.result = outcome or game.result
     if draft.root:
         keep_tree(game, draft.root)

@@ -26,7 +26,7 @@ class FoundGame:
     """Its place among the games that were read from its file, from 1."""
 
     result: Outcome | None
-    """The game's result, or else the one in the name of a Gomocup file, which shows losses on time too."""
+    """The referee's result: the winner that the file names, else the game's, else the one in a Gomocup file's name."""
 
     event: str = ""
     round: str = ""
@@ -98,7 +98,7 @@ def _entries(folder: Path) -> Iterable[Path]:
 def _scan_file(path: Path, source: Source) -> Iterator[FoundGame]:
     gomocup = _GOMOCUP_NAME.search(path.name)
     for number, draft in enumerate(checked_games(path, replace(source, name=str(path))), 1):
-        found = FoundGame(draft.game, path, number, draft.game.result)
+        found = FoundGame(draft.game, path, number, draft.stated_winner or draft.game.result)
         if draft.notes:
             found.event, found.round, found.date = _note(draft, "EV"), _note(draft, "RO"), _note(draft, "DT")
             found.black_id, found.white_id = _note(draft, "BID"), _note(draft, "WID")

@@ -172,7 +172,7 @@ def _read_strings(rows: list[tuple[int, str]], source: Source, openings: bool) -
             fault, above = None, _Row([], [], "*")
         goes_on = only_result or (not openings and (column or _continues(row, content, above)))
         if above.result and only_result:
-            source.on_bad_game(source.error(line, "the game has a result already"))
+            draft, fault = None, source.error(line, "the game has a result already")
             continue
         if above.result or not (draft and goes_on):
             if draft:

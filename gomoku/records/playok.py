@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from gomoku.records.draft import MAX_MOVES, Draft, Source, one_line, quote
 from gomoku.records.moves import RESULTS, numbered_lines
-from gomoku.rules import COLOURS, other
+from gomoku.rules import COLOURS, Rule, other
 
 START = re.compile(r'^[ \t]*+\[\w{1,30}\s++["“]', re.MULTILINE)
 
@@ -51,9 +51,8 @@ def _read_game(sheet: _Sheet, source: Source) -> Draft:
     stated = _SIZE.match(sheet.tags.get("gametype", ""))
     # The site plays to exactly five. A sheet that is not the site's own may be of any rule.
     from_site = stated or "playok" in sheet.tags.get("site", "").lower()
-    draft = source.draft(
-        sheet.line, int(stated[1]) if stated else None, "standard" if from_site else source.rule or "standard"
-    )
+    rule: Rule = "standard" if from_site else source.rule or "standard"
+    draft = source.draft(sheet.line, int(stated[1]) if stated else None, rule)
     game, result = draft.game, sheet.tags.get("result", "")
     turns, swapped = 0, False  # The tags name the seats, which take turns whatever colour they end with.
     just_chose = False

@@ -99,7 +99,7 @@ def checked_games(content: Path | str | bytes, source: Source) -> Iterator[Draft
 
     def report_faults() -> None:
         for fault in faults:
-            source.on_left_out(f"{fault}; this game is left out")
+            source.on_left_out(f"{fault}; it is left out")
         faults.clear()
 
     count, source = 0, replace(source, on_bad_game=keep_fault)

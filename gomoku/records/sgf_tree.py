@@ -150,9 +150,7 @@ class _Parser:
                 new_node = node is not root or values > 0 or len(forks) > 1
             elif bracket == "(":
                 if len(game.lines) > 1 and _HEADER_START.match(text, token.start()):
-                    source.warn(
-                        line_at(token.start()), "a game begins before the last has ended, which is read up to here"
-                    )
+                    source.warn(line_at(token.start()), "the game before this one lacks its ) and is read up to here")
                     self.position = token.start()
                     return game
                 forks.append(node)

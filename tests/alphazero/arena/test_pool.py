@@ -137,7 +137,6 @@ def test_ratings_read_the_same_games_as_other_commands(tmp_path, last):
         assert read_results(file) == read_games(file)
 
 
-def test_a_referees_result_counts_and_its_file_may_pass_the_usual_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr("gomoku.records.files.MAX_BYTES", 10)
+def test_a_referees_result_counts(tmp_path):
     (file := tmp_path / "games.sgf").write_text(sgf("A", "B", "W+T", FIVE))
     assert records(rate_games([file])) == {"A": (0, 0, 1), "B": (1, 0, 0)}

@@ -102,7 +102,7 @@ def test_limits(make, fault):
 def test_a_huge_file_is_refused(tmp_path):
     with (path := tmp_path / "huge.sgf").open("wb") as file:
         file.truncate(MAX_BYTES + 1)
-    with pytest.raises(GomokuError, match="larger than 64 MB"):
+    with pytest.raises(GomokuError, match="larger than 1 GB"):
         read_games(path)
 
 

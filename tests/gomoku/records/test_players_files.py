@@ -38,7 +38,8 @@ def test_playok_games_follow_each_other_and_may_keep_their_seats():
 
 def test_renjunet_keeps_the_opening_rule():
     [game] = read_games(FILES / "renjunet.rif", rule="freestyle")
-    assert (game.rule, game.tree.properties) == ("renju", {"RU": ["Taraguchi-10"], "SWAP": ["R----"]})
+    assert game.rule == "renju"
+    assert game.tree.properties == {"RU": ["Taraguchi-10"], "SWAP": ["R----"], "BID": ["1"], "WID": ["2"]}
     assert game.node(6).move == (5, 8)
 
 

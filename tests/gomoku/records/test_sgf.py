@@ -1,7 +1,13 @@
+import warnings
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from gomoku import GomokuError
 from gomoku.records import RecordWarning, parse_games
+from gomoku.records.tree import LETTERS
+from gomoku.rules import RULES
 
 MOVES = [(7, 7), (8, 6), (9, 5)]
 
@@ -24,10 +30,17 @@ def test_the_main_line(text):
 
 @pytest.mark.parametrize(
     ("stated", "rule"),
-    [("0", "freestyle"), ("Free-style", "freestyle"), ("1", "standard"), ("4", "renju"), ("Soosyrv-8", "renju")],
+    [
+        ("0", "freestyle"),
+        ("Free-style", "freestyle"),
+        ("1", "standard"),
+        ("4", "renju"),
+        ("Free Renju", "renju"),
+        ("Soosyrv-8", "renju"),
+    ],
 )
 def test_a_stated_rule_wins(stated, rule):
-    assert {parse_games(f"(;RU[{stated}])", rule=given)[0].rule for given in ("standard", "renju")} == {rule}
+    assert {parse_games(f"(;RU[{stated}])", rule=other)[0].rule for other in ("standard", "renju")} == {rule}
 
 
 def test_the_caller_decides_what_is_not_stated():
@@ -50,7 +63,18 @@ def test_set_up_stones_in_mid_game_keep_the_position():
 
 @pytest.mark.parametrize(
     ("stated", "result", "reason"),
-    [("B+Resign", "black", "resignation"), ("W+1", "white", ""), ("Draw", "draw", ""), ("?", None, "")],
+    [
+        ("B+Resign", "black", "resignation"),
+        ("W+1", "white", ""),
+        ("Draw", "draw", ""),
+        ("?", None, ""),
+        ("1-0", "black", ""),
+        ("0-1", "white", ""),
+        ("Black+R", "black", "resignation"),
+        ("White wins", "white", ""),
+        ("½-½", "draw", ""),
+        ("Void", None, ""),
+    ],
 )
 def test_results(stated, result, reason):
     [game] = parse_games(f"(;RE[{stated}];B[hh])")
