@@ -5,7 +5,7 @@ from collections import Counter
 from random import Random
 
 from alphazero import make_player
-from alphazero.arena.rating import score_interval
+from alphazero.arena.rating import GameResult, score_intervals
 from alphazero.arena.referee import Contestant, MatchGame
 from alphazero.arena.terms import Terms
 from gomoku import Board
@@ -47,7 +47,9 @@ def row(rule, model):
         opener += points(game, seats[0])
         ours, twin = Contestant(one, random=Random(f"ours {number}")), Twin(other, random=Random(f"twin {number}"))
         scores.append(points(play(rule, [twin, ours] if number % 2 else [ours, twin]), ours))
-    low, high = score_interval(map(sum, zip(scores[::2], scores[1::2], strict=True)))
+    low, high = score_intervals(
+        [GameResult("ours", "twin", each) for each in scores[n : n + 2]] for n in range(0, GAMES, 2)
+    )["ours"]
     return (
         f"| `{rule}` | {outcomes['black']}, {outcomes['white']}, {outcomes['draw']} | {opener / GAMES:.0%} "
         f"| {sum(scores) / GAMES:.1%} ({100 * low:.0f} to {100 * high:.0f}) |"

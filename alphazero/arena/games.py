@@ -1,11 +1,10 @@
-"""A match's schedule, its finished games, and their grouping into pairs for the ratings."""
+"""A match's schedule, and its finished games."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from alphazero.arena.rating import Pair
 from alphazero.players.base import Analysis
 from gomoku.procedures import Procedure
 from gomoku.records import GameRecord
@@ -112,52 +111,11 @@ def points_of(result: Outcome, colour: Colour) -> float:
 
 
 def schedule(names: Sequence[str], rounds: int, *, gauntlet: bool) -> list[Fixture]:
-    """Return a match's games, pairing by pairing: all against all, or the first player against the rest."""
+    """Return a match's games, round by round: all against all, or the first player against the rest."""
     return [
         Fixture(number, black, white)
+        for number in range(rounds)
         for index, first in enumerate(names[:1] if gauntlet else names)
         for second in names[index + 1 :]
-        for number in range(rounds)
         for black, white in ((first, second), (second, first))
     ]
-
-
-class Evidence(NamedTuple):
-    """The results that count in the ratings, and the games behind them."""
-
-    pairs: list[Pair]
-    singles: list[Pair]
-    """Games whose opening was not also played with the colours swapped, with their points doubled."""
-
-    games: list[tuple[PlayedGame, ...]]
-    """The two games of each pair, and then each single game."""
-
-
-def distinct_results(games: Iterable[PlayedGame], *, singles: bool) -> tuple[Evidence, int]:
-    """Return the complete pairs, with `singles` the unpaired games too, and the number left out as repeats.
-
-    Deterministic players who meet an opening again play the same two games again, which proves nothing new.
-    """
-    unpaired: dict[Fixture, PlayedGame] = {}
-    groups: list[tuple[PlayedGame, ...]] = []
-    for game in games:
-        number, black, white = fixture = game.fixture
-        if first := unpaired.pop(Fixture(number, white, black), None):
-            groups.append((first, game))
-        else:
-            unpaired[fixture] = game
-    if singles:
-        groups += [(game,) for game in unpaired.values()]
-    evidence = Evidence([], [], list({repeat_key(*group): group for group in groups}.values()))
-    for group in evidence.games:
-        _, player, opponent = group[0].fixture
-        result = Pair(player, opponent, 2 * sum(game.points(player) for game in group) / len(group))
-        (evidence.pairs if len(group) == 2 else evidence.singles).append(result)
-    return evidence, sum(map(len, groups)) - sum(map(len, evidence.games))
-
-
-def repeat_key(*games: PlayedGame) -> object:
-    """Return a key that two pairs share if the same players made the same moves in them."""
-    return frozenset(
-        (game.record.black, game.record.white, game.record.result, tuple(game.record.moves)) for game in games
-    )

@@ -6,8 +6,9 @@ from dataclasses import asdict
 from hashlib import sha256
 from pathlib import Path
 
+from alphazero.arena.evidence import Repeats
 from alphazero.arena.folder import MatchFolder, MatchHeader
-from alphazero.arena.games import Fixture, PlayedGame, repeat_key, schedule
+from alphazero.arena.games import Fixture, PlayedGame, schedule
 from alphazero.arena.identity import identify
 from alphazero.arena.openings import MAX_OPENINGS, Opening, generate_openings, shape_of
 from alphazero.arena.referee import Stop, engine_of
@@ -130,7 +131,7 @@ class _Scoreboard:
         self._scheduled = set(fixtures)
         self._sprt = sprt
         self._tested = 0  # How many games of the schedule SPRT has been given.
-        self._seen_pairs: set[object] = set()
+        self._repeats = Repeats()
 
     @property
     def decided(self) -> bool:
@@ -155,8 +156,8 @@ class _Scoreboard:
             if len(pair) < 2:
                 break
             self._tested += 2
-            if repeat_key(*pair) not in self._seen_pairs:
-                self._seen_pairs.add(repeat_key(*pair))
+            new = [game for game in pair if self._repeats.is_new(game)]
+            if new == pair:  # One game alone would bring in the advantage of its colour.
                 self._sprt.add(sum(game.points(fixtures[0].black) for game in pair))
 
     def result(self, names: Sequence[str], empty: Position) -> MatchResult:

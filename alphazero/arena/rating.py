@@ -1,36 +1,20 @@
-"""Elo ratings, with 95% intervals, from one joint fit of all results.
+"""Elo ratings and black's advantage, with 95% intervals, from one joint fit of all results.
 
-The model is Bradley-Terry, with a draw as half a win. The unit of evidence is a pair of games on one opening, because
-an opening that favours black decides both of its games alike. The likelihood is therefore used as a quasi-likelihood:
-it is scaled by the variance that the pairs really show. An interval holds the ratings whose profile likelihood lies
-within Student's t of the peak.
-
-SciPy takes a third of a second to import, so the functions that need it import it themselves.
+The model is Bradley-Terry, with a draw as half a win: see `likelihood` for the fit and `intervals` for its errors.
 """
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
-from itertools import chain, repeat
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-_Scores = dict[tuple[str, str], list[tuple[float, float]]]
-"""For each two players, the first's score in each result, and that result's weight in pairs."""
+from alphazero.arena.intervals import margins, score_bounds
+from alphazero.arena.likelihood import Games, Likelihood
 
 _ELO_PER_LOGIT = 400 / math.log(10)
-
-PRIOR_PAIRS = 2
-"""A variance is estimated as if this many more pairs had been independent games between equals. Without them a
-few pairs that happen to agree, as those of a deterministic player against itself all do, would claim certainty."""
-
-EVEN_VARIANCE = 1 / 8
-"""The variance of the score of a pair of independent games between equal players."""
 
 
 class Pair(NamedTuple):
@@ -42,6 +26,19 @@ class Pair(NamedTuple):
     """The points that `player` scored: 0, 0.5, 1, 1.5 or 2."""
 
 
+class GameResult(NamedTuple):
+    """One game between two players."""
+
+    black: str
+    white: str
+    points: float
+    """Black's: 0, 0.5 or 1."""
+
+
+Group = Sequence[GameResult]
+"""The games that two players played on one opening: a pair, or a single game."""
+
+
 @dataclass(frozen=True, slots=True)
 class Rating:
     """An Elo rating and its 95% interval."""
@@ -51,6 +48,14 @@ class Rating:
     high: float
 
 
+class JointFit(NamedTuple):
+    """The ratings of the anchors and of every player whom a chain of games links to one, and black's advantage."""
+
+    ratings: dict[str, Rating]
+    black_advantage: Rating | None
+    """None if no game bears on it."""
+
+
 def fit_ratings(
     pairs: Iterable[Pair], anchors: Mapping[str, float], *, singles: Iterable[Pair] = ()
 ) -> dict[str, Rating]:
@@ -58,52 +63,53 @@ def fit_ratings(
 
     `singles` are games played with one colour only, with their points doubled. Each weighs half a pair.
     """
-    scores: _Scores = defaultdict(list)
-    for (player, opponent, points), weight in chain(zip(pairs, repeat(1.0)), zip(singles, repeat(0.5))):
-        if player == opponent or not 0 <= points <= 2:
-            raise ValueError(f"not the result of a pair: {player!r} took {points} points from {opponent!r}")
-        if player < opponent:
-            scores[player, opponent].append((points / 2, weight))
-        else:
-            scores[opponent, player].append((1 - points / 2, weight))
-    linked = set(anchors)
-    while reached := {name for pairing in scores if linked.intersection(pairing) for name in pairing} - linked:
-        linked |= reached
-    free = sorted(linked - set(anchors))
+    groups = []
+    for results, games in ((pairs, 2), (singles, 1)):
+        for player, opponent, points in results:
+            if player == opponent or not 0 <= points <= 2:
+                raise ValueError(f"not the result of a pair: {player!r} took {points} points from {opponent!r}")
+            groups.append([GameResult(player, opponent, points / 2)] * games)
+    return fit_games(groups, anchors, coloured=False).ratings
+
+
+def fit_games(groups: Sequence[Group], anchors: Mapping[str, float], *, coloured: bool = True) -> JointFit:
+    """Fit the players and black's advantage together. Without `coloured`, the games do not say who had black."""
+    free = sorted(_linked_to(anchors, groups) - set(anchors))
     ratings = {name: Rating(elo, elo, elo) for name, elo in anchors.items()}
-    if free:
-        fit = _Fit({key: value for key, value in scores.items() if set(key) & set(free)}, free, anchors)
-        ratings |= {name: fit.rating(index) for index, name in enumerate(free)}
-    return ratings
+    if not free:
+        return JointFit(ratings, None)
+    index = {name: number for number, name in enumerate([*free, *anchors])}
+    linked = [group for group in groups if group[0].black in index]
+    black, white, points = zip(*(game for group in linked for game in group), strict=True)
+    games = Games(
+        first=np.array([index[name] for name in black]),
+        second=np.array([index[name] for name in white]),
+        coloured=np.full(len(points), coloured),
+        points=np.array(points, np.float64),
+        group=np.repeat(np.arange(len(linked)), [len(group) for group in linked]),
+    )
+    fit = Likelihood(games, len(free), np.array(list(anchors.values())) / _ELO_PER_LOGIT)
+    *players, colour = (
+        Rating(best, best - below, best + above)
+        for best, below, above in (_ELO_PER_LOGIT * np.column_stack([fit.best[:-1], margins(fit)])).tolist()
+    )
+    return JointFit(ratings | dict(zip(free, players, strict=True)), colour if coloured else None)
 
 
-def score_interval(points: Iterable[float], singles: Iterable[float] = ()) -> tuple[float, float]:
-    """Return the 95% interval of a player's expected score, in [0, 1], from its points in each pair."""
-    pairs, single_games = ([Pair("player", "field", scored) for scored in each] for each in (points, singles))
-    if not pairs and not single_games:
-        return 0.0, 1.0
-    score = sum(pair.points for pair in (*pairs, *pairs, *single_games)) / (4 * len(pairs) + 2 * len(single_games))
-    rating = fit_ratings(pairs, {"field": 0}, singles=single_games)["player"]
-    return min(score, expected_score(rating.low)), max(score, expected_score(rating.high))
-
-
-def fit_advantage(leads: Floats, points: Floats, groups: NDArray[np.int64]) -> Rating:
-    """Return black's advantage in Elo, from black's lead in rating and its points in each game.
-
-    Games with the same number in `groups` share an opening, so their errors are not independent.
-    """
-    from scipy.optimize import brentq
-    from scipy.special import expit
-
-    # One imaginary draw keeps the advantage finite, and two imaginary pairs widen the interval of a small sample.
-    logits, points = np.append(leads, 0) / _ELO_PER_LOGIT, np.append(points, 0.5)
-    bound = np.abs(logits).max() + 30
-    advantage = brentq(lambda shift: (expit(logits + shift) - points).sum(), -bound, bound, xtol=1e-6)
-    expected = expit(logits + advantage)
-    residuals = np.bincount(groups, (points - expected)[:-1])
-    error = math.sqrt(residuals @ residuals + 4 * PRIOR_PAIRS * EVEN_VARIANCE) / float(expected @ (1 - expected))
-    margin = student_t(len(residuals) + 2 * PRIOR_PAIRS) * error
-    return Rating(*(_ELO_PER_LOGIT * (advantage + shift) for shift in (0, -margin, margin)))
+def score_intervals(groups: Iterable[Group]) -> dict[str, tuple[float, float]]:
+    """Return the 95% interval of each player's expected score, in [0, 1], against the opponents that it met."""
+    index: dict[str, int] = {}
+    rows = []
+    for group in groups:
+        player, opponent, _ = group[0]
+        scored = sum(game.points if game.black == player else 1 - game.points for game in group)
+        rows.append((index.setdefault(player, len(index)), len(group), scored))
+        rows.append((index.setdefault(opponent, len(index)), len(group), len(group) - scored))
+    if not rows:
+        return {}
+    players, games, points = np.array(rows).T
+    bounds = score_bounds(players.astype(np.intp), games, points).tolist()
+    return {name: (low, high) for name, (low, high) in zip(index, bounds, strict=True)}
 
 
 def student_t(degrees_of_freedom: float) -> float:
@@ -118,114 +124,15 @@ def expected_score(elo: float) -> float:
     return (1 + math.tanh(elo / _ELO_PER_LOGIT / 2)) / 2
 
 
-class _Fit:
-    """The maximum-likelihood fit, in logits.
-
-    Arrays run over the pairings [M], or over the players that are not anchors [N]. `first` and `second` [M] index a
-    pairing's players. Every anchor has the index N and the strength 0 there; its rating is part of `offset` [M].
-    """
-
-    def __init__(self, scores: _Scores, free: list[str], anchors: Mapping[str, float]):
-        from scipy.special import expit
-
-        self._sigmoid = expit
-        self.players = players = len(free)
-        index = {name: number for number, name in enumerate(free)}
-        self.first, self.second = np.array([[index.get(name, players) for name in pairing] for pairing in scores]).T
-        self.offset = np.array([anchors.get(a, 0) - anchors.get(b, 0) for a, b in scores]) / _ELO_PER_LOGIT
-        pairing = np.repeat(np.arange(len(scores)), [len(results) for results in scores.values()])
-        score, weight = np.array(list(chain.from_iterable(scores.values()))).T
-        self.pairs = np.bincount(pairing, weight)
-        self.mean = np.bincount(pairing, weight * score) / self.pairs
-        # A single game has twice the variance of a pair, as well as half its weight.
-        self.squares = np.bincount(pairing, (weight * (score - self.mean[pairing])) ** 2)
-
-        # Each player has one imaginary draw, shared among its opponents, which keeps a perfect score finite.
-        opponents = np.bincount(np.concatenate([self.first, self.second]))
-        draw_share = np.append(1 / opponents[:players], 0)
-        draws = np.maximum(draw_share[self.first], draw_share[self.second])
-        self.games = 2 * self.pairs + draws
-        self.points = 2 * self.pairs * self.mean + draws / 2
-
-        start = np.append(np.full(players, np.mean(list(anchors.values())) / _ELO_PER_LOGIT), 0)
-        self.best, self.peak = self._maximise(start, np.arange(players))
-        self.expected = self._expected(self.best)
-        self.variance = self.games * self.expected * (1 - self.expected)
-        self.covariance = np.zeros((players + 1, players + 1))
-        self.covariance[:-1, :-1] = np.linalg.inv(self._information(self.variance)[:-1, :-1])
-
-    def rating(self, player: int) -> Rating:
-        """Return a player's rating, with the interval of its profile likelihood."""
-        from scipy.optimize import brentq
-
-        direction = self.covariance[player] / self.covariance[player, player]
-        others = np.flatnonzero(np.arange(self.players) != player)
-        critical = self._critical_value(player)
-
-        @cache  # The root finder asks again for the ends of the bracket.
-        def excess(shift: float) -> float:
-            """How many standard errors a rating at `shift` from the best one lies outside the interval."""
-            likelihood = self._maximise(self.best + shift * direction, others)[1] if shift else self.peak
-            return math.sqrt(2 * max(self.peak - likelihood, 0)) - critical
-
-        def end(guess: float) -> float:
-            inside, outside = 0.0, guess
-            while excess(outside) < 0:
-                inside, outside = outside, 2 * outside
-            return float(brentq(excess, inside, outside, xtol=2e-4))
-
-        wald_margin = critical * math.sqrt(self.covariance[player, player])
-        shifts = (0, end(-wald_margin), end(wald_margin))
-        return Rating(*(float((self.best[player] + shift) * _ELO_PER_LOGIT) for shift in shifts))
-
-    def _critical_value(self, player: int) -> float:
-        """Return half the width of a player's interval, in the standard errors that independent games would have."""
-        # Each pairing counts by its share of the variance of this player's rating.
-        share = self.variance * (self.covariance[player, self.first] - self.covariance[player, self.second]) ** 2
-        share /= share.sum()
-        effective_pairs = 1 / np.sum(share**2 / self.pairs)
-        weight = effective_pairs * share / self.pairs
-        observed = weight @ (self.squares + self.pairs * (self.mean - self.expected) ** 2)
-        # The variance of independent games is taken at the fitted score or at the observed one, whichever gives less.
-        independent = min(weight @ (self.pairs * score * (1 - score) / 2) for score in (self.expected, self.mean))
-        # A lopsided result says little about its own variance: the few points dropped may be draws by chance.
-        prior = PRIOR_PAIRS * EVEN_VARIANCE
-        dispersion = (observed + prior) / (independent + prior)
-        return student_t(effective_pairs + 2 * PRIOR_PAIRS) * math.sqrt(dispersion)
-
-    def _leads(self, strengths: Floats) -> Floats:
-        return np.asarray(strengths[self.first] - strengths[self.second] + self.offset)
-
-    def _expected(self, strengths: Floats) -> Floats:
-        return np.asarray(self._sigmoid(self._leads(strengths)).clip(1e-12, 1 - 1e-12))
-
-    def _log_likelihood(self, strengths: Floats) -> float:
-        leads = self._leads(strengths)
-        return float(self.points @ leads - self.games @ np.logaddexp(0, leads))
-
-    def _information(self, variance: Floats) -> Floats:
-        """Return the Fisher information [N + 1, N + 1], from the variance of each pairing's points."""
-        size = self.players + 1
-        links = np.bincount(self.first * size + self.second, variance, size * size).reshape(size, size)
-        links = links + links.T
-        return np.asarray(np.diag(links.sum(axis=0)) - links)
-
-    def _maximise(self, strengths: Floats, moving: NDArray[np.intp]) -> tuple[Floats, float]:
-        """Return the best strengths [N + 1] if only the `moving` players may change, and their log-likelihood.
-
-        This is Newton's method, and a step is halved until it gains.
-        """
-        size, likelihood = self.players + 1, self._log_likelihood(strengths)
-        for _ in range(200 if len(moving) else 0):
-            expected = self._expected(strengths)
-            surplus = self.points - self.games * expected
-            gradient = np.bincount(self.first, surplus, size) - np.bincount(self.second, surplus, size)
-            information = self._information(self.games * expected * (1 - expected))
-            step = np.zeros(size)
-            step[moving] = np.linalg.solve(information[moving][:, moving], gradient[moving])
-            while (after := self._log_likelihood(strengths + step)) < likelihood and np.abs(step).max() > 1e-6:
-                step /= 2
-            strengths, likelihood = strengths + step, after
-            if np.abs(step).max() <= 3e-3:  # Convergence is quadratic, so the next step would be under 0.001 Elo.
-                break
-        return strengths, likelihood
+def _linked_to(anchors: Iterable[str], groups: Iterable[Group]) -> set[str]:
+    """Return the anchors, and all players whom a chain of games links to one of them."""
+    opponents = defaultdict(set)
+    for (black, white, _), *_ in groups:
+        opponents[black].add(white)
+        opponents[white].add(black)
+    linked, unvisited = set(anchors), list(anchors)
+    while unvisited:
+        reached = opponents[unvisited.pop()] - linked
+        linked |= reached
+        unvisited += reached
+    return linked

@@ -3,11 +3,15 @@
 import math
 from typing import Literal
 
-from alphazero.arena.rating import EVEN_VARIANCE, PRIOR_PAIRS, expected_score
+from alphazero.arena.intervals import PRIOR_PAIRS
+from alphazero.arena.rating import expected_score
 from gomoku.errors import GomokuError
 
 ERROR_RATE = 0.05
 BOUND = math.log((1 - ERROR_RATE) / ERROR_RATE)
+
+_EVEN_VARIANCE = 1 / 8
+"""The variance of the score of a pair of independent games between equal players."""
 
 
 class Sprt:
@@ -21,7 +25,7 @@ class Sprt:
             raise GomokuError(f"SPRT needs two Elo bounds within 1000 of zero, the lower first; got {elo0:g},{elo1:g}")
         self.elo0, self.elo1 = elo0, elo1
         self.pairs = 0
-        self._squares = {elo0: PRIOR_PAIRS * EVEN_VARIANCE, elo1: PRIOR_PAIRS * EVEN_VARIANCE}
+        self._squares = {elo0: PRIOR_PAIRS * _EVEN_VARIANCE, elo1: PRIOR_PAIRS * _EVEN_VARIANCE}
 
     def add(self, points: float) -> None:
         """Count the first player's points in a pair.

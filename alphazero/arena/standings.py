@@ -1,14 +1,14 @@
 """A match's result: each player's score and rating, and the cross-table."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-import numpy as np
-
-from alphazero.arena.games import ADJUDICATED, ON_TIME, Evidence, PlayedGame, distinct_results
-from alphazero.arena.rating import Pair, Rating, fit_advantage, fit_ratings, score_interval
+from alphazero.arena.evidence import gather_evidence
+from alphazero.arena.games import ADJUDICATED, ON_TIME, PlayedGame
+from alphazero.arena.openings import shape_of
+from alphazero.arena.rating import Rating, fit_games, score_intervals
 from alphazero.arena.sprt import Sprt
 from gomoku.position import Position
 
@@ -69,7 +69,7 @@ class MatchResult:
     """How many different openings were played."""
 
     repeated_games: int
-    """Games left out of ratings and intervals, because their pair repeats another move for move."""
+    """Games left out of ratings and intervals, because they repeat another game, perhaps turned or mirrored."""
 
     players: tuple[Standing, ...]
     pairings: tuple[Pairing, ...]
@@ -80,7 +80,7 @@ class MatchResult:
     """The player whose rating is fixed."""
 
     black_advantage: Rating | None = None
-    """What having black is worth, in Elo."""
+    """What having black is worth, in Elo; under an opening procedure, what it is worth to open."""
 
     remarks: tuple[str, ...] = ()
     """Warnings about the sources of the games, such as those that `rate` left out."""
@@ -125,8 +125,9 @@ def summarise(
 ) -> MatchResult:
     """Return the standings. By default the last player's rating is 0, and only complete pairs are rated."""
     anchor = anchor or (names[-1], 0.0)
-    evidence, repeats = distinct_results(games, singles=singles)
-    ratings = fit_ratings(evidence.pairs, dict([anchor]), singles=evidence.singles)
+    evidence, repeats = gather_evidence(games, singles=singles)
+    ratings, black_advantage = fit_games(evidence, dict([anchor]))
+    intervals = score_intervals(evidence)
     places = {name: place for place, name in enumerate(names)}
     points: dict[tuple[str, ...], list[float]] = defaultdict(list)
     own_games: dict[str, list[PlayedGame]] = defaultdict(list)
@@ -135,17 +136,16 @@ def summarise(
         points[pairing].append(game.points(pairing[0]))
         for name in pairing:
             own_games[name].append(game)
-    in_pairs, in_singles = _points_by_player(evidence.pairs), _points_by_player(evidence.singles)
+    openings = {tuple(game.record.moves[: game.opening_plies]) for game in games}
     return MatchResult(
         size=empty.size,
         rule=empty.rule,
         connect=empty.connect,
         finished=finished,
-        openings=len({tuple(game.record.moves[: game.opening_plies]) for game in games}),
+        openings=len({shape_of(opening, empty.size) for opening in openings}),
         repeated_games=repeats,
         players=tuple(
-            _standing(name, own_games[name], score_interval(in_pairs[name], in_singles[name]), ratings.get(name))
-            for name in names
+            _standing(name, own_games[name], intervals.get(name, (0, 1)), ratings.get(name)) for name in names
         ),
         pairings=tuple(
             Pairing(
@@ -157,28 +157,8 @@ def summarise(
         games=tuple(games),
         opening_rule=games[0].procedure.name if games and games[0].procedure else None,
         anchor=anchor[0],
-        black_advantage=_advantage(evidence, ratings),
+        black_advantage=_rounded(black_advantage) if black_advantage else None,
     )
-
-
-def _points_by_player(results: Sequence[Pair]) -> dict[str, list[float]]:
-    points = defaultdict(list)
-    for player, opponent, scored in results:
-        points[player].append(scored)
-        points[opponent].append(2 - scored)
-    return points
-
-
-def _advantage(evidence: Evidence, ratings: Mapping[str, Rating]) -> Rating | None:
-    rows = [
-        (ratings[game.record.black].elo - ratings[game.record.white].elo, game.points(game.record.black), number)
-        for number, group in enumerate(group for group in evidence.games if group[0].record.black in ratings)
-        for game in group
-    ]
-    if not rows:
-        return None
-    leads, points, groups = np.array(rows).T
-    return _rounded(fit_advantage(leads, points, groups.astype(np.int64)))
 
 
 def _rounded(rating: Rating) -> Rating:

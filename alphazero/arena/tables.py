@@ -67,11 +67,12 @@ def format_text(result: MatchResult) -> str:
     if len(reasons) > _MAX_FORFEIT_REASONS:
         notes.append(f"In all, {len(summary['forfeits'])} games were forfeited.")
     if result.repeated_games:
-        notes.append(f"Ratings leave out {result.repeated_games} games that repeat others; use more openings.")
+        notes.append(f"Ratings leave out {counted(result.repeated_games, 'repeated game')}; each game counts once.")
     if summary["adjudicated"]:
         notes.append(f"The referee ended {counted(summary['adjudicated'], 'game')}, by agreement or at the move limit.")
     if black := result.black_advantage:
-        notes.append(f"Black's advantage is {black.elo:+.0f} Elo ({black.low:+.0f} to {black.high:+.0f}).")
+        side = "The opener" if result.opening_rule else "Black"
+        notes.append(f"{side}'s advantage is {black.elo:+.0f} Elo ({black.low:+.0f} to {black.high:+.0f}).")
     if result.finished and (unrated := sorted(player.name for player in result.players if player.elo is None)):
         notes.append(f"Not comparable with {result.anchor}, as no chain of games links them: {', '.join(unrated)}.")
     notes += result.remarks

@@ -52,7 +52,7 @@ def test_repeats_of_a_game_add_no_certainty(engines, book):
     once, often = (play_match(players, games=games, size=7, openings=book[:2]) for games in (4, 12))
     assert (once.repeated_games, often.repeated_games) == (0, 8)
     assert often.players[0].elo_high == once.players[0].elo_high
-    assert "leave out 8 games" in format_text(often)
+    assert "leave out 8 repeated games" in format_text(often)
 
 
 @pytest.mark.parametrize(("order", "verdict"), [(1, "H1"), (-1, "H0")])

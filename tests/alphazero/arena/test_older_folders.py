@@ -29,13 +29,15 @@ def edit_header(folder, change):
 
 
 @pytest.mark.parametrize("name", ["match-v1", "match-v1-net", "match-v2", "match-v2-net", "match-v3"])
-def test_a_folder_of_each_version_rates_as_it_did(name):
+def test_a_folder_of_each_version_gives_the_results_that_it_did(name):
     saved, rated = json.loads((FIXTURES / name / "results.json").read_text()), rate_games([FIXTURES / name])
     assert len(rated.games) == saved["games"]
     for before in saved["players"]:
         [now] = (player for player in rated.players if player.name == before["name"])
-        for key in ("wins", "draws", "losses", "elo", "elo_low", "elo_high"):
-            assert getattr(now, key) == pytest.approx(before[key], rel=0.002)  # Release 0.1.0 approximated Student's t.
+        assert (now.wins, now.draws, now.losses) == (before["wins"], before["draws"], before["losses"])
+        # The releases that wrote the older folders left the colour out of the fit.
+        assert now.elo_low <= before["elo"] <= now.elo_high
+        assert before["elo_low"] <= now.elo <= before["elo_high"]
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,11 @@
 import json
 import warnings
 
-import numpy as np
 import pytest
 
-from alphazero import Pair, fit_ratings, play_match
+from alphazero import play_match
 from alphazero.arena.game_files import read_results
 from alphazero.arena.pool import rate_games
-from alphazero.arena.rating import expected_score, fit_advantage
 from alphazero.arena.tables import format_text
 from alphazero.cli.main import main
 from gomoku import read_games
@@ -100,19 +98,6 @@ def test_bad_input_is_one_line(tmp_path, capsys, text, flags, message):
     assert main(["rate", str(tmp_path / "x.sgf"), *flags]) == 1
     out, err = capsys.readouterr()
     assert (out, err.count("\n"), message in err) == ("", 1, True)
-
-
-def test_two_single_games_weigh_as_much_as_a_pair():
-    paired = fit_ratings([Pair("a", "b", points) for points in [2] * 900 + [1] * 600 + [0] * 100], {"b": 0})["a"]
-    alone = fit_ratings([], {"b": 0}, singles=[Pair("a", "b", points) for points in [2] * 2400 + [0] * 800])["a"]
-    assert (alone.low, alone.elo, alone.high) == pytest.approx((paired.low, paired.elo, paired.high), abs=0.1)
-
-
-def test_the_interval_of_blacks_advantage_holds_it_about_95_times_in_100():
-    random, leads = np.random.default_rng(1), np.tile([150.0, -150.0], 50)
-    chances = np.array([expected_score(lead + 80) for lead in leads])
-    fits = [fit_advantage(leads, 1.0 * (random.random(100) < chances), np.arange(100) // 2) for _ in range(400)]
-    assert 0.93 <= np.mean([fit.low <= 80 <= fit.high for fit in fits]) <= 0.985
 
 
 @pytest.mark.parametrize(

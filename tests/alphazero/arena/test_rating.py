@@ -4,7 +4,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from alphazero.arena.rating import Pair, Rating, expected_score, fit_ratings, score_interval
+from alphazero.arena.rating import GameResult, Pair, Rating, expected_score, fit_games, fit_ratings, score_intervals
 from alphazero.arena.sprt import Sprt
 
 
@@ -18,6 +18,10 @@ def simulate(random, pairs, elo, draws=0.0, lopsided=0.0, linked=0.0):
 
 def rate(points):
     return fit_ratings([Pair("a", "b", taken) for taken in points], {"b": 0})["a"]
+
+
+def score_interval(points):
+    return score_intervals([GameResult("a", "b", taken / 2)] * 2 for taken in points)["a"]
 
 
 @pytest.mark.parametrize(
@@ -114,3 +118,30 @@ def test_sprt_errs_about_5_times_in_100(elo, wrong):
             test.add(next(points))
         verdicts.append(test.accepted)
     assert 0.015 <= verdicts.count(wrong) / len(verdicts) <= 0.07
+
+
+def test_two_single_games_weigh_as_much_as_a_pair():
+    paired = fit_ratings([Pair("a", "b", points) for points in [2] * 900 + [1] * 600 + [0] * 100], {"b": 0})["a"]
+    alone = fit_ratings([], {"b": 0}, singles=[Pair("a", "b", points) for points in [2] * 2400 + [0] * 800])["a"]
+    assert (alone.low, alone.elo, alone.high) == pytest.approx((paired.low, paired.elo, paired.high), abs=0.1)
+
+
+def test_a_player_who_only_had_black_is_not_told_apart_from_the_colour():
+    rating = fit_games([[GameResult("a", "b", points)] for points in [1, 1, 1, 0] * 50], {"b": 0}).ratings["a"]
+    assert rating.low < -400 < 400 < rating.high
+
+
+def test_the_fit_of_a_large_table_agrees_with_the_exact_one(monkeypatch):
+    random = np.random.default_rng(4)
+    truth = random.normal(0, 150, 30)
+    groups = [
+        [GameResult(str(black), str(white), float(random.random() < expected_score(truth[black] - truth[white] + 60)))]
+        for black, white in (random.choice(30, 2, replace=False) for _ in range(1500))
+    ]
+    exact = fit_games(groups, {"0": 0})
+    monkeypatch.setattr("alphazero.arena.intervals.MAX_PROFILED_PLAYERS", 0)
+    monkeypatch.setattr("alphazero.arena.likelihood._MAX_DENSE_PARAMETERS", 0)
+    large = fit_games(groups, {"0": 0})
+    for slow, fast in zip(*([*fit.ratings.values(), fit.black_advantage] for fit in (exact, large)), strict=True):
+        assert fast.elo == pytest.approx(slow.elo, abs=0.01)
+        assert (fast.low, fast.high) == pytest.approx((slow.low, slow.high), abs=0.06 * (slow.high - slow.low))

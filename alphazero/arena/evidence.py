@@ -1,0 +1,72 @@
+"""Which games count as evidence for the ratings: pairs on one opening, without the games that repeat others."""
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+from alphazero.arena.games import Fixture, PlayedGame
+from alphazero.arena.rating import GameResult, Group
+from gomoku.symmetry import move_maps
+
+
+class Repeats:
+    """Tells new games from repeats. Deterministic players who meet a position again prove nothing new with it."""
+
+    def __init__(self) -> None:
+        self._seen: set[object] = set()
+
+    def is_new(self, game: PlayedGame) -> bool:
+        """Note a game, and return whether its players have not played it before, even turned or mirrored."""
+        record = game.record
+        # A game that is too short for a win on the board, as after a crash or with its moves unrecorded, did not get
+        # its result from its moves. Another with the same few moves is another result.
+        if len(record.setup) + len(record.moves) < 2 * record.connect - 1:
+            return True
+        key = record.black, record.white, record.result, len(record.setup), _canonical_moves(game)
+        new = key not in self._seen
+        self._seen.add(key)
+        return new
+
+
+def gather_evidence(games: Iterable[PlayedGame], *, singles: bool) -> tuple[list[Group], int]:
+    """Return the results that count, grouped by opening, and the number of games that are left out as repeats.
+
+    A game whose opening was not also played with the colours swapped counts only with `singles`. Under an opening
+    procedure the opener counts as black: to end with the better colour is a part of a player's skill.
+    """
+    repeats = Repeats()
+    groups: list[Group] = []
+    repeated = 0
+    for group in _grouped(games, singles):
+        new = [game for game in group if repeats.is_new(game)]
+        repeated += len(group) - len(new)
+        if new:
+            groups.append(tuple(GameResult(*game.fixture[1:], game.points(game.fixture.black)) for game in new))
+    return groups, repeated
+
+
+def _grouped(games: Iterable[PlayedGame], singles: bool) -> Iterator[tuple[PlayedGame, ...]]:
+    unpaired: dict[Fixture, PlayedGame] = {}
+    for game in games:
+        number, black, white = fixture = game.fixture
+        if first := unpaired.pop(Fixture(number, white, black), None):
+            yield first, game
+        else:
+            unpaired[fixture] = game
+    if singles:
+        yield from ((game,) for game in unpaired.values())
+
+
+def _canonical_moves(game: PlayedGame) -> str:
+    """Return a game's stones, a character each, in the same form for all eight symmetries."""
+    record = game.record
+    text = "".join([chr(y * record.size + x) for x, y in (*record.setup, *record.moves)])
+    turned = [text.translate(table) for table in _symmetry_tables(record.size)]
+    if game.procedure:  # The players can reach one opening by placing its stones in several orders.
+        plies = game.opening_plies
+        turned = ["".join([*sorted(each[:plies:2]), *sorted(each[1:plies:2]), each[plies:]]) for each in turned]
+    return min(turned)
+
+
+@cache
+def _symmetry_tables(size: int) -> list[list[int]]:
+    return list(move_maps(size).tolist())
