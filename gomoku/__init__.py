@@ -1,4 +1,4 @@
-"""Gomoku and renju: the board, the rules and game files."""
+"""Gomoku, renju and caro: the board, the rules and game files."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -22,6 +22,7 @@ _GOES_ON, _WINS, _DRAWS, _REFUSED = range(4)
 class Board:
     """A game in progress. A point is `(x, y)` from the top left, or text such as `"h8"`.
 
+    `rule` is `freestyle`, `standard`, `renju`, `caro` or `caro_overline`.
     `connect` is the row that wins: 5, or in freestyle 3 or 4. Boards smaller than 5x5 default to their size.
     Even reading a board tries stones on it, so give each thread its own copy.
     """
@@ -139,7 +140,8 @@ class Board:
         """Return black's forbidden points in row-major order, whoever is to move."""
         if not RULE_SETS[self.rule].fouls:
             return []
-        return [point for point in map(self.point, range(self.size**2)) if self.foul(point)]
+        cells = np.empty(self.size**2, np.int16)
+        return [point_at(cell) for cell in cells[: renju.forbidden_cells(self.grid, cells)].tolist()]
 
     def winning_row(self) -> list[Point]:
         """Return the stones that won the game, or nothing."""
@@ -196,7 +198,8 @@ class Board:
             while cells[last + step] == cells[cell]:
                 last += step
             row = [point_at(each) for each in range(first, last + 1, step)]
-            if RULE_SETS[self.rule].wins(COLOURS[cells[cell]], len(row), self.connect):
+            shut = cells[first - step] == cells[last + step] == cells[cell] ^ 1
+            if RULE_SETS[self.rule].winning_row(COLOURS[cells[cell]], self.connect).wins(len(row), shut):
                 return row
         return []
 

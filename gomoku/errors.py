@@ -15,6 +15,10 @@ class IllegalMoveError(GomokuError):
     """A move that is off the board, occupied, forbidden, or comes after the end of the game."""
 
 
+class UntrainedWarning(UserWarning):
+    """A model is asked to play a rule or a size of board that it has not learned."""
+
+
 def unknown(what: str, name: object, choices: Iterable[str]) -> GomokuError:
     """Return the error for a name that is none of `choices`, with the likeliest correction."""
     names = list(choices)

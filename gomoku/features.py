@@ -5,6 +5,9 @@ models, and the old encoding must stay for the models that were trained on it.
 
 `rule_planes` and `threat_planes` define the planes of one point. `encode` applies them to the whole board, and the line
 network to the points that it looks at.
+
+No plane says that a five can be shut. Caro has the rule planes of standard, and caro_overline those of freestyle; only
+their threat planes differ. Caro is therefore best learned by a network of its own.
 """
 
 from typing import Any, Literal
@@ -72,7 +75,7 @@ def rule_planes(grid: Grid) -> int:
     word = 1 << 8 * BOARD | 5 - grid.connect << 8 * SHORTER_ROW
     for viewer in range(2):
         side = grid.turn ^ viewer
-        word |= as_int(grid.kinds[side] == patterns.EXACTLY_FIVE) << 8 * (OWN_EXACT + viewer)
+        word |= as_int(not patterns.OVERLINE_WINS[grid.kinds[side]]) << 8 * (OWN_EXACT + viewer)
         word |= as_int(grid.renju != 0 and side == BLACK) << 8 * (OWN_FOULS + viewer)
     return word
 

@@ -5,13 +5,24 @@ A *cell* indexes a 32 x 32 grid whose walls are wide enough that no line needs a
 """
 
 from functools import cache
-from typing import Protocol, cast
+from typing import Any, Protocol, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gomoku.jit import as_int, inner, kernel, lowest_bit, record
-from gomoku.patterns import BLOCKED, DIGITS, MAKES_FIVE, OFFSETS, PATTERNS, REACH, SPAN, THREATS, WEIGHTS, WINNING_ROWS
+from gomoku.patterns import (
+    KEY_BITS,
+    KEY_MASK,
+    KEYS_AFTER,
+    KEYS_BEFORE,
+    MAKES_FIVE,
+    PATTERNS,
+    REACH,
+    SPAN,
+    THREATS,
+    WINNING_ROWS,
+)
 from gomoku.rules import COLOURS, MAX_SIZE, RULE_SETS, Point, Rule
 
 BLACK, WHITE, EMPTY, WALL = range(4)
@@ -38,10 +49,11 @@ class Grid(Protocol):
     width: int
     connect: int
     renju: int
+    shutting: int  # Whether a five can be shut, as in caro. A four may then have two blocks.
     turn: int
     stones: int
     reach: int  # The span of the neighbours whose patterns a stone can change.
-    kinds: NDArray[np.int64]  # [side]: the kind of row that wins
+    kinds: NDArray[np.uint32]  # [side]: the index of its winning row in `WINNING_ROWS`
     counts: NDArray[np.int64]  # [side, threat]: empty cells with that threat
     rows: NDArray[np.int64]  # [cell // STRIDE]: a bit for each stone
     tracks: NDArray[np.int64]  # [track]
@@ -52,8 +64,8 @@ class Grid(Protocol):
 
 
 GRID = record(
-    **dict.fromkeys(("hash", "width", "connect", "renju", "turn", "stones", "reach"), np.int64),
-    kinds=(np.int64, 2),
+    **dict.fromkeys(("hash", "width", "connect", "renju", "shutting", "turn", "stones", "reach"), np.int64),
+    kinds=(np.uint32, 2),
     counts=(np.int64, (2, 8)),
     rows=(np.int64, STRIDE),
     tracks=(np.int64, TRACKS),
@@ -180,11 +192,27 @@ def spans_of(word: int, at: int, side: int) -> tuple[int, int]:
     return word >> shift + HALF * side & SPAN & ~blocked, blocked
 
 
+def _keys_of(word: Any, at: Any) -> Any:
+    """Return both sides' keys of a place on a track, packed. NumPy runs this on arrays, and kernels on numbers."""
+    bits, mask = word >> at - REACH, (1 << REACH) - 1
+    before = bits & mask | bits >> HALF - REACH & mask << REACH
+    after = bits >> REACH + 1 & mask | bits >> HALF + 1 & mask << REACH
+    return KEYS_BEFORE[before] + KEYS_AFTER[after]
+
+
+keys_of = inner(_keys_of)
+
+
+@inner
+def key_for(keys: int, side: int) -> int:
+    """Return one side's key from the packed pair."""
+    return as_int(keys) >> KEY_BITS * side & KEY_MASK
+
+
 @inner
 def pattern_at(grid: Grid, word: int, at: int, side: int) -> int:
     """Return what a stone of `side` would make at a place on a track."""
-    own, blocked = spans_of(word, at, side)
-    return as_int(PATTERNS[grid.kinds[side] & 3, as_int(DIGITS[own]) + BLOCKED * as_int(DIGITS[blocked])])
+    return as_int(PATTERNS[grid.kinds[side], key_for(keys_of(word, at), side)])
 
 
 @inner
@@ -214,23 +242,34 @@ def _update(grid: Grid, cell: int, side: int, sign: int) -> None:
     grid.rows[cell >> 5] ^= 1 << (cell & 31)
     for viewer in range(2):
         _mark(grid, viewer, as_int(grid.threats[viewer, cell]), cell, -sign)
-    for line in range(4):
-        track, at = track_of(cell, line)
-        word = grid.tracks[track] = grid.tracks[track] ^ 1 << at + HALF * side
-        free = empties(word) & grid.reach << at - REACH
-        while free:
-            there = lowest_bit(free)
-            free &= free - 1
-            neighbour = cell + (there - at) * STEPS[line] & CELLS - 1
-            for viewer in range(2):
-                code = as_int(grid.codes[viewer, neighbour]) & ~(15 << 4 * line)
-                code = (code | pattern_at(grid, word, there, viewer) << 4 * line) & 0xFFFF
-                grid.codes[viewer, neighbour] = code
-                threat = as_int(THREATS[grid.renju & (viewer ^ 1), code])
-                if threat != grid.threats[viewer, neighbour]:
-                    _mark(grid, viewer, as_int(grid.threats[viewer, neighbour]), neighbour, -1)
-                    _mark(grid, viewer, threat, neighbour, 1)
-                    grid.threats[viewer, neighbour] = threat
+    # Written out, so that each direction's step and shifts are constants. That is measurably faster.
+    _update_line(grid, cell, side, as_int(0))
+    _update_line(grid, cell, side, as_int(1))
+    _update_line(grid, cell, side, as_int(2))
+    _update_line(grid, cell, side, as_int(3))
+
+
+@inner
+def _update_line(grid: Grid, cell: int, side: int, line: int) -> None:
+    """Toggle a stone on one of its tracks, and update the codes and threats of the empty cells within its reach."""
+    patterns = PATTERNS[grid.kinds[BLACK]], PATTERNS[grid.kinds[WHITE]]
+    threats = THREATS[grid.renju & 1], THREATS[0]
+    track, at = track_of(cell, line)
+    word = grid.tracks[track] = grid.tracks[track] ^ 1 << at + HALF * side
+    free = empties(word) & grid.reach << at - REACH
+    while free:
+        there = lowest_bit(free)
+        free &= free - 1
+        neighbour, keys = cell + (there - at) * STEPS[line] & CELLS - 1, keys_of(word, there)
+        for viewer in range(2):
+            code = as_int(grid.codes[viewer, neighbour]) & ~(15 << 4 * line)
+            code = (code | as_int(patterns[viewer][key_for(keys, viewer)]) << 4 * line) & 0xFFFF
+            grid.codes[viewer, neighbour] = code
+            threat = as_int(threats[viewer][code])
+            if threat != grid.threats[viewer, neighbour]:
+                _mark(grid, viewer, as_int(grid.threats[viewer, neighbour]), neighbour, -1)
+                _mark(grid, viewer, threat, neighbour, 1)
+                grid.threats[viewer, neighbour] = threat
 
 
 @inner
@@ -242,20 +281,22 @@ def _mark(grid: Grid, side: int, threat: int, cell: int, sign: int) -> None:
 @cache
 def _empty_grid(size: int, rule: Rule, connect: int) -> Grid:
     grid = cast(Grid, np.zeros(1, GRID)[0])
+    rows = [RULE_SETS[rule].winning_row(colour, connect) for colour in COLOURS]
     grid.width, grid.connect, grid.renju = size, connect, RULE_SETS[rule].fouls
-    grid.kinds[:] = [WINNING_ROWS.index((connect, colour in RULE_SETS[rule].exact)) for colour in COLOURS]
-    reach = REACH if RULE_SETS[rule].exact else connect - 1
+    grid.kinds[:], grid.shutting = [WINNING_ROWS.index(row) for row in rows], not all(row.shut_wins for row in rows)
+    # The cells beyond the ends of a five matter only where they can spoil it.
+    reach = connect - 1 if all(row.overline_wins and row.shut_wins for row in rows) else REACH
     grid.reach = sum(1 << REACH + offset for offset in range(-reach, reach + 1) if offset)
     grid.cells[:] = WALL
     grid.cells.reshape(STRIDE, STRIDE)[REACH : REACH + size, REACH : REACH + size] = EMPTY
     empty = np.flatnonzero(grid.cells == EMPTY)
     y, x = np.divmod(empty, STRIDE)
     grid.tracks[:] = -1
-    for line, (track, at) in enumerate([(y, x), (x, y), (x - y + STRIDE, y), (x + y, y)]):
-        np.bitwise_xor.at(grid.tracks, 2 * STRIDE * line + track, 1 << at | 1 << at + HALF)
-    walls = grid.cells[empty[:, None, None] + STEPS[:, None] * OFFSETS] == WALL
-    keys = (walls * BLOCKED * WEIGHTS).sum(-1)
+    tracks = np.stack([y, x, x - y + STRIDE, x + y], -1) + 2 * STRIDE * np.arange(4)  # [cell, line]
+    places = np.stack([x, y, y, y], -1)
+    np.bitwise_xor.at(grid.tracks, tracks, 1 << places | 1 << places + HALF)
     for side in (BLACK, WHITE):
+        keys = _keys_of(grid.tracks[tracks], places) >> KEY_BITS * side & KEY_MASK
         codes = (PATTERNS[grid.kinds[side], keys].astype(np.int64) << 4 * np.arange(4)).sum(-1)
         grid.codes[side, empty] = codes
         threats = grid.threats[side, empty] = THREATS[int(grid.renju and side == BLACK), codes]

@@ -5,6 +5,7 @@ order to read, and shares an index between writers. Here each compilation is one
 that it depends on and put in place by a rename. So any number of hosts may share a folder, or find it read-only.
 """
 
+import ast
 import hashlib
 import os
 import pickle
@@ -13,9 +14,11 @@ import shutil
 import sys
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
+from importlib.util import resolve_name
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +27,7 @@ from numba.core import caching, compiler, registry, serialize, sigutils
 
 _UNUSED_DAYS = 14
 _HASH = "[0-9a-f]" * 16
-_IMPORT = re.compile(rb"^from ([\w.]+) import (\([^)]*|.*)", re.MULTILINE)
+_DEFINITION = re.compile(rb"^(?:def |class |@)", re.MULTILINE)
 
 
 class KernelCache(caching.NullCache):  # type: ignore[misc]
@@ -79,7 +82,7 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
 
 @cache
 def source_digest(root: Path, module: str) -> str:
-    """Hash a module under `root`, and all modules there that it imports from at its top, at any remove."""
+    """Hash a module under `root`, and all modules there that it imports as it loads, directly or through others."""
     found: dict[str, str] = {}
     waiting = [module]
     while waiting:
@@ -93,15 +96,41 @@ def source_digest(root: Path, module: str) -> str:
 @cache
 def _read_module(root: Path, name: str) -> tuple[str, list[str]] | None:
     """Return a module's hash, and the names that may be modules that it imports."""
-    path = root.joinpath(*name.split(".")).with_suffix(".py")
+    base = root.joinpath(*name.split("."))
+    is_package = os.path.isdir(base)
+    path = base / "__init__.py" if is_package else base.with_suffix(".py")
     if not path.is_file():
         return None
     source, names = path.read_bytes(), []
-    for package, members in _IMPORT.findall(source):
-        names.append(package.decode())
-        if root.joinpath(*names[-1].split(".")).is_dir():
-            names += [f"{package.decode()}.{member}" for member in re.findall(r"\w+", members.decode())]
+    for statement in _imports(_parse_imports(source)):
+        if isinstance(statement, ast.Import):  # `import a.b` also gives access to all that `a` defines.
+            names += [parent for each in statement.names for parent in accumulate(each.name.split("."), "{}.{}".format)]
+            continue
+        package = name if is_package else name.rpartition(".")[0]
+        origin = resolve_name("." * statement.level + (statement.module or ""), package)
+        names.append(origin)
+        if os.path.isdir(os.path.join(root, *origin.split("."))):
+            names += [f"{origin}.{each.name}" for each in statement.names]
     return hashlib.sha256(source).hexdigest(), names
+
+
+def _parse_imports(source: bytes) -> ast.Module:
+    """Parse a module as far as the first definition after its last import. Parsing all of it would slow every start."""
+    if definition := _DEFINITION.search(source, max(0, source.rfind(b"import "))):
+        with suppress(SyntaxError):  # What looked like a definition may be a line of a string.
+            return ast.parse(source[: definition.start()])
+    return ast.parse(source)
+
+
+def _imports(node: ast.AST) -> Iterator[ast.Import | ast.ImportFrom]:
+    """Yield the imports that run as a module loads. A kernel cannot use one that is in a function or only for types."""
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.Import | ast.ImportFrom):
+            yield child
+        elif isinstance(child, ast.If) and ast.unparse(child.test).endswith("TYPE_CHECKING"):
+            yield from _imports(ast.Module(child.orelse, []))
+        elif not isinstance(child, ast.FunctionDef | ast.expr):
+            yield from _imports(child)
 
 
 @cache

@@ -1,71 +1,126 @@
 """Tables that say what a stone on an empty point would make.
 
-A *key* describes the ten neighbours of a point along one line, for one side, in base 3: empty, own, or blocked by
-the opponent or the wall. `PATTERNS[kind, key]` is what a stone there makes on that line. The four lines' patterns,
-four bits each, form a *code*; `THREATS[fouls, code]` is what the stone makes in all.
+An *arm* is what one side sees from a point in one direction: up to five cells that are empty or its own, and then
+what stops the view, if anything does: an enemy stone or the wall. A *key* numbers the pair of arms along one line, and
+`PATTERNS[kind, key]` is what a stone on the point makes on that line. The four lines' patterns, four bits each, form a
+*code*; `THREATS[fouls, code]` is what the stone makes in all.
+
+A *kind* is an index into `WINNING_ROWS`. All that the tables know of winning comes from `WinningRow.wins`.
 
 The names are those of five in a row. Where three or four win, a "four" is still one stone short of winning.
 """
 
+from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-REACH = 5
-"""Neighbours on each side: four to complete a five, and one more to tell it from an overline."""
+from gomoku.rules import COLOURS, RULE_SETS, WinningRow
 
-OFFSETS = np.array([*range(-REACH, 0), *range(1, REACH + 1)])
-WEIGHTS = 3 ** np.arange(2 * REACH)
-OWN, BLOCKED = 1, 2
+REACH = 5
+"""Neighbours on each side: four to complete a five, and one more to tell it from an overline or a shut five."""
 
 SPAN = (1 << 2 * REACH + 1) - 1
 """Masks a *span*: a bit for a point and for each of its neighbours along a line."""
 
-DIGITS = ((np.arange(SPAN + 1)[:, None] >> OFFSETS + REACH & 1) @ WEIGHTS).astype(np.uint16)
-"""For a span, the key with a 1 for each neighbour that is set."""
+KEY_BITS, KEY_MASK = 16, 0xFFFF
+"""Black's key and white's are packed into one number, so that one addition finds both."""
 
-# Kinds of winning row.
-FIVE_OR_MORE, EXACTLY_FIVE, FOUR_OR_MORE, THREE_OR_MORE = range(4)
-WINNING_ROWS = ((5, False), (5, True), (4, False), (3, False))
-"""For each kind, its length and whether that must be exact."""
+WINNING_ROWS = tuple(
+    dict.fromkeys(
+        record.winning_row(colour, connect)
+        for record in RULE_SETS.values()
+        for colour in COLOURS
+        for connect in ((5, 4, 3) if record.shorter_rows else (5,))
+    )
+)
+"""Every winning condition that some rule has."""
+
+OVERLINE_WINS = np.array([row.overline_wins for row in WINNING_ROWS])
+"""By kind."""
+
+ROW_WINS = np.array([row.wins(*np.indices((REACH + 2, 2))) for row in WINNING_ROWS], np.bool_)
+"""`[kind, length, shut]`: whether an unbroken row wins. The greatest length stands for all that are longer."""
+
+# An arm is written from the point outwards: "." is empty, "x" is the viewer's, "o" is the enemy's, and "#" is the wall.
+_ARMS = [
+    "".join(cells) + stop
+    for length in range(REACH + 1)
+    for cells in product(".x", repeat=length)
+    for stop in (("o", "#") if length < REACH else ("",))
+]
+_ARM_NUMBERS = {arm: number for number, arm in enumerate(_ARMS)}
 
 # Patterns on one line. DEAD has no room for a five; SPLIT_FOURS is two fours on one line, such as X.XXX.X.
+# No single stone stops that or an OPEN_FOUR. Under caro, two ways to five that one stone stops are only a FOUR.
 DEAD, ONE, TWO, OPEN_TWO, THREE, OPEN_THREE, FOUR, OPEN_FOUR, SPLIT_FOURS, FIVE, OVERLINE = range(11)
 
-# Threats over all four lines. MAKES_WIN leaves two ways to five: an open four, or two fours.
+# Threats over all four lines. MAKES_WIN is an open four or two fours, which no single stone stops.
 MAKES_NOTHING, MAKES_THREE, MAKES_THREES, MAKES_FOUR, MAKES_FOUR_THREE, MAKES_WIN, MAKES_FIVE = range(7)
 
 # What a code says of black's move in renju. A SUSPECT point shows two open threes, which may not be real.
 FAIR, SUSPECT, FOUR_FOUR, TOO_LONG, THREE_THREE = range(5)
 
 
-def _line_patterns(digits: NDArray[np.int8], connect: int, exact: bool) -> NDArray[np.uint8]:
-    keys = np.arange(digits.shape[1])
-    empty = digits == 0
-    after = keys + empty * WEIGHTS[:, None]  # [neighbour, key]: the key with one more own stone.
+def _arm_number(cells: str) -> int:
+    """Return the number of the arm that a line of cells, written from the point outwards, begins with."""
+    hidden = cells.lstrip(".x")[1:]
+    return _ARM_NUMBERS[cells.removesuffix(hidden)]
+
+
+def _keys_of_bits() -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
+    """Return what the cells before a point, and those after it, add to its packed keys, by the cells' bits.
+
+    The bits are black's stones in the order of their track, and above them white's. The wall has both.
+    """
+    numbers = np.array([_arm_number("".join(cells)) for cells in product(".xo#", repeat=REACH)])
+    black, white = (np.arange(4**REACH)[:, None] >> np.arange(REACH) + REACH * side & 1 for side in range(2))
+    cells, weights = np.stack([black + 2 * white, white + 2 * black]), 4 ** np.arange(REACH)
+    before, after = ([1, 1 << KEY_BITS] @ numbers[cells @ each] for each in (weights, weights[::-1]))
+    return (before * len(_ARMS)).astype(np.uint32), after.astype(np.uint32)
+
+
+def _keys_with_stone(stone: str) -> NDArray[np.int64]:
+    """Return `[neighbour, key]`: the key once `stone` is put on a neighbour, or the same key if that is not empty.
+
+    The neighbours are at -1 to -`REACH` from the point, and then at 1 to `REACH`.
+    """
+    arms = np.array(
+        [
+            [_arm_number(arm[:at] + stone + arm[at + 1 :] if arm[at : at + 1] == "." else arm) for arm in _ARMS]
+            for at in range(REACH)
+        ]
+    )
+    before, after = np.divmod(np.arange(len(_ARMS) ** 2), len(_ARMS))
+    return np.concatenate([arms[:, before] * len(_ARMS) + after, before * len(_ARMS) + arms[:, after]])
+
+
+def _line_tables(
+    row: WinningRow, with_own: NDArray[np.int64], with_enemy: NDArray[np.int64]
+) -> tuple[NDArray[np.uint8], NDArray[np.int8]]:
+    """Return one kind's rows of `PATTERNS` and of `SHUTTING_OFFSETS`."""
+    empty = with_own != np.arange(with_own.shape[1])
 
     def leads_to(target: Any) -> Any:
-        return target[after] & empty
+        return target[with_own] & empty
 
-    run = np.ones(len(keys), np.int8)
-    for side in (digits[REACH - 1 :: -1], digits[REACH:]):
-        unbroken = np.ones(len(keys), np.bool_)
-        for neighbour in side:
-            unbroken &= neighbour == OWN
-            run += unbroken
-    five = run == connect if exact else run >= connect
-    short = run < connect
+    stones = np.array([len(arm) - len(arm.lstrip("x")) for arm in _ARMS])
+    ends_at_enemy = np.array([arm.lstrip("x") == "o" for arm in _ARMS])
+    run = (stones[:, None] + 1 + stones).ravel()
+    five = row.wins(run, (ends_at_enemy[:, None] & ends_at_enemy).ravel())
+    short = run < row.length
     completions = leads_to(five) & short
     four = completions.any(0)
-    both_ends = (completions[:REACH].any(0) & completions[REACH:].any(0)) & (run == connect - 1)
-    three, open_three = (leads_to(row).any(0) & short for row in (four, both_ends))
-    two, open_two = (leads_to(row).any(0) & short for row in (three, open_three))
+    unstoppable = four[with_enemy].all(0)
+    both_ends = unstoppable & completions[:REACH].any(0) & completions[REACH:].any(0) & (run == row.length - 1)
+    three, open_three = (leads_to(each).any(0) & short for each in (four, both_ends))
+    two, open_two = (leads_to(each).any(0) & short for each in (three, open_three))
     ranked = {
         FIVE: five,
-        OVERLINE: ~short,
+        OVERLINE: run > row.length,
         OPEN_FOUR: both_ends,
-        SPLIT_FOURS: completions.sum(0) > 1,
+        SPLIT_FOURS: unstoppable,
         FOUR: four,
         OPEN_THREE: open_three,
         THREE: three,
@@ -73,12 +128,15 @@ def _line_patterns(digits: NDArray[np.int8], connect: int, exact: bool) -> NDArr
         TWO: two,
         ONE: leads_to(two).any(0),
     }
-    return np.select(list(ranked.values()), list(ranked), DEAD).astype(np.uint8)
+    distances = np.arange(1, REACH + 1)
+    offsets = np.concatenate([-distances, distances])[:, None] * (five & ~five[with_enemy])
+    return np.select(list(ranked.values()), list(ranked), DEAD).astype(np.uint8), offsets.sum(0, dtype=np.int8)
 
 
-def _patterns() -> NDArray[np.uint8]:
-    digits = np.indices((3,) * 2 * REACH, np.int8).reshape(2 * REACH, -1)[::-1]
-    return np.stack([_line_patterns(digits, *kind) for kind in WINNING_ROWS])
+def _patterns_and_shutting_offsets() -> tuple[NDArray[np.uint8], NDArray[np.int8]]:
+    with_own, with_enemy = _keys_with_stone("x"), _keys_with_stone("o")
+    patterns, offsets = zip(*(_line_tables(row, with_own, with_enemy) for row in WINNING_ROWS), strict=True)
+    return np.stack(patterns), np.stack(offsets)
 
 
 def _threats_and_fouls() -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
@@ -100,5 +158,8 @@ def _threats_and_fouls() -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
     return np.stack([threats, with_fouls]).astype(np.uint8), fouls.astype(np.uint8)
 
 
-PATTERNS = _patterns()
+KEYS_BEFORE, KEYS_AFTER = _keys_of_bits()
+PATTERNS, SHUTTING_OFFSETS = _patterns_and_shutting_offsets()
+"""The second is by `[kind, key]` too: how far along the line an enemy stone would shut a `FIVE`, or 0 if none can."""
+
 THREATS, FOULS = _threats_and_fouls()

@@ -9,7 +9,7 @@ from itertools import product
 
 from gomoku.errors import GomokuError
 from gomoku.position import Position
-from gomoku.rules import RULE_SETS, Colour, Point
+from gomoku.rules import RULE_SETS, Colour, Point, other
 
 DIRECTIONS = ((1, 0), (0, 1), (1, 1), (1, -1))
 
@@ -31,7 +31,8 @@ class PlainBoard:
 
     def wins(self, point: Point, colour: Colour) -> bool:
         """Whether a stone of `colour` on `point` is, or would be, part of a winning row."""
-        return any(self._rules.wins(colour, self._length(point, direction, colour)) for direction in DIRECTIONS)
+        row = self._rules.winning_row(colour)
+        return any(row.wins(self._length(point, way, colour), self._is_shut(point, way, colour)) for way in DIRECTIONS)
 
     def is_legal(self, point: Point) -> bool:
         """Whether the side to move may play on an empty point."""
@@ -47,6 +48,11 @@ class PlainBoard:
 
     def _length(self, point: Point, direction: Point, colour: Colour) -> int:
         return 1 + self._reach(point, direction, 1, colour) + self._reach(point, direction, -1, colour)
+
+    def _is_shut(self, point: Point, direction: Point, colour: Colour) -> bool:
+        """Whether enemy stones lie directly beyond both ends of the row through `point`."""
+        ends = (shift(point, direction, sign * (self._reach(point, direction, sign, colour) + 1)) for sign in (1, -1))
+        return all(self.colours.get(end) == other(colour) for end in ends)
 
     def _reach(self, point: Point, direction: Point, sign: int, colour: Colour) -> int:
         count = 0

@@ -1,5 +1,8 @@
 """Which moves are legal: renju's forbidden points."""
 
+import numpy as np
+from numpy.typing import NDArray
+
 from gomoku.grid import BLACK, EMPTY, STEPS, STRIDE, Grid, empties, pattern_at, pattern_of, spans_of, toggle, track_of
 from gomoku.jit import as_int, inner, kernel, lowest_bit
 from gomoku.patterns import FAIR, FOULS, MAKES_FIVE, OPEN_FOUR, OPEN_THREE, REACH, SUSPECT, THREATS, THREE_THREE
@@ -13,6 +16,21 @@ def is_legal(grid: Grid, cell: int, side: int) -> bool:
     if not grid.renju or side != BLACK or FOULS[grid.codes[BLACK, cell]] == FAIR:
         return True
     return foul(grid, as_int(cell)) == FAIR
+
+
+@kernel
+def forbidden_cells(grid: Grid, cells: NDArray[np.int16]) -> int:
+    """Write the empty cells that black may not play into `cells`, in row-major order, and return their number."""
+    count = 0
+    for row in range(REACH, REACH + grid.width):
+        free = empties(grid.tracks[row])
+        while free:
+            cell = row * STRIDE + lowest_bit(free)
+            free &= free - 1
+            if not is_legal(grid, cell, as_int(BLACK)):
+                cells[count] = cell
+                count += 1
+    return count
 
 
 @inner

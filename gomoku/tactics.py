@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from gomoku.grid import (
     BLACK,
+    CELLS,
     HALF,
     NO_CELL,
     STEPS,
@@ -13,17 +14,35 @@ from gomoku.grid import (
     Grid,
     empties,
     find_threat,
+    key_for,
+    keys_of,
     pattern_at,
     pattern_of,
     toggle,
     track_of,
 )
 from gomoku.jit import as_int, inner, kernel, lowest_bit
-from gomoku.patterns import FAIR, FOULS, FOUR, MAKES_FIVE, MAKES_FOUR, MAKES_WIN, REACH, SPAN, THREATS
+from gomoku.patterns import (
+    FAIR,
+    FIVE,
+    FOULS,
+    FOUR,
+    MAKES_FIVE,
+    MAKES_FOUR,
+    MAKES_WIN,
+    REACH,
+    SHUTTING_OFFSETS,
+    SPAN,
+    THREATS,
+)
 from gomoku.renju import can_move, is_legal
 
 _CROWDED = 16
 _FIVE, _WIN, _START = map(as_int, (MAKES_FIVE, MAKES_WIN, NO_CELL))
+
+_IN_LINE = np.zeros(CELLS, np.uint8)
+_IN_LINE[STEPS[:, None] * np.arange(-4, 5)] = 1
+"""By the difference of two cells, modulo `CELLS`: whether a five can hold both."""
 
 
 @kernel
@@ -39,14 +58,53 @@ def forced_moves(grid: Grid, cells: NDArray[np.int16]) -> tuple[int, int]:
         cells[0] = find_threat(grid, side, _FIVE, _START)
         return 1, 1
     if grid.counts[other, _FIVE]:
-        block = find_threat(grid, other, _FIVE, _START)
-        stopped = _resist(grid, cells, block) and grid.counts[other, _FIVE] == 1
+        block, second_block = blocks_of(grid, other)
+        if second_block:
+            cells[0], cells[1] = block, second_block
+            return 2, 0
+        stopped = _resist(grid, cells, block or find_threat(grid, other, _FIVE, _START)) and block != NO_CELL
         return 1, 0 if stopped else -2
     win = _winning_four(grid)
     if win:
         cells[0] = win
         return 1, 3
     return _defences(grid, cells) if grid.counts[other, _WIN] else (0, 0)
+
+
+@kernel
+def blocks_of(grid: Grid, side: int) -> tuple[int, int]:
+    """Return the cells, at most two, on which one enemy stone stops every five that `side` threatens to make.
+
+    `NO_CELL` fills the pair from its end. The cells may be forbidden to the enemy.
+    """
+    five = find_threat(grid, side, _FIVE, _START)
+    if not (five and grid.shutting):
+        return five if grid.counts[side, _FIVE] == 1 else _START, _START
+    first, second = five, shutting_cell(grid, five, side)
+    for _ in range(grid.counts[side, _FIVE] - 1):
+        five = find_threat(grid, side, _FIVE, five)
+        end = shutting_cell(grid, five, side)
+        first = first if first in (five, end) else _START
+        second = second if second in (five, end) else _START
+    return (first, second) if first else (second, _START)
+
+
+@kernel
+def shutting_cell(grid: Grid, five: int, side: int) -> int:
+    """Return the cell on which an enemy stone shuts the five that `side` would make on `five`, or `NO_CELL`."""
+    end, rows = _START, 0
+    for line in range(4):
+        if pattern_of(as_int(grid.codes[side, five]), line) == FIVE:
+            track, at = track_of(five, line)
+            offset = as_int(SHUTTING_OFFSETS[grid.kinds[side], key_for(keys_of(grid.tracks[track], at), side)])
+            end, rows = five + offset * STEPS[line] if offset else _START, rows + 1
+    return end if rows == 1 else _START
+
+
+@inner
+def in_line(cell: int, other: int) -> bool:
+    """Whether one five can hold both cells."""
+    return bool(_IN_LINE[cell - other & CELLS - 1])
 
 
 @kernel

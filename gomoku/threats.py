@@ -1,7 +1,7 @@
 """A threat to win by fours, and the moves that might stop it.
 
 A *line* is a win by fours, a cell for each ply: four, block, four, block, and at last the five. Where the last block is
-forbidden, `NO_CELL` stands in its place.
+forbidden, `NO_CELL` stands in its place. Where a five can be shut, a tree of `gomoku.vcf_tree` is stored instead.
 """
 
 import numpy as np
@@ -13,6 +13,7 @@ from gomoku.patterns import FAIR, FOULS, MAKES_FIVE, MAKES_FOUR
 from gomoku.renju import can_move
 from gomoku.tactics import legal_moves
 from gomoku.vcf import Solver, _five_point, _is_forbidden, _solve
+from gomoku.vcf_tree import mark_zone
 
 _CROWDED = 16
 """With fewer spare points than this, the defender may yet be saved by having no legal one."""
@@ -23,20 +24,24 @@ _NEAR_BLOCK, _ON_LINE = 1, 2
 @inner
 def find_line(
     grid: Grid, solver: Solver, nodes: int, thorough: int, longest: int, line: NDArray[np.int16]
-) -> tuple[int, bool]:
+) -> tuple[int, int, bool]:
     """Write the shortest line that is found for the side to move, in at most `longest` plies unless it is a five.
 
-    Return its plies or 0, and whether it turns on renju's fouls. `solver.budget` is left at 0 if `nodes` were too few.
+    Return its plies or 0, the number of cells written, and whether it turns on renju's fouls. `solver.budget` is left
+    at 0 if `nodes` were too few.
     """
-    best, side = 0, grid.turn & 1
+    best, written, side = 0, 0, grid.turn & 1
     while best == 0 or best > 3:
         solver.budget = nodes
         plies = _solve(grid, solver, nodes, thorough, best - 2 if best else longest)
         if not plies:
             break
         best = plies
-        for ply in range(0, plies, 2):
-            line[ply] = solver.line[ply]
+        written = solver.tree_size if grid.shutting else plies
+        for index in range(written):
+            line[index] = solver.tree[index] if grid.shutting else solver.line[index]
+    if grid.shutting:
+        return best, written, False
     fouls = False
     for ply in range(best - 2):
         if ply & 1:
@@ -51,7 +56,7 @@ def find_line(
             line[best - 2], line[best - 1], fouls = NO_CELL, line[best - 2], True
     for ply in range(best - 3, -1, -1):
         lift(grid, as_int(line[ply]))
-    return best, fouls
+    return best, written, fouls
 
 
 @inner
@@ -64,6 +69,8 @@ def list_defences(
     """
     for cell in range(CELLS):
         zone[cell] = 0
+    if grid.shutting:
+        return _list_defences_to_tree(grid, line, zone, cells)
     for ply in range(plies):
         zone[line[ply]] |= _ON_LINE
         if ply & 1 and ply < plies - 2:
@@ -78,6 +85,19 @@ def list_defences(
         may_spoil = anywhere or zone[cell] != 0 or grid.threats[grid.turn, cell] >= MAKES_FOUR
         if may_spoil and (zone[cell] & _ON_LINE != 0 or not _still_wins(grid, line, plies, cell)):
             cells[count] = cell
+            count += 1
+    return count
+
+
+@inner
+def _list_defences_to_tree(
+    grid: Grid, tree: NDArray[np.int16], zone: NDArray[np.uint8], cells: NDArray[np.int16]
+) -> int:
+    mark_zone(grid, grid.turn ^ 1, tree, as_int(0), zone)
+    count = 0
+    for index in range(legal_moves(grid, cells)):
+        if zone[cells[index]] or grid.threats[grid.turn, cells[index]] >= MAKES_FOUR:
+            cells[count] = cells[index]
             count += 1
     return count
 

@@ -3,6 +3,8 @@
 The solver runs at every leaf of a search, so it leaves the grid's patterns alone and plays on the tracks. A *three* is
 a window, as long as the winning row, that lacks two of the attacker's stones and is otherwise open: either gap makes
 a four whose block is the other. A move adds threes on its own four tracks only.
+
+Where a five can be shut, a four may have two blocks, and `solve` hands the position to `gomoku.vcf_tree`.
 """
 
 from typing import Protocol, cast
@@ -28,18 +30,20 @@ from gomoku.grid import (
 )
 from gomoku.jit import as_int, inlined, inner, kernel, lowest_bit, record
 from gomoku.patterns import (
-    EXACTLY_FIVE,
     FAIR,
     MAKES_FIVE,
     MAKES_FOUR,
     MAKES_FOUR_THREE,
     MAKES_WIN,
+    OVERLINE_WINS,
     REACH,
     SPAN,
     WINNING_ROWS,
 )
 from gomoku.renju import can_move, foul
 from gomoku.rules import MAX_SIZE, Point
+from gomoku.tactics import in_line
+from gomoku.vcf_tree import TREE_CELLS, find_tree, read_tree
 
 _SLOTS = 1024
 _SEVERAL = -1
@@ -49,20 +53,18 @@ _SEVERAL = -1
 def _windows(gaps: int | None) -> NDArray[np.uint8]:
     """Return `[kind, span]`: a bit for the start of each window through the middle that lacks `gaps` of the span's
     stones, or with None that has none of them."""
-    stones, table = np.arange(SPAN + 1)[:, None] >> np.arange(2 * REACH + 1) & 1, np.zeros((4, SPAN + 1), np.uint8)
-    for kind, (length, exact) in enumerate(WINNING_ROWS):
+    stones = np.arange(SPAN + 1)[:, None] >> np.arange(2 * REACH + 1) & 1
+    table = np.zeros((len(WINNING_ROWS), SPAN + 1), np.uint8)
+    for kind, (length, overline_wins, _) in enumerate(WINNING_ROWS):
         for start in range(REACH - length + 1, REACH + 1):
             fits = stones[:, start : start + length].sum(1) == (0 if gaps is None else length - gaps)
-            if exact and gaps is not None:
+            if not overline_wins and gaps is not None:
                 fits &= stones[:, start - 1] + stones[:, start + length] == 0
             table[kind, fits] |= 1 << start
     return table
 
 
 _OPEN, _FOURS, _THREES = _windows(None), _windows(1), _windows(2)
-_IN_LINE = np.zeros(CELLS, np.uint8)
-_IN_LINE[STEPS[:, None] * np.arange(-4, 5)] = 1
-"""By the difference of two cells, modulo `CELLS`: whether a window can hold both."""
 
 
 class Solver(Protocol):
@@ -72,22 +74,25 @@ class Solver(Protocol):
     thorough: int
     longest: int
     salt: int
+    tree_size: int  # The cells of `tree` that are in use.
     failed: NDArray[np.int64]  # Salted hashes of positions with no win, so that the order of fours is tried once.
     needs: NDArray[np.int64]  # [three]: the bits of its track that must stay clear
     tracks: NDArray[np.uint8]  # [three]
     gaps: NDArray[np.uint16]  # [three, 2]: cells
     blocks: NDArray[np.uint16]  # [cell]: scratch, zero between uses
     line: NDArray[np.int16]  # The attacker's cells at even indices.
+    tree: NDArray[np.int16]  # The whole win, where a four may have two blocks. Only `line[0]` is then written.
 
 
 SOLVER = record(
-    **dict.fromkeys(("budget", "thorough", "longest", "salt"), np.int64),
+    **dict.fromkeys(("budget", "thorough", "longest", "salt", "tree_size"), np.int64),
     failed=(np.int64, _SLOTS),
     needs=(np.int64, 4 * MAX_SIZE**2),
     tracks=(np.uint8, 4 * MAX_SIZE**2),
     gaps=(np.uint16, (4 * MAX_SIZE**2, 2)),
     blocks=(np.uint16, CELLS),
     line=(np.int16, MAX_SIZE**2 + 4),
+    tree=(np.int16, TREE_CELLS),
 )
 
 
@@ -95,7 +100,7 @@ def find_vcf(board: Board, nodes: int = 100_000) -> list[Point] | None:
     """Return a line of both sides' moves, up to the five, by which the side to move wins with fours alone.
 
     None means that there is none, or that `nodes` fours were tried without finding one. The line is the
-    shortest that the same effort finds.
+    shortest that the same effort finds. Where a four has two blocks, it takes the one that resists longest.
     """
     if board.outcome:
         return None
@@ -103,6 +108,8 @@ def find_vcf(board: Board, nodes: int = 100_000) -> list[Point] | None:
     start, plies = len(board.moves), solve_shortest(board.grid, solver, nodes)
     if not plies:
         return None
+    if board.grid.shutting:
+        return read_tree(map(int, solver.tree)).main_line()
     for ply in range(plies):
         grid = board.grid
         if ply % 2 == 0 and ply < plies - 1:
@@ -139,15 +146,27 @@ def solve_shortest(grid: Grid, solver: Solver, nodes: int) -> int:
 @kernel
 def _solve(grid: Grid, solver: Solver, nodes: int, thorough: int, longest: int) -> int:
     side, counts = grid.turn, grid.counts[grid.turn]
+    if grid.shutting:
+        _begin(solver, nodes, thorough, longest)
+        solver.tree_size = 0
+        plies = find_tree(grid, solver, longest, as_int(NO_CELL), as_int(NO_CELL))
+        solver.line[0] = solver.tree[0]
+        return plies
     if counts[MAKES_FIVE]:
         solver.line[0] = find_threat(grid, side, as_int(MAKES_FIVE), as_int(NO_CELL))
         return 1
     if not counts[MAKES_FOUR] + counts[MAKES_FOUR_THREE] + counts[MAKES_WIN] or grid.counts[side ^ 1, MAKES_FIVE] > 1:
         return 0
-    solver.budget, solver.thorough, solver.longest = nodes, thorough, longest
-    solver.salt = (solver.salt + 0x2545F4914F6CDD1D) % (1 << 62)
+    _begin(solver, nodes, thorough, longest)
     block = find_threat(grid, side ^ 1, as_int(MAKES_FIVE), as_int(NO_CELL))
     return _attack(grid, solver, as_int(0), _find_threes(grid, solver), block, grid.hash ^ solver.salt)
+
+
+@inner
+def _begin(solver: Solver, nodes: int, thorough: int, longest: int) -> None:
+    """Set a search's limits. A new salt makes it forget the failures of the last search."""
+    solver.budget, solver.thorough, solver.longest = nodes, thorough, longest
+    solver.salt = (solver.salt + 0x2545F4914F6CDD1D) % (1 << 62)
 
 
 @kernel
@@ -212,14 +231,14 @@ def _find_threes(grid: Grid, solver: Solver) -> int:
 def _add_threes(grid: Grid, solver: Solver, threes: int, cell: int, line: int, before: int) -> int:
     """List the threes through a stone on a line, but none with a stone in the span `before`. Return the new count."""
     side, (track, at) = grid.turn & 1, track_of(cell, line)
-    kind, (own, blocked) = grid.kinds[side] & 3, spans_of(grid.tracks[track], at, side)
+    kind, (own, blocked) = grid.kinds[side], spans_of(grid.tracks[track], at, side)
     starts = as_int(_THREES[kind, own] & _OPEN[kind, blocked | own & before])
     while starts:
         window = (1 << grid.connect) - 1 << lowest_bit(starts)
         starts &= starts - 1
         gaps = window & ~own
         # Where only an exact row wins, a stone of one's own beside the window spoils it.
-        flanks = (window << 1 | window >> 1) & ~window & ~blocked if kind == EXACTLY_FIVE else 0
+        flanks = 0 if OVERLINE_WINS[kind] else (window << 1 | window >> 1) & ~window & ~blocked
         three = np.uint64(threes)
         solver.needs[three] = (gaps | gaps << HALF | flanks << HALF * side) << at - REACH
         solver.tracks[three] = track
@@ -257,7 +276,7 @@ def _double_four(grid: Grid, solver: Solver, threes: int, block: int) -> int:
 @inner
 def _five_point(grid: Grid, cell: int, side: int) -> int:
     """Return where a side's new stone threatens to make five: `NO_CELL`, a cell, or `_SEVERAL`."""
-    found, kind = NO_CELL, grid.kinds[side] & 3
+    found, kind = NO_CELL, grid.kinds[side]
     for line in range(4):
         track, at = track_of(cell, line)
         own, blocked = spans_of(grid.tracks[track], at, side)
@@ -279,4 +298,4 @@ def _follows(solver: Solver, ply: int, cell: int) -> bool:
     if solver.thorough or ply == 0:
         return True
     last, earlier = as_int(solver.line[ply - 2]), as_int(solver.line[max(0, ply - 4)])
-    return bool(_IN_LINE[cell - last & CELLS - 1] | _IN_LINE[cell - earlier & CELLS - 1])
+    return in_line(cell, last) | in_line(cell, earlier)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from gomoku.board import Board
 from gomoku.grid import CELLS, EMPTY, STEPS, Grid, lift, makes_five, move_of, place, play, row_start, undo
 from gomoku.jit import as_int, inner, kernel
-from gomoku.patterns import EXACTLY_FIVE
+from gomoku.patterns import REACH, ROW_WINS
 from gomoku.renju import is_legal
 from gomoku.rules import MAX_SIZE, Point
 from gomoku.tactics import legal_moves
@@ -217,13 +217,14 @@ def _most_visited(tree: NDArray[np.void], node: int) -> int:
 @inner
 def _completes_row(grid: Grid, cell: int, side: int) -> bool:
     for line in range(4):
-        step, length = STEPS[line], 1
+        step, length, shut_ends = STEPS[line], 1, 0
         for direction in (step, -step):
             neighbour = cell + direction
             while grid.cells[neighbour] == side:
                 length += 1
                 neighbour += direction
-        if length == grid.connect or (length > grid.connect and grid.kinds[side] != EXACTLY_FIVE):
+            shut_ends += grid.cells[neighbour] == side ^ 1
+        if length >= grid.connect and ROW_WINS[grid.kinds[side], min(length, REACH + 1), shut_ends >> 1]:
             return True
     return False
 

@@ -46,11 +46,13 @@ def check(solution, board):
         assert not any(reference.wins(stones, p, loser, rule, board.connect) for p in threats - {proof.move})
         assert any(legal(stones, point, loser) for point in points)
         five = proof.otherwise.move
-        if proof.otherwise.win_in == 1:  # No stone elsewhere undoes a five, so only the block needs playing.
+        if proof.otherwise.win_in == 1:  # A five is undone only on its point, or under caro at an end of its row.
             assert five not in stones
             assert reference.wins(stones, five, winner, rule, board.connect)
         longest = 1
-        for defence in [five] if proof.otherwise.win_in == 1 else points:
+        ends = [reference.shifted(five, line, n) for line in reference.LINES for n in range(-5, 6)]
+        blocks = {five, *(set(points) & set(ends) if rule.startswith("caro") else ())}
+        for defence in blocks if proof.otherwise.win_in == 1 else points:
             if legal(stones, defence, loser):
                 after = {**stones, defence: loser}
                 longest = max(longest, plies(after, proof.after(defence), fives(after, loser, defence)))

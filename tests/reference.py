@@ -32,9 +32,21 @@ def row(stones, point, line):
 
 
 def wins(stones, point, colour, rule, connect=5):
-    lengths = [len(row({**stones, point: colour}, point, line)) for line in LINES]
-    exact = rule == "standard" or (rule == "renju" and colour == "black")
-    return connect in lengths if exact else max(lengths) >= connect
+    stones = {**stones, point: colour}
+    overline_wins = rule in ("freestyle", "caro_overline") or (rule == "renju" and colour == "white")
+    for line in LINES:
+        found = row(stones, point, line)
+        if len(found) > connect and overline_wins:
+            return True
+        if len(found) == connect and not (rule in ("caro", "caro_overline") and is_shut(stones, found, line)):
+            return True
+    return False
+
+
+def is_shut(stones, found, line):
+    """Whether both points beyond the ends of a row hold stones, which can only be the enemy's."""
+    ends = {shifted(point, line, sign) for point in found for sign in (1, -1)} - found
+    return all(end in stones for end in ends)
 
 
 def fours(stones, point, line, size):
@@ -84,6 +96,25 @@ def winning_moves(board, colour):
     return [p for p in empty if wins(stones, p, colour, board.rule, board.connect)]
 
 
+def blocks(board):
+    """The legal moves after which none of the opponent's winning moves is left."""
+    stones, attacker = stones_of(board), other(board.turn)
+    fives = winning_moves(board, attacker)
+    return [
+        move
+        for move in (board.legal_moves() if fives else [])
+        if not any(
+            p != move and wins({**stones, move: board.turn}, p, attacker, board.rule, board.connect) for p in fives
+        )
+    ]
+
+
+def _wins_after(board, block, fours_left):
+    board = board.copy()
+    board.push(block)
+    return not board.outcome and wins_by_fours(board, fours_left)
+
+
 def wins_by_fours(board, fours_left):
     """Whether the side to move wins with at most that many fours and then a five."""
     attacker = board.turn
@@ -92,12 +123,9 @@ def wins_by_fours(board, fours_left):
     for move in board.legal_moves() if fours_left else []:
         after = board.copy()
         after.push(move)
-        if after.outcome or not (fives := winning_moves(after, attacker)) or winning_moves(after, after.turn):
+        if after.outcome or not winning_moves(after, attacker) or winning_moves(after, after.turn):
             continue
-        if len(fives) > 1 or not after.is_legal(fives[0]):
-            return True
-        after.push(fives[0])
-        if not after.outcome and wins_by_fours(after, fours_left - 1):
+        if all(_wins_after(after, block, fours_left - 1) for block in blocks(after)):
             return True
     return False
 

@@ -24,6 +24,9 @@ FEATURES_VERSION = 1
 """The version of the input planes that `gomoku.features` makes."""
 
 SHIPPED = Path(__file__).parents[1] / "pretrained" / "net.safetensors"
+_SHIPPED_FOR_RULE: dict[str, Path] = {}
+"""The rules that a network of their own plays in place of `SHIPPED`."""
+
 LATEST = "model.safetensors"
 """A run folder's newest model."""
 
@@ -57,6 +60,22 @@ class Model(Snapshot):
         answers: Evaluation = self._backends[device](planes)
         return answers
 
+    def untrained_warning(self, size: int, rule: str, connect: int = 5) -> str | None:
+        """Return a sentence that says so if the model was not trained on this kind of game, or else None.
+
+        A size between two that it was trained on counts as learned. A model with no record of training gets no warning.
+        """
+        variants = self.trained.get("variants", [])
+        games = {_game_name(each["rule"], each["connect"]): None for each in variants}
+        sizes = sorted({each["size"] for each in variants if (each["rule"], each["connect"]) == (rule, connect)})
+        if variants and not sizes:
+            lacking, learned = _game_name(rule, connect), ", ".join(games)
+        elif variants and not sizes[0] <= size <= sizes[-1]:
+            lacking, learned = f"{rule} on {size}x{size}", ", ".join(f"{each}x{each}" for each in sizes)
+        else:
+            return None
+        return f"the model has not learned {lacking}, and may play it badly; it was trained on {learned}"
+
     def module(self) -> "nn.Module":
         """Return a new torch module with these weights, on the CPU and in evaluation mode.
 
@@ -86,17 +105,21 @@ class Model(Snapshot):
         write_arrays(Path(path), "model", VERSION, header, self.weights)
 
 
-def load_model(source: str | Path | None = None) -> Model:
-    """Read a model file, the newest model of a run folder, or by default and for `net` the shipped network.
+def load_model(source: str | Path | None = None, rule: str = "freestyle") -> Model:
+    """Read a model file, the newest model of a run folder, or by default and for `net` the network shipped for `rule`.
 
     See the model's `evaluate` and `module`. Reading imports and unpickles nothing that the file names.
     """
-    path = model_path(source)
+    path = model_path(source, rule)
     header, weights = read_arrays(path, "model", VERSION)
     try:
         return _checked_model(header, weights)
     except GomokuError as error:
         raise GomokuError(f"{path}: {error}") from None
+
+
+def _game_name(rule: str, connect: int) -> str:
+    return rule if connect == 5 else f"{rule} to {connect} in a row"
 
 
 def _checked_model(header: dict[str, Any], weights: Arrays) -> Model:
@@ -113,10 +136,10 @@ def _checked_model(header: dict[str, Any], weights: Arrays) -> Model:
     return Model(Architecture(**header["architecture"]), weights, header["search"], header["trained"])
 
 
-def model_path(source: str | Path | None) -> Path:
-    """Return the file that a MODEL argument names. `net` is the shipped network, unless a file has that name."""
+def model_path(source: str | Path | None, rule: str = "freestyle") -> Path:
+    """Return the file that a MODEL argument names. `net`, unless a file has that name, is the one for `rule`."""
     if source is None or (source == "net" and not Path(source).exists()):
-        return SHIPPED
+        return _SHIPPED_FOR_RULE.get(rule, SHIPPED)
     path = Path(source).expanduser()
     if not path.exists():
         raise GomokuError(f"{path}: no such model file or run folder")

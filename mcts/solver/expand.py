@@ -7,11 +7,11 @@ import math
 
 import numpy as np
 
-from gomoku.grid import NO_CELL, Grid, find_threat, move_of, pass_turn, play, undo
+from gomoku.grid import NO_CELL, Grid, move_of, pass_turn, play, undo
 from gomoku.jit import as_int, inner, kernel
 from gomoku.patterns import MAKES_FIVE, MAKES_FOUR
 from gomoku.renju import can_move, is_legal
-from gomoku.tactics import legal_moves
+from gomoku.tactics import blocks_of, legal_moves, shutting_cell
 from gomoku.threats import find_line, list_defences
 from gomoku.vcf import _solve
 from mcts.evaluator import call_native
@@ -41,17 +41,17 @@ def node_at(graph: Graph, grid: Grid, depth: int) -> int:
 
 @inner
 def expand_attacker(graph: Graph, grid: Grid, node: Node, plies_left: int) -> None:
-    """Add an edge for every legal move, or only for the block of a four. `expand_defender` rejects non-threats."""
+    """Add an edge for every legal move, or only for the blocks of a four. `expand_defender` rejects non-threats."""
     head, side, cells = graph.head[0], grid.turn, graph.cells
     if node.won:
         _try_fours(graph, grid, node, plies_left)
         if node.won <= plies_left or not node.disproof:
             return
     node.first, node.count = head.edges, 0
-    block = find_threat(grid, side ^ 1, as_int(MAKES_FIVE), as_int(NO_CELL))
-    if block:
-        if is_legal(grid, block, side):
-            _add_edge(graph, node, block, 1.0, 1.0)
+    if grid.counts[side ^ 1, MAKES_FIVE]:
+        for block in blocks_of(grid, side ^ 1):
+            if block and is_legal(grid, block, side):
+                _add_edge(graph, node, block, 1.0, 1.0)
         return
     legal, top, value = legal_moves(grid, cells), -math.inf, math.nan
     if head.function and plies_left > 5:  # Near the limit, trying every move is cheaper than the network.
@@ -90,8 +90,10 @@ def expand_defender(graph: Graph, grid: Grid, node: Node, depth: int) -> None:
         node.disproof = 0.0
         return
     if in_check:
-        cells[0] = graph.lines[node.line]
-        count = as_int(is_legal(grid, as_int(cells[0]), side))
+        five = as_int(graph.lines[node.line])
+        end = shutting_cell(grid, five, side ^ 1) if grid.shutting else NO_CELL
+        cells[0], cells[1] = five, end
+        count = 2 if end else as_int(is_legal(grid, five, side))
     else:
         count = list_defences(grid, graph.lines[node.line :], plies, fouls, graph.zone, cells)
     for index in range(count):
@@ -108,10 +110,10 @@ def expand_defender(graph: Graph, grid: Grid, node: Node, depth: int) -> None:
 @kernel
 def _find_line(graph: Graph, grid: Grid, node: Node, effort: int, thorough: int, longest: int) -> tuple[int, bool]:
     head = graph.head[0]
-    plies, fouls = find_line(grid, graph.solver[0], effort, thorough, longest, graph.lines[head.lines :])
+    plies, written, fouls = find_line(grid, graph.solver[0], effort, thorough, longest, graph.lines[head.lines :])
     if plies:
         node.line, node.plies = head.lines, plies
-        head.lines += plies
+        head.lines += written
     return plies, fouls
 
 
@@ -120,8 +122,9 @@ def _try_fours(graph: Graph, grid: Grid, node: Node, plies_left: int) -> None:
     plies, _ = _find_line(graph, grid, node, as_int(_QUICK_VCF_NODES), as_int(0), plies_left)
     if plies:
         node.won = plies
-    # A win in three plies is never missed, and two fours cannot both be blocked.
-    if not 0 < plies <= plies_left and (plies_left < 5 or grid.counts[grid.turn ^ 1, MAKES_FIVE] > 1):
+    # A win in three plies is never missed, and no attack survives a four that cannot be blocked.
+    lost = grid.counts[grid.turn ^ 1, MAKES_FIVE] > 0 and blocks_of(grid, grid.turn ^ 1)[0] == NO_CELL
+    if not 0 < plies <= plies_left and (plies_left < 5 or lost):
         node.disproof = 0.0
 
 

@@ -14,10 +14,14 @@ from gomoku.grid import CELLS
 from gomoku.jit import record
 from gomoku.rules import MAX_SIZE
 from gomoku.vcf import SOLVER
+from gomoku.vcf_tree import TREE_CELLS
 from mcts.tree import NONE, reindex
 
 AREA = MAX_SIZE**2
 _DEPTHS = AREA + 4
+
+LINES_PER_EXPANSION = (AREA + 1) * TREE_CELLS
+"""The most cells of `Graph.lines` that one expansion can fill: a win by fours for the node, and one for each child."""
 
 
 class Node(Protocol):
@@ -27,7 +31,7 @@ class Node(Protocol):
     proof: float  # The proof number: the work that proving a win is expected to take.
     disproof: float  # The disproof number, likewise. It is 0 once there is no win within the limit.
     first: int  # Its edges are edges[first : first + count].
-    line: int  # Its win by fours, or the threat against the defender, is lines[line : line + plies].
+    line: int  # Its win by fours, or the threat against the defender, begins at lines[line].
     count: int  # NONE until it is expanded.
     plies: int
     won: int  # Plies to the five in the shortest proof so far, or 0.
@@ -98,7 +102,7 @@ def new_graph(nodes: int = 2048) -> Graph:
         np.zeros(1, SOLVER),
         np.zeros(nodes, NODE),
         np.zeros(_EDGES * nodes, EDGE),
-        np.zeros(_LINES * nodes + AREA * _DEPTHS, np.int16),
+        np.zeros(_LINES * nodes + LINES_PER_EXPANSION, np.int16),
         np.full(2 * nodes, NONE, np.int32),
         np.zeros(AREA, np.int16),
         np.zeros(CELLS, np.uint8),

@@ -10,7 +10,7 @@ import math
 from gomoku.grid import Grid, play, undo
 from gomoku.jit import as_int, inner, kernel
 from mcts.solver.expand import expand_attacker, expand_defender, node_at
-from mcts.solver.graph import AREA, Edge, Graph, Node
+from mcts.solver.graph import AREA, LINES_PER_EXPANSION, Edge, Graph, Node
 from mcts.tree import NONE
 
 PAUSED, FULL, PROVEN, FAILED = range(4)
@@ -134,4 +134,4 @@ def _has_room(graph: Graph) -> bool:
     """Whether one more node can be expanded, however many moves it has and however long their lines."""
     head = graph.head[0]
     fits = head.nodes + AREA + 2 <= len(graph.nodes) and head.edges + AREA <= len(graph.edges)
-    return bool(fits and head.lines + AREA * (AREA + 2) <= len(graph.lines))
+    return bool(fits and head.lines + LINES_PER_EXPANSION <= len(graph.lines))

@@ -8,6 +8,7 @@ from gomoku.board import Board
 from gomoku.errors import GomokuError
 from gomoku.grid import point_at
 from gomoku.rules import Point
+from gomoku.vcf_tree import FourTree, read_tree
 from mcts.solver.graph import Graph
 from mcts.tree import NONE
 
@@ -53,8 +54,8 @@ class Proof:
         return tuple(board.moves[start:])
 
 
-def read_proof(graph: Graph) -> Proof:
-    """Return the shortest proof in a graph whose root is won."""
+def read_proof(graph: Graph, trees: bool) -> Proof:
+    """Return the shortest proof in a graph whose root is won. With `trees`, its wins by fours are stored as trees."""
     won = graph.nodes["won"]
     known: dict[int, Proof] = {}
 
@@ -65,6 +66,8 @@ def read_proof(graph: Graph) -> Proof:
 
     def line_of(node: int) -> Proof:
         start = graph.nodes["line"][node]
+        if trees:
+            return _from_tree(read_tree(map(int, graph.lines[start:])))
         return _by_fours(graph.lines[start : start + graph.nodes["plies"][node]].tolist())
 
     def read(node: int) -> Proof:
@@ -79,6 +82,13 @@ def read_proof(graph: Graph) -> Proof:
         return known[node]
 
     return read(0)
+
+
+def _from_tree(tree: FourTree) -> Proof:
+    blocks = sorted(
+        ((block, _from_tree(rest)) for block, rest in tree.blocks.items()), key=lambda each: -each[1].win_in
+    )
+    return Proof(tree.move, dict(blocks), Proof(next(iter(tree.blocks))) if blocks else None)
 
 
 def _by_fours(line: Sequence[int]) -> Proof:

@@ -123,7 +123,7 @@ class ProofSearch:
 
     def _read_new_proof(self) -> None:
         if self._has_new_proof:
-            proof, self._has_new_proof = read_proof(self._graph), False
+            proof, self._has_new_proof = read_proof(self._graph, bool(self._grid.shutting)), False
             self._win = Solution(result="win", pv=proof.main_line(self._board), proof=proof)
 
 

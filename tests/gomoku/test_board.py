@@ -15,7 +15,7 @@ def stones(black, white="", rule="renju"):
 
 
 def test_one_rule_does_not_leak_into_another():
-    freestyle, standard, renju = (stones("c3 c4 c6 c7 c8", rule=rule) for rule in RULES)
+    freestyle, standard, renju = (stones("c3 c4 c6 c7 c8", rule=rule) for rule in RULES[:3])
     freestyle.push("c5")
     standard.push("c5")
     assert (freestyle.outcome, len(freestyle.winning_row()), standard.outcome) == ("black", 6, None)

@@ -51,7 +51,7 @@ def test_vcf_lines_play_out_against_the_only_defence(rule):
                 fives = reference.winning_moves(board, attacker)
                 assert fives
                 assert not reference.winning_moves(board, board.turn)
-                assert move in fives or not board.is_legal(fives[0])
+                assert move in (reference.blocks(board) or fives) or not board.is_legal(fives[0])
             board.push(move)
         assert board.outcome == (attacker if line else None)
         lengths.append(len(line or []))

@@ -7,6 +7,7 @@ from alphazero import solve
 from gomoku import Board, GomokuError
 from gomoku.exact import solve_moves
 from gomoku.records import parse_games
+from gomoku.rules import RULES
 from mcts.solver import search
 from mcts.solver.search import ProofSearch
 from tests import reference
@@ -21,7 +22,7 @@ def finished(board, **options):
     return solver.solution()
 
 
-@pytest.mark.parametrize("rule", ["freestyle", "standard", "renju"])
+@pytest.mark.parametrize("rule", RULES)
 @pytest.mark.slow
 def test_proofs_hold_against_every_legal_defence(rule):
     rng, by_threes = random.Random(7), 0
@@ -48,7 +49,7 @@ def test_no_win_is_false_or_too_short_on_4x4(connect):
     assert results == {"win", "none"}
 
 
-@pytest.mark.parametrize("rule", ["freestyle", "standard", "renju"])
+@pytest.mark.parametrize("rule", RULES)
 def test_crowded_boards_agree_with_an_exhaustive_search(rule):
     rng, wins = random.Random(1), 0
     for _ in range(150):
@@ -74,7 +75,7 @@ def test_crowded_boards_agree_with_an_exhaustive_search(rule):
     assert wins > 10
 
 
-@pytest.mark.parametrize("rule", ["freestyle", "standard", "renju"])
+@pytest.mark.parametrize("rule", RULES)
 def test_wins_by_fours_are_all_found_and_are_the_shortest(rule):
     rng, results = random.Random(2), set()
     for _ in range(12):

@@ -139,7 +139,7 @@ def test_rules(engine, player, code, rule):
     assert player.boards[-1].rule == rule
 
 
-@pytest.mark.parametrize("code", ["2", "8", "9", "x"])
+@pytest.mark.parametrize("code", ["2", "3", "12", "x"])
 def test_an_unsupported_rule_is_refused_at_the_next_request(engine, code):
     assert engine.ask(f"INFO rule {code}", "TURN 0,0").startswith("ERROR unsupported rule")
     assert engine.ask("INFO rule 0", "TURN 0,0") == "1,0"

@@ -113,7 +113,9 @@ def test_a_comment_that_is_not_closed_takes_no_move_in_silence(comment):
     assert len(parse_games(r"(;SZ[15];B[hh]C[or ;W[jj\]];W[ii])")[0].moves) == 2
 
 
-@given(st.lists(st.tuples(st.integers(0, 7), st.integers(0, 7)), max_size=60), st.sampled_from(RULES), st.booleans())
+@given(
+    st.lists(st.tuples(st.integers(0, 7), st.integers(0, 7)), max_size=60), st.sampled_from(RULES[:3]), st.booleans()
+)
 def test_a_plain_game_reads_as_it_does_through_the_whole_parser(points, rule, unique):
     points = list(dict.fromkeys(point for point in points if max(point) < 7)) if unique else points
     nodes = "".join(f";{'BW'[ply % 2]}[{LETTERS[point]}]C[{ply}]\n" for ply, point in enumerate(points))
