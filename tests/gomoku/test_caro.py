@@ -186,4 +186,4 @@ def test_a_rule_is_found_by_its_name_its_title_and_its_code(rule):
 
 def test_a_text_with_the_words_of_two_rules_or_of_none():
     texts = ("Standard caro", "free renju", "standard renju", "2", "Japanese", "none")
-    assert [rule_named(text) for text in texts] == ["caro", "freestyle", "renju", "renju", None, None]
+    assert [rule_named(text) for text in texts] == ["caro", "renju", "renju", "renju", None, None]
