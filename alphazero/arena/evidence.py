@@ -5,6 +5,7 @@ from functools import cache
 
 from alphazero.arena.games import Fixture, PlayedGame
 from alphazero.arena.rating import GameResult, Group
+from gomoku.records import GameRecord
 from gomoku.symmetry import move_maps
 
 
@@ -17,9 +18,7 @@ class Repeats:
     def is_new(self, game: PlayedGame) -> bool:
         """Note a game, and return whether its players have not played it before, even turned or mirrored."""
         record = game.record
-        # A game that is too short for a win on the board, as after a crash or with its moves unrecorded, did not get
-        # its result from its moves. Another with the same few moves is another result.
-        if len(record.setup) + len(record.moves) < 2 * record.connect - 1:
+        if is_too_short_to_compare(record):
             return True
         key = record.black, record.white, record.result, len(record.setup), _canonical_moves(game)
         new = key not in self._seen
@@ -27,11 +26,19 @@ class Repeats:
         return new
 
 
-def gather_evidence(games: Iterable[PlayedGame], *, singles: bool) -> tuple[list[Group], int]:
+def is_too_short_to_compare(record: GameRecord) -> bool:
+    """Return whether a game has too few stones for a win on the board, as after a crash or with its moves unrecorded.
+
+    Its result did not come from its moves, so another game with the same few moves is another result.
+    """
+    return len(record.setup) + len(record.moves) < 2 * record.connect - 1
+
+
+def gather_evidence(games: Iterable[PlayedGame], *, singles: bool, by_opener: bool) -> tuple[list[Group], int]:
     """Return the results that count, grouped by opening, and the number of games that are left out as repeats.
 
-    A game whose opening was not also played with the colours swapped counts only with `singles`. Under an opening
-    procedure the opener counts as black: to end with the better colour is a part of a player's skill.
+    A game whose opening was not also played with the colours swapped counts only with `singles`. With `by_opener`,
+    whoever began an opening procedure counts as black, since ending it with the better colour is a player's skill.
     """
     repeats = Repeats()
     groups: list[Group] = []
@@ -40,8 +47,13 @@ def gather_evidence(games: Iterable[PlayedGame], *, singles: bool) -> tuple[list
         new = [game for game in group if repeats.is_new(game)]
         repeated += len(group) - len(new)
         if new:
-            groups.append(tuple(GameResult(*game.fixture[1:], game.points(game.fixture.black)) for game in new))
+            groups.append(tuple(_result(game, by_opener) for game in new))
     return groups, repeated
+
+
+def _result(game: PlayedGame, by_opener: bool) -> GameResult:
+    sides = game.fixture if by_opener else game.record
+    return GameResult(sides.black, sides.white, game.points(sides.black))
 
 
 def _grouped(games: Iterable[PlayedGame], singles: bool) -> Iterator[tuple[PlayedGame, ...]]:

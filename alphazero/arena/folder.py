@@ -3,9 +3,10 @@
 import json
 import os
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from hashlib import sha256
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,7 +19,7 @@ from alphazero.arena.journal import DAMAGE, annotated, encode, read_journal
 from alphazero.arena.roster import Entrant, with_model
 from alphazero.arena.standings import MatchResult
 from alphazero.arena.tables import format_csv, format_json, format_text
-from alphazero.migrations.matches import upgrade_header, version_1_sgf
+from alphazero.migrations.matches import is_unedited_table, saved_name, upgrade_header, version_1_sgf
 from alphazero.nn.model import model_path
 from gomoku import Point
 from gomoku.errors import GomokuError
@@ -28,12 +29,7 @@ from gomoku.records import format_games, format_moves, parse_moves
 from gomoku.rules import check_game
 
 VERSION = 3
-_TABLES = {
-    "results.txt": (format_text, rb"(Unfinished: )?[\d,]+ games? of \w+ on \d+x\d+, "),
-    "results.csv": (format_csv, rb"name,games,wins,draws,losses,forfeits,score,"),
-    "results.json": (format_json, rb'\{"version": \d+, "games": \d+, "size": '),
-}
-"""For each file of results, its writer, and a pattern that tells our own file from a user's."""
+_TABLES = {"results.txt": format_text, "results.csv": format_csv, "results.json": format_json}
 
 _GAME_START = re.compile(rb"^(?=\(;FF)", re.MULTILINE)
 
@@ -48,7 +44,9 @@ class MatchHeader:
     players: dict[str, Identity]
     """Everyone who has played here, by name."""
 
-    openings: list[list[Point]]
+    openings: list[list[Point]] = field(default_factory=list)
+    tables: list[str] = field(default_factory=list)
+    """The digests of the `results.*` files as they were written, by which to see that a user has edited one."""
 
     @property
     def empty(self) -> Position:
@@ -68,7 +66,9 @@ def read_header(folder: Path) -> MatchHeader:
             if not all(isinstance(player.get("defaults", {}), dict) for player in players.values()):
                 raise TypeError
             openings = [parse_moves(text, saved["size"]) for text in saved.pop("openings")]
-            return MatchHeader(saved, players, openings)
+            if (tables := saved.pop("tables")) is None:
+                tables = [_digest(data) for name, data in _read_tables(folder).items() if is_unedited_table(name, data)]
+            return MatchHeader(saved, players, openings, list(tables))
     except DAMAGE:
         raise GomokuError(f"{path} is damaged, or is another program's") from None
     raise GomokuError(f"{path} has version {version}, and needs a newer gomoku-zero")
@@ -78,6 +78,13 @@ def read_saved_games(folder: Path, header: MatchHeader) -> tuple[list[PlayedGame
     """Return the games, and the length of an incomplete last line. A match may be under way in the folder."""
     path = folder / "games.jsonl"
     return read_journal(path, header.empty, header.settings.get("opening_rule")) if path.exists() else ([], 0)
+
+
+def with_saved_names(roster: dict[str, Entrant], folder: Path) -> dict[str, Entrant]:
+    """Return the players under the names that they have in a folder, if it holds a match."""
+    saved = read_header(folder).players if (folder / "match.json").is_file() else {}
+    named = {saved_name(name, saved.keys() - roster.keys()): entrant for name, entrant in roster.items()}
+    return {name: replace(entrant, spec=entrant.spec.named(name)) for name, entrant in named.items()}
 
 
 class MatchFolder:
@@ -133,11 +140,16 @@ class MatchFolder:
         if self._saved:
             self._resume(self._saved)
 
-    def write_header(self, openings: Sequence[Sequence[Point]]) -> None:
-        """Save the settings and the players, with the openings."""
-        header = self.header
-        texts = [format_moves(list(opening), header.empty.size) for opening in openings]
-        match = {"version": VERSION, **header.settings, "players": list(header.players.values()), "openings": texts}
+    def write_header(self, **changes: Any) -> None:
+        """Save the header, with `changes` to its fields."""
+        header = self.header = replace(self.header, **changes)
+        match = {
+            "version": VERSION,
+            **header.settings,
+            "players": list(header.players.values()),
+            "openings": [format_moves(opening, header.empty.size) for opening in header.openings],
+            "tables": header.tables,
+        }
         write_atomically(self.path / "match.json", json.dumps(match, indent=1).encode() + b"\n")
 
     def add_game(self, game: PlayedGame) -> None:
@@ -148,11 +160,17 @@ class MatchFolder:
 
     def write_result(self, result: MatchResult) -> None:
         """Write the tables, and every game: the result's in its order, and then any others."""
-        for name, (format_table, start) in _TABLES.items():
-            path = self.path / name
-            if not (path.is_file() and re.match(start, path.read_bytes())):
-                set_aside(path)
-            write_atomically(path, format_table(result).encode(errors="replace"))
+        tables = {name: format_table(result).encode(errors="replace") for name, format_table in _TABLES.items()}
+        digests = [_digest(data) for data in tables.values()]
+        found = {name: _digest(data) for name, data in _read_tables(self.path).items()}
+        ours = {name: digest for name, digest in found.items() if digest in self.header.tables}
+        # The old digests stay until the new tables are written, so that a crash leaves no table that looks edited.
+        self.write_header(tables=[*ours.values(), *digests])
+        for name, data in tables.items():
+            if name not in ours:
+                set_aside(self.path / name)
+            write_atomically(self.path / name, data)
+        self.write_header(tables=digests)
         self._write_games({game.fixture: game for game in (*result.games, *self.games)}.values())
         write_curve(self.path / "curve.png", result)
 
@@ -208,6 +226,8 @@ def _refusal(saved: MatchHeader, wanted: MatchHeader) -> str | None:
         if changes := differences(saved.players.get(name, new), new):
             key, (before, after) = next(iter(changes.items()))
             advice = _advice(changes, saved.players[name], new)
+            if key == "code":
+                return f"the code of the network of {name} has changed, and gives other answers; {advice}"
             return f"the {key} of {name} is {_shown(before)}, not {_shown(after)}; {advice}"
     return None
 
@@ -225,6 +245,14 @@ def _advice(changes: dict[str, tuple[Any, Any]], old: Identity, new: Identity) -
 
 def _shown(value: object) -> object:
     return "unset" if value is None else value
+
+
+def _read_tables(folder: Path) -> dict[str, bytes]:
+    return {name: (folder / name).read_bytes() for name in _TABLES if (folder / name).is_file()}
+
+
+def _digest(data: bytes) -> str:
+    return "sha256:" + sha256(data).hexdigest()[:16]
 
 
 def _sgf(game: PlayedGame) -> bytes:

@@ -56,6 +56,21 @@ class MoveNote(NamedTuple):
         return ", ".join(parts)
 
 
+class Turns(NamedTuple):
+    """One side's turns in a game: its moves, its decisions in an opening procedure, and a turn that it forfeited."""
+
+    taken: int = 0
+    longest: float = 0.0
+    """In seconds."""
+
+    unsearched: int = 0
+    """How many answers an engine gave without a search, by its own account."""
+
+    def after(self, seconds: float, *, unsearched: bool) -> Self:
+        """Return the counts with one more turn."""
+        return type(self)(self.taken + 1, max(self.longest, round(seconds, 4)), self.unsearched + unsearched)
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class PlayedGame:
     """A finished game of a match."""
@@ -70,6 +85,9 @@ class PlayedGame:
 
     seconds: dict[Colour, float]
     """Each side's time to think. Games that shared a batch share its time."""
+
+    turns: dict[Colour, Turns] | None = None
+    """None if the source of the game has no times."""
 
     notes: tuple[MoveNote, ...] = ()
     """One for each move after the opening; empty if the source of the game has none."""
@@ -92,17 +110,6 @@ class PlayedGame:
         """Return the points that a player scored: 0, 0.5 or 1."""
         assert self.record.result is not None
         return points_of(self.record.result, self.colour_of(name))
-
-    def moves_by(self, name: str) -> int:
-        """Return how many moves a player chose."""
-        return len(range(len(self.record.moves))[self.opening_plies :][self._first_turn(name) :: 2])
-
-    def notes_by(self, name: str) -> tuple[MoveNote, ...]:
-        """Return the notes on a player's moves."""
-        return self.notes[self._first_turn(name) :: 2]
-
-    def _first_turn(self, name: str) -> int:
-        return (self.opening_plies + (self.colour_of(name) == "white")) % 2
 
 
 def points_of(result: Outcome, colour: Colour) -> float:

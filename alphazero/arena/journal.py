@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from alphazero.arena.games import MoveNote, PlayedGame
+from alphazero.arena.games import MoveNote, PlayedGame, Turns
 from alphazero.migrations.matches import upgrade_game
 from gomoku.errors import GomokuError
 from gomoku.position import Position
@@ -33,6 +33,7 @@ def encode(game: PlayedGame) -> str:
         "forfeit": record.reason if game.forfeit else None,
         "adjudicated": None if game.forfeit else record.reason or None,
         "seconds": game.seconds,
+        "turns": {colour: (game.turns[colour] if game.turns else Turns())._asdict() for colour in COLOURS},
         "decisions": None if game.procedure is None else str(game.procedure),
         "notes": [note._asdict() for note in game.notes],
     }
@@ -88,6 +89,7 @@ def _decode(line: dict[str, Any], empty: Position, opening_rule: str | None) -> 
         opening_plies=max(0, operator.index(line["opening_plies"])),
         forfeit=bool(line["forfeit"]),
         seconds=seconds,
+        turns={colour: _turns(line["turns"][colour]) for colour in COLOURS},
         notes=tuple(map(_note, line["notes"])),
         procedure=Procedure.parse(opening_rule, empty, line["decisions"]) if opening_rule else None,
     )
@@ -96,6 +98,10 @@ def _decode(line: dict[str, Any], empty: Position, opening_rule: str | None) -> 
 def _note(fields: dict[str, Any]) -> MoveNote:
     value = None if fields["value"] is None else float(fields["value"])
     return MoveNote(_seconds(fields["seconds"]), int(fields["nodes"]), value, int(fields["proof"]))
+
+
+def _turns(fields: dict[str, Any]) -> Turns:
+    return Turns(int(fields["taken"]), _seconds(fields["longest"]), int(fields["unsearched"]))
 
 
 def _seconds(number: float) -> float:

@@ -5,9 +5,10 @@ from contextlib import ExitStack, closing, nullcontext, suppress
 from dataclasses import asdict
 from hashlib import sha256
 from pathlib import Path
+from random import Random
 
 from alphazero.arena.evidence import Repeats
-from alphazero.arena.folder import MatchFolder, MatchHeader
+from alphazero.arena.folder import MatchFolder, MatchHeader, with_saved_names
 from alphazero.arena.games import Fixture, PlayedGame, schedule
 from alphazero.arena.identity import identify
 from alphazero.arena.openings import MAX_OPENINGS, Opening, generate_openings, shape_of
@@ -42,6 +43,7 @@ def play_match(
     rule: str = "freestyle",
     connect: int | None = None,
     openings: str | Path | Sequence[Sequence[Point | str]] | None = None,
+    shuffle: bool = False,
     encoding: str | None = None,
     opening_rule: str | None = None,
     clock: str | Sequence[str] | None = None,
@@ -70,6 +72,8 @@ def play_match(
     empty = Position.from_board(board)
     _check_counts(games, checkpoints, concurrency, batch)
     roster = read_roster([players] if isinstance(players, str | Path) else players, checkpoints)
+    if out is not None:
+        roster = with_saved_names(roster, Path(out))
     names = list(roster)
     total = games * (len(names) - 1 if gauntlet else len(names) * (len(names) - 1) // 2)
     if total > MAX_GAMES:
@@ -97,14 +101,16 @@ def play_match(
         if out is not None:
             folder = stack.enter_context(MatchFolder(Path(out)))
             roster = {name: folder.with_saved_network(entrant) for name, entrant in roster.items()}
-            folder.begin(_header(roster, clocks, terms, empty, given_openings, seed))
+            folder.begin(_header(roster, clocks, terms, board, given_openings, seed, shuffle))
+        if given_openings and shuffle:
+            Random(seed).shuffle(given_openings)
         saved = folder.header.openings if folder else []
         book = [] if opening_rule else given_openings or _extend_book(saved, games // 2, board, seed, concurrency)
         if logs := None if log is None else Path(log):
             logs.mkdir(parents=True, exist_ok=True)
         if folder:
             folder.copy_shipped_network(roster.values())
-            folder.write_header(book)
+            folder.write_header(openings=book)
             scoreboard.add(*folder.games)
             stack.callback(_write_result, folder, scoreboard, names)
         progress(len(scoreboard.games), total, None)
@@ -223,17 +229,18 @@ def _header(
     roster: Mapping[str, Entrant],
     clocks: Mapping[str, Clock],
     terms: Terms,
-    empty: Position,
+    empty: Board,
     given_openings: list[Opening] | None,
     seed: int,
+    shuffle: bool,
 ) -> MatchHeader:
     """Return what a resumed match must share with the saved one."""
     book = "sha256:" + sha256(repr(given_openings).encode()).hexdigest()[:16] if given_openings else "generated"
     settings = {"size": empty.size, "rule": empty.rule, "connect": empty.connect, "seed": seed, "opening_set": book}
-    players = {name: identify(entrant) for name, entrant in roster.items()}
+    players = {name: identify(entrant, empty) for name, entrant in roster.items()}
     for name, clock in clocks.items():
         players[name]["clock"] = str(clock)
-    return MatchHeader(settings | asdict(terms), players, [])
+    return MatchHeader(settings | {"shuffle": shuffle and bool(given_openings)} | asdict(terms), players)
 
 
 def _write_result(folder: MatchFolder, scoreboard: _Scoreboard, names: Sequence[str]) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from random import Random
 from time import perf_counter
 
-from alphazero.arena.games import ON_TIME, MoveNote
+from alphazero.arena.games import ON_TIME, MoveNote, Turns
 from alphazero.arena.terms import Terms
 from alphazero.players.base import Analysis, Limit, Player
 from alphazero.players.chance import BlunderingPlayer
@@ -33,6 +33,7 @@ class Contestant:
     clock: Clock = field(default_factory=Clock)
     random: Random = field(default_factory=Random)
     seconds: float = 0.0
+    turns: Turns = field(default_factory=Turns)
 
     @property
     def engine(self) -> EnginePlayer | None:
@@ -96,7 +97,7 @@ class MatchGame(Game):
         """Ask whoever is to act for a move or for decisions. Once `stop()` is true, the game is left as it was."""
         contestant, start = self.to_act, perf_counter()
         if engine := contestant.engine:
-            engine.seconds = 0.0
+            engine.seconds, engine.unsearched = 0.0, False
 
         def elapsed() -> float:
             return engine.seconds if engine else perf_counter() - start
@@ -160,6 +161,8 @@ class MatchGame(Game):
         contestant, margin = self.to_act, self.terms.margin
         late = margin is not None and seconds > contestant.clock.allowed + margin
         contestant.seconds += seconds
+        engine = contestant.engine
+        contestant.turns = contestant.turns.after(seconds, unsearched=engine is not None and engine.unsearched)
         contestant.clock.charge(seconds)
         if late:
             self.forfeit(self._colour_to_act(), ON_TIME)

@@ -41,13 +41,14 @@ def read_roster(entries: Sequence[str | Path | Player], checkpoints_per_run: int
     A run folder stands for up to `checkpoints_per_run` of its checkpoints, evenly spread, newest first. Like a model
     file, it may be followed by the options of `net`: `runs/quick,sims=100`.
     """
-    specs = [spec for entry in entries for spec in _expand(entry, checkpoints_per_run)]
+    paths = [path for entry in entries if not isinstance(entry, Player) and (path := _existing_path(str(entry)))]
+    specs = [spec for entry in entries for spec in _expand(entry, checkpoints_per_run, paths)]
     if not 2 <= len(specs) <= MAX_PLAYERS:
         raise GomokuError(f"a match takes from 2 to {MAX_PLAYERS} players, got {len(specs)}")
     roster: dict[str, Entrant] = {}
     for spec in specs:
         name = next(name for name in (spec.name, *(f"{spec.name} #{n}" for n in range(2, 202))) if name not in roster)
-        named = replace(spec, options={**spec.options, "name": name})
+        named = spec.named(name)
         has_model = spec.kind in _WITH_MODEL
         roster[name] = with_model(named, model_path(spec.options.get("model"))) if has_model else Entrant(named)
     return roster
@@ -70,27 +71,40 @@ def _model_digest(path: Path) -> str:
     return "sha256:" + digest.hexdigest()[:16]
 
 
-def _expand(entry: str | Path | Player, count: int) -> list[PlayerSpec]:
+def _expand(entry: str | Path | Player, count: int, all_paths: Sequence[str]) -> list[PlayerSpec]:
     if isinstance(entry, Player):
         return [PlayerSpec(OBJECT, {"player": entry}, entry.name)]
     entry = str(entry)
     if entry.partition(":")[0].strip().lower() in KINDS:
         return [parse_player(entry)]
-    path = entry
-    while path and not os.path.exists(os.path.expanduser(path)):
-        path = path.rpartition(",")[0]
+    path = _existing_path(entry)
     if not path and _PATH.match(entry):
         raise GomokuError(f"{entry}: there is no such run folder or model file")
     if not path or (os.path.isfile(path) and not path.endswith(".safetensors")):
         return [parse_player(entry)]
     options = parse_player("net:" + entry[len(path) + 1 :]).options
-    label, path = options.get("name", path), os.path.expanduser(path)
+    label, path = options.get("name") or _run_label(path, all_paths), os.path.expanduser(path)
     if not os.path.isdir(path):
         return [PlayerSpec("net", {**options, "model": path, "name": options.get("name", entry)}, entry)]
     files = checkpoints(Path(path))[::-1] or [model_path(path)]
     count = min(count, len(files))
     chosen = [files[round(index * (len(files) - 1) / max(count - 1, 1))] for index in range(count)]
     return [
-        PlayerSpec("net", {**options, "model": str(file), "name": f"{Path(label).name or label}/{file.stem}"}, entry)
-        for file in chosen
+        PlayerSpec("net", {**options, "model": str(file), "name": f"{label}/{file.stem}"}, entry) for file in chosen
     ]
+
+
+def _existing_path(entry: str) -> str:
+    """Return the longest start of an entry, up to a comma or its end, that names a file or a folder; else ""."""
+    while entry and not os.path.exists(os.path.expanduser(entry)):
+        entry = entry.rpartition(",")[0]
+    return entry
+
+
+def _run_label(run: str, all_paths: Sequence[str]) -> str:
+    """Return as many of the last parts of a run's path as tell it from the match's other runs."""
+    own, *others = (Path(os.path.abspath(os.path.expanduser(path))).parts for path in (run, *all_paths))
+    length = 1
+    while any(other != own and other[-length:] == own[-length:] for other in others):
+        length += 1
+    return Path(*own[-length:]).as_posix()

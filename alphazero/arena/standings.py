@@ -45,6 +45,9 @@ class Standing:
     overruns: int = 0
     """How many of the forfeits were on time."""
 
+    unsearched_moves: int = 0
+    """Moves that an engine says it made without a search, as ours does until it has loaded."""
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Pairing:
@@ -125,7 +128,9 @@ def summarise(
 ) -> MatchResult:
     """Return the standings. By default the last player's rating is 0, and only complete pairs are rated."""
     anchor = anchor or (names[-1], 0.0)
-    evidence, repeats = gather_evidence(games, singles=singles)
+    opening_rules = {game.procedure.name if game.procedure else None for game in games}
+    opening_rule = opening_rules.pop() if len(opening_rules) == 1 else None
+    evidence, repeats = gather_evidence(games, singles=singles, by_opener=opening_rule is not None)
     ratings, black_advantage = fit_games(evidence, dict([anchor]))
     intervals = score_intervals(evidence)
     places = {name: place for place, name in enumerate(names)}
@@ -155,7 +160,7 @@ def summarise(
         ),
         sprt=sprt,
         games=tuple(games),
-        opening_rule=games[0].procedure.name if games and games[0].procedure else None,
+        opening_rule=opening_rule,
         anchor=anchor[0],
         black_advantage=_rounded(black_advantage) if black_advantage else None,
     )
@@ -172,6 +177,7 @@ def _standing(
     score = sum(points) / max(len(own_games), 1)
     low, high = interval
     seconds = sum(game.seconds[game.colour_of(name)] for game in own_games)
+    turns = [game.turns[game.colour_of(name)] for game in own_games if game.turns]
     forfeits = [game.record.reason for game in own_games if game.forfeit and not game.points(name)]
     rating = _rounded(rating) if rating else None
     return Standing(
@@ -187,8 +193,9 @@ def _standing(
         elo=rating.elo if rating else None,
         elo_low=rating.low if rating else None,
         elo_high=rating.high if rating else None,
-        seconds_per_move=round(seconds / max(sum(game.moves_by(name) for game in own_games), 1), 4),
+        seconds_per_move=round(seconds / max(sum(each.taken for each in turns), 1), 4),
         seconds=round(seconds, 2),
-        longest_move=max((note.seconds for game in own_games for note in game.notes_by(name)), default=0.0),
+        longest_move=max((each.longest for each in turns), default=0.0),
         overruns=forfeits.count(ON_TIME),
+        unsearched_moves=sum(each.unsearched for each in turns),
     )

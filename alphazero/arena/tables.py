@@ -66,6 +66,11 @@ def format_text(result: MatchResult) -> str:
     ]
     if len(reasons) > _MAX_FORFEIT_REASONS:
         notes.append(f"In all, {len(summary['forfeits'])} games were forfeited.")
+    notes += [
+        f"{player.name} made {counted(player.unsearched_moves, 'move')} without a search, as it was not ready in time."
+        for player in result.players
+        if player.unsearched_moves
+    ]
     if result.repeated_games:
         notes.append(f"Ratings leave out {counted(result.repeated_games, 'repeated game')}; each game counts once.")
     if summary["adjudicated"]:

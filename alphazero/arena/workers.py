@@ -5,7 +5,7 @@ Threads are enough, since kernels, networks and engines all work without the GIL
 
 import math
 import re
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from hashlib import sha256
@@ -26,10 +26,10 @@ from gomoku import Board, Point
 from gomoku.clock import Clock
 from gomoku.rules import COLOURS, Colour
 
-Pairing = frozenset[str]
-
 _MAX_ENGINE_GAMES = 4  # Each game has an engine's process to itself, and they can be large.
 _MIN_BATCH = 4
+_IDLE_PLAYERS = {"engine": 2, **dict.fromkeys(NETWORKS, 8)}
+"""The kinds of player that are kept from game to game, and how many of each a thread keeps while they have none."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -84,37 +84,23 @@ class _WorkQueue:
         self.stop = Event()
         self.finished: SimpleQueue[PlayedGame | BaseException] = SimpleQueue()
         self._lock = Lock()
-        self._waiting: dict[Pairing, deque[Fixture]] = {}
-        self._games_left = len(fixtures)
-        self._workers_joined: Counter[Pairing] = Counter()
-        for fixture in fixtures:
-            self._waiting.setdefault(frozenset(fixture[1:]), deque()).append(fixture)
+        self._waiting = deque(fixtures)
 
-    def join_pairing(self) -> Pairing | None:
-        """Choose a worker's next pairing. Keeping to one at a time fills its batches, and loads only two players."""
-        with self._lock:
-            unfinished = [pairing for pairing, fixtures in self._waiting.items() if fixtures]
-            if not unfinished:
-                return None
-            pairing = max(unfinished, key=lambda each: len(self._waiting[each]) / (1 + self._workers_joined[each]))
-            self._workers_joined[pairing] += 1
-            return pairing
+    def take(self, under_way: int) -> Fixture | None:
+        """Give the next game to a worker that has `under_way` already, unless it is better left for another worker.
 
-    def take(self, pairing: Pairing, under_way: int) -> Fixture | None:
-        """Give a game to a worker that has `under_way` already, unless it is better left for another worker."""
+        Games begin in the order of the schedule, so that all pairings advance together.
+        """
         with self._lock:
             # Batches shrink as the games run out, so that no core is left alone with a full one at the end.
-            fair = self.workers == 1 or under_way < max(_MIN_BATCH, self._games_left // self.workers)
-            if not (fair and self._waiting[pairing]):
-                return None
-            self._games_left -= 1
-            return self._waiting[pairing].popleft()
+            fair = self.workers == 1 or under_way < max(_MIN_BATCH, len(self._waiting) // self.workers)
+            return self._waiting.popleft() if fair and self._waiting else None
 
 
 class _MatchThread(Thread):
     """Plays games until none are left.
 
-    One network player serves all of the worker's games, and each slot has an engine process of its own.
+    One network player serves all of the worker's games, and each game has an engine process of its own.
     Every other player is built for one game with that game's seed, so that it plays the same however the games are
     spread over threads and restarts. A player that the caller has built is used as it is, and stays open.
     """
@@ -123,39 +109,50 @@ class _MatchThread(Thread):
         super().__init__(daemon=True)
         self._queue, self._plan = queue, queue.plan
         self._board = board
-        self._players: dict[tuple[str, int], Player] = {}
+        self._games: dict[int, tuple[Fixture, MatchGame]] = {}
+        """Those under way, by slot."""
+        self._players: dict[Player, PlayerSpec] = {}
+        """Those that this thread has built, the last to begin a game last."""
 
     def run(self) -> None:
         try:
-            while not self._queue.stop.is_set() and (pairing := self._queue.join_pairing()):
-                try:
-                    self._play(pairing)
-                finally:
-                    while self._players:
-                        self._players.popitem()[1].close()
+            try:
+                for slot, _ in play_games(self._next_game, self._games_side_by_side(), self._queue.stop.is_set):
+                    self._queue.finished.put(self._record(*self._games.pop(slot)))
+            finally:
+                while self._players:
+                    self._players.popitem()[0].close()
         except BaseException as error:
             self._queue.finished.put(error)
 
     def end_engines(self) -> None:
         """End this worker's engines in mid-search. It is called from another thread."""
-        for (name, _), player in self._players.copy().items():
-            if self._plan.players[name].kind == "engine":
+        for player, spec in self._players.copy().items():
+            if spec.kind == "engine":
                 player.close()
 
-    def _play(self, pairing: Pairing) -> None:
-        fixtures: dict[int, Fixture] = {}
+    def _next_game(self, slot: int, under_way: int) -> MatchGame | None:
+        if (fixture := self._queue.take(under_way)) is None:
+            return None
+        self._games[slot] = fixture, (game := self._begin(fixture))
+        self._close_idle_players()
+        return game
 
-        def next_game(slot: int, under_way: int) -> MatchGame | None:
-            if (fixture := self._queue.take(pairing, under_way)) is None:
-                return None
-            fixtures[slot] = fixture
-            return self._begin(fixture, slot)
+    def _idle_players(self) -> list[Player]:
+        busy = {contestant.player for _, game in self._games.values() for contestant in game.contestants}
+        return [player for player in self._players if player not in busy]
 
-        width = self._games_side_by_side([self._plan.players[name] for name in pairing])
-        for slot, game in play_games(next_game, width, self._queue.stop.is_set):
-            self._queue.finished.put(self._record(fixtures[slot], game))
+    def _close_idle_players(self) -> None:
+        places = dict(_IDLE_PLAYERS)
+        for player in reversed(self._idle_players()):
+            if places.get(kind := self._players[player].kind):
+                places[kind] -= 1
+            else:
+                del self._players[player]
+                player.close()
 
-    def _games_side_by_side(self, specs: Sequence[PlayerSpec]) -> int:
+    def _games_side_by_side(self) -> int:
+        specs = self._plan.players.values()
         objects = [spec.options["player"] for spec in specs if spec.kind == OBJECT]
         networks = [spec for spec in specs if spec.kind in NETWORKS]
         timed = self._plan.clocks or any(spec.kind == "net" and "time" in spec.options for spec in networks)
@@ -163,14 +160,14 @@ class _MatchThread(Thread):
             return 1
         return min(self._plan.batch, _MAX_ENGINE_GAMES) if any(s.kind == "engine" for s in specs) else self._plan.batch
 
-    def _begin(self, fixture: Fixture, slot: int) -> MatchGame:
+    def _begin(self, fixture: Fixture) -> MatchGame:
         failures: dict[Colour, str] = {}
         contestants = []
         for colour, name in zip(COLOURS, fixture[1:], strict=True):
             spec = self._plan.players[name]
             entropy = repr((self._plan.seed, spec.options.get("seed"), spec.name, *fixture))
             seed = int.from_bytes(sha256(entropy.encode()).digest()[:4])
-            player, fresh = self._player(spec, slot, seed)
+            player, fresh = self._player(spec, seed)
             clock = replace(self._plan.clocks.get(name) or Clock(), turn=spec.options.get("time", math.inf))
             contestants.append(Contestant(player, clock, Random(seed)))
             if engine := engine_of(player):
@@ -187,17 +184,15 @@ class _MatchThread(Thread):
             game.forfeit(*next(iter(failures.items())))
         return game
 
-    def _player(self, spec: PlayerSpec, slot: int, seed: int) -> tuple[Player, bool]:
+    def _player(self, spec: PlayerSpec, seed: int) -> tuple[Player, bool]:
         """Return the player for a game, and whether it has just been built."""
         if spec.kind == OBJECT:
             return spec.options["player"], False
-        key = (spec.name, 0 if spec.kind in NETWORKS else slot)
-        fresh = key not in self._players or spec.kind not in (*NETWORKS, "engine")
-        if fresh:
-            if key in self._players:
-                self._players.pop(key).close()
-            self._players[key] = make_player(PlayerSpec(spec.kind, {**spec.options, "seed": seed}, spec.text))
-        return self._players[key], fresh
+        free = self._players if spec.kind in NETWORKS else self._idle_players() if spec.kind == "engine" else ()
+        kept = next((player for player in free if self._players[player] is spec), None)
+        player = kept or make_player(PlayerSpec(spec.kind, {**spec.options, "seed": seed}, spec.text))
+        self._players[player] = self._players.pop(player, spec)
+        return player, kept is None
 
     def _record(self, fixture: Fixture, game: MatchGame) -> PlayedGame:
         names = dict(zip(game.contestants, fixture[1:], strict=True))
@@ -207,6 +202,7 @@ class _MatchThread(Thread):
             opening_plies=len(game.moves) - len(game.notes),
             forfeit=game.forfeited,
             seconds={colour: round(game.contestant_with(colour).seconds, 4) for colour in COLOURS},
+            turns={colour: game.contestant_with(colour).turns for colour in COLOURS},
             notes=tuple(game.notes),
             procedure=game.procedure,
         )

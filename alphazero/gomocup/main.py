@@ -4,6 +4,7 @@ This process never loads NumPy or Numba, so it can always answer in time. The pl
 """
 
 import argparse
+import math
 import os
 import sys
 from typing import NoReturn
@@ -11,8 +12,14 @@ from typing import NoReturn
 from alphazero.gomocup.inbox import Inbox
 from alphazero.gomocup.protocol import Protocol
 from alphazero.gomocup.thinker import Thinker
+from alphazero.players.engine.conventions import START_SECONDS_VARIABLE
 from alphazero.players.spec import PlayerSpec, parse_player
 from gomoku.errors import GomokuError
+
+_USUAL_START_SECONDS = 3
+"""How long c-gomoku-cli, the least patient of the common managers, waits for the answer to `START`."""
+
+_SPARE_SECONDS = 1.0
 
 
 def main() -> NoReturn:
@@ -21,8 +28,18 @@ def main() -> NoReturn:
         prog="pbrain-gomoku-zero", description="A gomoku and renju engine for Gomocup managers and Yixin-Board."
     )
     parser.add_argument("--player", default="net", help="who plays, such as net:model=runs/quick (default: net)")
-    parser.add_argument("--preload", action="store_true", help="answer START only once the player is loaded")
+    parser.add_argument(
+        "--preload", action="store_true", help="answer START only once the player is loaded, however long that takes"
+    )
+    parser.add_argument(
+        "--start-seconds",
+        type=float,
+        default=os.environ.get(START_SECONDS_VARIABLE, _USUAL_START_SECONDS),
+        metavar="S",
+        help="how long the manager waits for the answer to START; the player loads meanwhile (default: %(default)s)",
+    )
     arguments = parser.parse_args()
+    loading_seconds = math.inf if arguments.preload else max(0, arguments.start_seconds - _SPARE_SECONDS)
     try:
         thinker = Thinker(_checked_player(arguments.player))
     except GomokuError as error:
@@ -31,7 +48,7 @@ def main() -> NoReturn:
     inbox = Inbox()
     inbox.listen(0)
     try:
-        Protocol(inbox, _send, thinker, arguments.preload).run()
+        Protocol(inbox, _send, thinker, loading_seconds).run()
         status = int(thinker.failed)
     except KeyboardInterrupt:
         status = 130

@@ -23,12 +23,15 @@ _MAX_HASH_POWER = 22
 
 
 class Protocol:
-    """Answers the lines of an inbox through `send`."""
+    """Answers the lines of an inbox through `send`. `START` waits up to `loading_seconds` for the player to load."""
 
-    def __init__(self, inbox: Inbox, send: Callable[[str], None], thinker: Thinker, preload: bool = False) -> None:
+    def __init__(
+        self, inbox: Inbox, send: Callable[[str], None], thinker: Thinker, loading_seconds: float = 0.0
+    ) -> None:
         self._inbox = inbox
         self._send = send
-        self._preload = preload
+        self._thinker = thinker
+        self._loading_seconds = loading_seconds
         self._session = EngineSession(thinker, inbox, lambda text: send(f"MESSAGE {text}"))
         self._asked = monotonic()
         self._running = True
@@ -89,6 +92,8 @@ class Protocol:
         self._send(text)
 
     def _about(self, _: str) -> None:
+        if self._thinker.loaded:  # A referee asks again after its settings, to see that they have taken effect.
+            self._await_player()
         self._answer(f'name="Gomoku Zero", version="{release()}", author="The Gomoku Zero developers"')
 
     def _start(self, text: str) -> None:
@@ -106,10 +111,13 @@ class Protocol:
 
     def _new_game(self, size: int) -> None:
         self._session.new_game(size)
-        if self._preload:
-            with suppress(GomokuError):
-                self._session.prepare(block=True)
+        self._await_player()
         self._answer("OK")
+
+    def _await_player(self) -> None:
+        """Load the player before an answer that the manager does not charge to a move, for as long as it allows."""
+        with suppress(GomokuError):  # No board yet, or a rule that the next request will refuse.
+            self._session.prepare(self._asked + self._loading_seconds)
 
     def _info(self, text: str) -> None:
         self._session.settings.set(*_split(text))

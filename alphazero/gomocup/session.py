@@ -4,6 +4,7 @@ import math
 import random
 from collections.abc import Callable
 from dataclasses import replace
+from threading import TIMEOUT_MAX
 from time import monotonic
 
 from alphazero.gomocup.inbox import Inbox
@@ -11,6 +12,7 @@ from alphazero.gomocup.reflex import reflex_move
 from alphazero.gomocup.settings import ManagerInfo
 from alphazero.gomocup.thinker import Thinker
 from alphazero.gomocup.worker import Opinion, Question, Setup
+from alphazero.players.engine.conventions import UNSEARCHED
 from gomoku.clock import Budget
 from gomoku.errors import GomokuError
 from gomoku.game import Game
@@ -22,6 +24,9 @@ from gomoku.rules import MAX_SIZE, Point, format_point
 _MIN_SIZE = 5
 _POLL_SECONDS = 0.02
 _REPORT_SECONDS = 1.0
+_STUCK_SECONDS = 5.0
+"""How far past its deadline a move waits for a loaded player's first opinion, as on a busy machine it may have to."""
+
 _SWAP2_TRIES = 12
 _PV_LENGTH = 12
 
@@ -67,10 +72,11 @@ class EngineSession:
         self.set_up(Position(size=size))
         self.settings.new_game()
 
-    def prepare(self, *, block: bool = False) -> None:
-        """Begin loading the player for the present settings."""
+    def prepare(self, until: float = 0.0) -> None:
+        """Begin loading the player for the present settings, and wait for it until that `monotonic` time at most."""
         self._thinker.prepare(self._setup())
-        self._thinker.wait(None if block else 0)
+        seconds = max(until - monotonic(), 0)
+        self._thinker.wait(seconds if seconds < TIMEOUT_MAX else None)
 
     def move(self, asked: float, lines: int | None = None) -> Point:
         """Choose a move and play it. With `lines`, analyse that many best moves."""
@@ -110,7 +116,6 @@ class EngineSession:
             self._show(opinion, lines)
             move = opinion.move
         else:
-            self._message("the player was not ready in time, so this move is made without a search")
             move = reflex_move(self.position)
         self.game.follow(move)
         self.settings.charge(monotonic() - asked)
@@ -144,7 +149,10 @@ class EngineSession:
         self._thinker.start(setup, question)
         reported, shown, pause = asked, None, 0.0
         while not (report := self._thinker.wait(pause)).done:
-            pause = min(_POLL_SECONDS, min(asked + budget.answer, self._inbox.deadline(report.begun)) - monotonic())
+            deadline = min(asked + budget.answer, self._inbox.deadline(report.begun))
+            if self._thinker.loaded and not report.opinion:
+                deadline = max(deadline, asked) + _STUCK_SECONDS
+            pause = min(_POLL_SECONDS, deadline - monotonic())
             if pause <= 0:
                 self._thinker.start(setup, None)
                 break
@@ -157,6 +165,8 @@ class EngineSession:
                     reported = monotonic()
         if report.error:
             raise GomokuError(f"{self._thinker.spec.name} cannot play: {report.error}")
+        if not report.opinion:
+            self._message(UNSEARCHED)
         return report.opinion
 
     def _show(self, opinion: Opinion, lines: int) -> None:

@@ -25,6 +25,8 @@ class Thinker:
         self.spec = spec
         self.failed = False
         """Whether the last task that ended did so with an error."""
+        self.loaded = False
+        """Whether the process has loaded a player. From then on, a change of settings takes it little time."""
         self._report = TaskReport(0, done=True)
         self._setup: Setup | None = None
         self._changed = Condition()
@@ -80,6 +82,7 @@ class Thinker:
         with reports:
             for report in receive(reports):
                 with self._changed:
+                    self.loaded = not report.error
                     if report.done:
                         self.failed = bool(report.error)
                     if report.number == self._report.number:
@@ -88,5 +91,6 @@ class Thinker:
         error = f"its process ended with status {status()}"
         with self._changed:
             self._tasks = self._setup = None
+            self.loaded = False
             self._report = replace(self._report, done=True, error=error)
             self._changed.notify()

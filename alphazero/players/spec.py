@@ -15,6 +15,11 @@ from gomoku.settings import parsed
 if TYPE_CHECKING:
     from alphazero.players.base import Player
 
+_INFO = "info.KEY"
+"""Stands for all keys such as `info.caution_factor`: an engine's own settings, which it is sent with `INFO`."""
+
+_REFEREE_INFO = {"rule": "--rule", **dict.fromkeys(("timeout_match", "time_left", "time_increment"), "--clock")}
+
 # Each kind's class, and the keys that its constructor takes. The classes are imported on use: some load Numba.
 _KINDS: dict[str, tuple[str, tuple[str, ...]]] = {
     "net": ("net.NetPlayer", ("model", "sims", "time", "threads", "memory", "device", "seed", *SETTINGS)),
@@ -24,13 +29,16 @@ _KINDS: dict[str, tuple[str, tuple[str, ...]]] = {
     "alphabeta": ("baselines.AlphaBetaPlayer", ("depth", "time", "nodes", "memory")),
     "perfect": ("baselines.PerfectPlayer", ("seed",)),
     "random": ("chance.RandomPlayer", ("seed",)),
-    "engine": ("engine.player.EnginePlayer", ("cmd", "nodes", "depth", "time", "threads", "memory", "timeout")),
+    "engine": (
+        "engine.player.EnginePlayer",
+        ("cmd", "nodes", "depth", "time", "threads", "memory", "timeout", "dir", _INFO),
+    ),
     "human": ("", ()),
 }
 KINDS = tuple(_KINDS)
 
 _COMMON_KEYS = ("name", "time", "threads", "blunder", "seed")
-_TEXT_KEYS = ("name", "model", "cmd", "device")
+_TEXT_KEYS = ("name", "model", "cmd", "device", "dir", _INFO)
 _RANGES: dict[str, tuple[type, float, float]] = {
     "n": (int, 1, 10),
     "sims": (int, 1, 10**9),
@@ -47,7 +55,7 @@ _MAX_LENGTH = 10_000
 
 # A quote counts only where it begins a word, so that the apostrophe in a path or a name is an ordinary letter.
 _PIECE = re.compile(r"""(?:(?<=[=\s])"[^"]*"|(?<=[=\s])'[^']*'|[^,])*""")
-_SETTING = re.compile(r"\s*([A-Za-z_]\w*)\s*=(.*)", re.DOTALL)
+_SETTING = re.compile(r"\s*([A-Za-z_]\w*|(?i:info)\.[\w.-]+)\s*=(.*)", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +70,10 @@ class PlayerSpec:
     def name(self) -> str:
         """What `name=` says, or else the whole text."""
         return str(self.options.get("name", self.text))
+
+    def named(self, name: str) -> "PlayerSpec":
+        """Return the same player under another name."""
+        return PlayerSpec(self.kind, {**self.options, "name": name}, self.text)
 
     def __str__(self) -> str:
         return self.text
@@ -81,9 +93,9 @@ def parse_player(text: str) -> PlayerSpec:
     keys = _keys_of(kind)
     options: dict[str, Any] = {}
     for key, value in _split(settings, keys):
-        if key not in keys:
+        if _general(key) not in keys:
             error = unknown(f"{kind} option", key, keys)
-            if options and (last := list(options)[-1]) in ("model", "cmd"):
+            if options and (last := list(options)[-1]) in ("model", "cmd", "dir"):
                 raise GomokuError(f"{error} (if it is part of {last}, put quotes round that: {last}='...')")
             raise error
         if key in options:
@@ -112,7 +124,10 @@ def make_player(spec: PlayerSpec | str, seed: int | None = None, **settings: obj
         seed = secrets.randbits(63) if spec.kind == "level" else 0
     options = {"seed": seed, **spec.options}
     build = getattr(import_module(f"alphazero.players.{module}"), name)
-    player: Player = build(**{key: options[key] for key in keys if key in options})
+    arguments = {key: options[key] for key in keys if key in options}
+    if info := {key.partition(".")[2]: value for key, value in options.items() if _general(key) == _INFO}:
+        arguments["info"] = info
+    player: Player = build(**arguments)
     if options.get("blunder"):
         from alphazero.players.chance import BlunderingPlayer
 
@@ -131,10 +146,15 @@ def _keys_of(kind: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(_KINDS[kind][1] + _COMMON_KEYS))
 
 
+def _general(key: str) -> str:
+    """Return a key as the tables of keys list it."""
+    return _INFO if re.fullmatch(r"info\.[\w.-]+", key) else key
+
+
 def _with_settings(spec: PlayerSpec, settings: Mapping[str, object]) -> PlayerSpec:
     options = dict(spec.options)
     for key, value in settings.items():
-        if key not in _keys_of(spec.kind):
+        if _general(key) not in _keys_of(spec.kind):
             raise unknown(f"{spec.kind} option", key, _keys_of(spec.kind))
         options[key] = _convert(key, str(value))
     return PlayerSpec(spec.kind, options, f"{spec.kind}:" + ",".join(f"{key}={options[key]}" for key in options))
@@ -149,21 +169,22 @@ def _split(settings: str, keys: tuple[str, ...]) -> list[tuple[str, str]]:
         assert match is not None  # The pattern matches the empty string.
         piece, start = match.group(), match.end() + 1
         setting = _SETTING.fullmatch(piece)
-        key = setting[1].lower() if setting else None
-        if found and key not in keys and _continues(*found[-1], piece, key):
+        word, dot, info_key = setting[1].partition(".") if setting else ("", "", "")
+        key = word.lower() + dot + info_key  # An engine may tell the capitals in its own keys apart.
+        if found and _general(key) not in keys and _continues(*found[-1], piece, key):
             found[-1] = (found[-1][0], f"{found[-1][1]},{piece}")
-        elif setting and key:
+        elif setting:
             found.append((key, setting[2]))
         elif piece.strip():
             raise GomokuError(f"expected key=value, got {piece!r}; the keys are {', '.join(keys)}")
     return found
 
 
-def _continues(key: str, value: str, piece: str, piece_key: str | None) -> bool:
+def _continues(key: str, value: str, piece: str, piece_key: str) -> bool:
     """Whether `piece`, which sets none of this player's keys, is more of `value` and not a mistake."""
-    if key not in _TEXT_KEYS:
+    if _general(key) not in _TEXT_KEYS:
         return False
-    if piece_key is None:
+    if not piece_key:
         return True
     if key == "cmd" and "=" in value and piece_key in _KINDS["net"][1]:  # As in `--player net:model=a,sims=50`.
         return True
@@ -181,10 +202,12 @@ def _unquote(value: str) -> str:
 def _convert(key: str, value: str) -> Any:
     if not value.strip():
         raise GomokuError(f"{key}= needs a value")
-    if key in _TEXT_KEYS:
-        if "\0" in value or (key == "name" and not value.isprintable()):
+    if _general(key) == _INFO and (option := _REFEREE_INFO.get(key.partition(".")[2].lower())):
+        raise GomokuError(f"{key} is the referee's to send; set it with {option}")
+    if _general(key) in _TEXT_KEYS:
+        if "\0" in value or (_general(key) in ("name", _INFO) and not value.isprintable()):
             raise GomokuError(f"{key} holds a control character: {value!r}")
-        return os.path.expanduser(value) if key == "model" else value  # A shell leaves `model=~/x` as it is.
+        return os.path.expanduser(value) if key in ("model", "dir") else value  # A shell leaves `model=~/x` as it is.
     if key in SETTINGS:
         return checked({key: parsed(key, value, SETTINGS[key])})[key]
     kind, low, high = _RANGES[key]

@@ -33,6 +33,7 @@ def command(
     rule: Annotated[str, Option(help="freestyle, standard or renju.")] = "freestyle",
     connect: Annotated[int | None, Option(help="Stones in a row to win: 3, 4 or 5.", show_default="5")] = None,
     openings: Annotated[Path | None, Option(help="A file of openings.", show_default="generated")] = None,
+    shuffle: Annotated[bool, Option("--shuffle", help="Order the file's openings by the seed.")] = False,
     encoding: EncodingOption = None,
     opening_rule: Annotated[
         str | None, Option(metavar="RULE", help="The players make the openings: swap2, rif, soosyrv8 or taraguchi10.")
@@ -84,6 +85,7 @@ def command(
             rule=rule,
             connect=connect,
             openings=openings,
+            shuffle=shuffle,
             encoding=encoding,
             opening_rule=opening_rule,
             clock=clock,

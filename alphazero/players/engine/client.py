@@ -6,16 +6,21 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from alphazero.players.engine.command import Command
+from alphazero.players.engine.conventions import START_SECONDS_VARIABLE
 from alphazero.players.engine.process import EngineError, EngineProcess, excerpt
 from gomoku import Board, Point
 from gomoku.errors import GomokuError
 from gomoku.rules import RULE_SETS
 
+Info = Mapping[str, int | str]
+"""An engine's settings, by their INFO keys."""
+
 _NO_GAME_CLOCK = 2**31 - 1
 _MOVE = re.compile(r"(SUGGEST\s+)?(-?\d{1,9})\s*,\s*(-?\d{1,9})", re.IGNORECASE)
 _POINT = re.compile(r"(-?\d{1,9})\s*,\s*(-?\d{1,9})")
 _SWAP2_ANSWER = re.compile(rf"SWAP|{_POINT.pattern}(?:\s+{_POINT.pattern})*", re.IGNORECASE)
-_MESSAGES_KEPT = 100
+_MESSAGES_KEPT = 1000
 _ABOUT = re.compile(r"name\s*=", re.IGNORECASE)
 _SECONDS_AFTER_ERROR = 3.0
 _SECONDS_TO_END = 1.0
@@ -25,24 +30,26 @@ _PING_SECONDS = (0.02, 0.05, 0.1, 0.3, 1.0)
 class EngineClient:
     """Launches an engine and asks it for moves. After an `EngineError` it is good only for closing."""
 
-    def __init__(self, words: Sequence[str], log: Path | None = None) -> None:
+    def __init__(self, command: Command, start_seconds: float, log: Path | None = None) -> None:
+        """`start_seconds` is how long the engine may take to answer START."""
         self.seconds = 0.0
         """From the last request to its answer."""
         self.messages: deque[str] = deque(maxlen=_MESSAGES_KEPT)
         """Those that came before the last answer."""
-        self._process = EngineProcess(words, log)
+        self._start_seconds = start_seconds
+        self._process = EngineProcess(command, {START_SECONDS_VARIABLE: str(start_seconds)}, log)
         self._process.send("ABOUT")  # Not waited for: an engine need not know the command.
         self._answers_about = False
         self._just_moved = self._complained = self._wants_sides = False
         self._game: tuple[object, ...] | None = None
         self._moves: list[Point] | None = None  # What the engine's board holds; None if it is fresh from START.
-        self._info: dict[str, int] = {}
+        self._info: dict[str, int | str] = {}
 
-    def start(self, board: Board, patience: float, game_ms: int = 0) -> None:
-        """Begin a new game of `board`'s size and rule, waiting at most `patience` seconds."""
+    def start(self, board: Board, game_ms: int = 0) -> None:
+        """Begin a new game of `board`'s size and rule."""
         self._await_idle()
         self._process.send(f"START {board.size}")
-        deadline = time.monotonic() + patience
+        deadline = time.monotonic() + self._start_seconds
         refusal = None
         while (line := self._process.read(deadline)) is not None:
             if line.upper() == "OK":
@@ -54,15 +61,15 @@ class EngineClient:
                 refusal, deadline = line, min(deadline, time.monotonic() + _SECONDS_AFTER_ERROR)
         if refusal:
             raise GomokuError(f"the engine refuses a {board.size}x{board.size} board: {excerpt(refusal)}")
-        raise EngineError(f"hung: no answer to START in {patience:g} s")
+        raise EngineError(f"hung: no answer to START in {self._start_seconds:g} s")
 
     def can_follow(self, board: Board) -> bool:
         """Whether `board` goes on from what the engine knows, so that `move` needs no `start` before it."""
         known = self._moves or []
         return self._game == _game_of(board) and board.moves[: len(known)] == known
 
-    def move(self, board: Board, info: Mapping[str, int], patience: float) -> Point:
-        """Return the engine's answer to `board`, unchecked. `info` holds its settings, by their INFO keys."""
+    def move(self, board: Board, info: Info, patience: float) -> Point:
+        """Return the engine's answer to `board`, unchecked."""
         match = self._ask(self._request(board), _MOVE, info, patience)
         if match[1]:
             self._process.send(f"PLAY {match[2]},{match[3]}")
@@ -71,7 +78,7 @@ class EngineClient:
         self._moves = [*board.moves, move]
         return move
 
-    def swap2(self, stones: Sequence[Point], info: Mapping[str, int], patience: float) -> list[Point]:
+    def swap2(self, stones: Sequence[Point], info: Info, patience: float) -> list[Point]:
         """Return the stones that the engine adds in Swap2, unchecked; none if it takes black."""
         # The engine has white, so black's stones are the opponent's.
         sides = [f",{2 - ply % 2}" if self._wants_sides else "" for ply in range(len(stones))]
@@ -89,9 +96,7 @@ class EngineClient:
             self._process.send("END")
         self._process.close(_SECONDS_TO_END if politely else 0)
 
-    def _ask(
-        self, request: list[str], form: re.Pattern[str], info: Mapping[str, int], patience: float
-    ) -> re.Match[str]:
+    def _ask(self, request: list[str], form: re.Pattern[str], info: Info, patience: float) -> re.Match[str]:
         self._await_idle()
         allocates = info.get("max_memory") != self._info.get("max_memory")
         self._inform({key: value for key, value in info.items() if key != "time_left"})
@@ -136,7 +141,7 @@ class EngineClient:
         lines = [line for turn in range(len(stones)) for line in first[turn : turn + 1] + second[turn : turn + 1]]
         return ["BOARD", *lines, "DONE"]
 
-    def _inform(self, info: Mapping[str, int]) -> None:
+    def _inform(self, info: Info) -> None:
         self._process.send(*(f"INFO {key} {value}" for key, value in info.items() if self._info.get(key) != value))
         self._info.update(info)
 

@@ -1,16 +1,18 @@
 """An outside program that speaks the Gomocup protocol, as a player."""
 
 import math
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import reduce
 from pathlib import Path
 
 from alphazero.players.base import Analysis, Limit, Player, bounds_of, check_unfinished
-from alphazero.players.engine.client import EngineClient
+from alphazero.players.engine.client import EngineClient, Info
+from alphazero.players.engine.command import read_command
+from alphazero.players.engine.conventions import UNSEARCHED
 from alphazero.players.engine.messages import MessageReader
-from alphazero.players.engine.process import EngineError, split_command
+from alphazero.players.engine.process import EngineError
 from alphazero.system.text import counted
 from gomoku import Board, Point
 from gomoku.clock import Clock
@@ -38,7 +40,8 @@ DEFAULT_MEGABYTES = 1024
 class EnginePlayer(Player):
     """Raises `EngineError` when the engine misbehaves, and launches it afresh for the next position.
 
-    `memory` is in MB. `timeout` is the seconds after which a missing move counts as a hang.
+    `memory` is in MB. `timeout` is the seconds after which a missing move counts as a hang. `dir` is the folder in
+    which it starts, and `info` holds further settings to send as `INFO`.
     """
 
     name = "engine"
@@ -52,6 +55,8 @@ class EnginePlayer(Player):
         threads: int = 1,
         memory: int = DEFAULT_MEGABYTES,
         timeout: float | None = None,
+        dir: str | None = None,
+        info: Mapping[str, str] | None = None,
     ) -> None:
         if time is not None and timeout is not None and timeout < time:
             raise GomokuError(f"timeout={timeout:g} is shorter than time={time:g}")
@@ -63,10 +68,12 @@ class EnginePlayer(Player):
         """How the paths of its logs begin; there is one for each launch."""
         self.seconds = 0.0
         """How long the last request took the engine, without launching it and waiting until it listens."""
+        self.unsearched = False
+        """Whether the engine said that it answered the last request without a search."""
         self._reader = MessageReader()
-        self._words = split_command(cmd)
+        self._command = read_command(cmd, dir)
         self._own = Limit(time=time, nodes=nodes, depth=depth)
-        self._resources = {"max_memory": memory * 2**20, "thread_num": threads}
+        self._options: dict[str, int | str] = {"max_memory": memory * 2**20, "thread_num": threads, **(info or {})}
         self._timeout = timeout
         self._client: EngineClient | None = None
         self._info_keys: set[str] = set()  # Those that this process was sent; none until its first move.
@@ -76,7 +83,7 @@ class EnginePlayer(Player):
         if board.connect != min(5, board.size):
             raise GomokuError(f"the Gomocup protocol cannot ask an engine for {board.connect} in a row")
         with self._talking() as client:
-            client.start(board, max(START_SECONDS, self._timeout or 0), _ms(self.clock.match) if self.clock else 0)
+            client.start(board, _ms(self.clock.match) if self.clock else 0)
 
     def think(self, board: Board, limit: Limit | None = None) -> Generator[Analysis, None, None]:
         check_unfinished(board)
@@ -115,7 +122,7 @@ class EnginePlayer(Player):
             client.close(politely=not self._busy)
 
     @contextmanager
-    def _asking(self, board: Board, limit: Limit | None) -> Iterator[tuple[EngineClient, dict[str, int], float]]:
+    def _asking(self, board: Board, limit: Limit | None) -> Iterator[tuple[EngineClient, Info, float]]:
         """Give an engine that is ready for `board`, the request's INFO values, and the seconds to wait."""
         self.seconds = 0.0
         info, patience = self._settings(limit or Limit())
@@ -127,14 +134,16 @@ class EnginePlayer(Player):
             try:
                 yield client, info, patience if self._info_keys else patience + LOADING_SECONDS
             finally:
-                self.seconds = client.seconds
+                self.seconds, self.unsearched = client.seconds, UNSEARCHED in client.messages
             self._info_keys = set(info)
 
     @contextmanager
     def _talking(self) -> Iterator[EngineClient]:
         self._busy = True
         try:
-            client = self._client = self._client or EngineClient(self._words, self.log)
+            client = self._client = self._client or EngineClient(
+                self._command, max(START_SECONDS, self._timeout or 0), self.log
+            )
             yield client
         except BaseException:
             self.close()
@@ -142,14 +151,14 @@ class EnginePlayer(Player):
         finally:
             self._busy = False
 
-    def _settings(self, limit: Limit) -> tuple[dict[str, int], float]:
+    def _settings(self, limit: Limit) -> tuple[Info, float]:
         """Return the INFO values for a move, and the seconds to wait for it.
 
         An engine answers only once, so even an analysis keeps the player's own bounds.
         """
         limit = bounds_of(self._own, replace(limit, analyse=False))
         time, bounds = limit.time, {"max_node": limit.nodes, "max_depth": limit.depth}
-        info = self._resources | {key: int(value) for key, value in bounds.items() if value is not None}
+        info = self._options | {key: int(value) for key, value in bounds.items() if value is not None}
         patience = self._timeout or (UNTIMED_SECONDS if time is None else time + self.margin + GRACE_SECONDS)
         if self.clock:
             left = self.clock.left
@@ -159,7 +168,7 @@ class EnginePlayer(Player):
         if time is None and any(bounds.values()):
             time = 0.9 * patience  # Or the engine's default clock would cut its search short.
         if time is not None:
-            info["timeout_turn"] = _ms(time)
+            info.setdefault("timeout_turn", _ms(time))
         return info, patience
 
 

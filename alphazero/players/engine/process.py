@@ -2,14 +2,13 @@
 
 import os
 import re
-import shutil
 import signal
 import subprocess
 import sys
 import time
 import weakref
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -17,7 +16,8 @@ from tempfile import mkstemp
 from threading import Thread
 from typing import IO
 
-from alphazero.system.text import printable, split_words
+from alphazero.players.engine.command import Command
+from alphazero.system.text import printable
 from gomoku.errors import GomokuError
 
 # What an engine may print between two requests. A talkative one prints a few hundred lines a move.
@@ -33,34 +33,29 @@ class EngineError(GomokuError):
     """An engine crashed, hung, flooded its output or moved illegally. In a match it forfeits the game."""
 
 
-def split_command(command: str) -> list[str]:
-    """Return the words of a command line whose program exists. No shell is involved."""
-    # A bare path may hold spaces and quotes.
-    words = [command] if os.path.isfile(os.path.expanduser(command)) else split_words(command)
-    if not words:
-        raise GomokuError("an engine's command cannot be empty")
-    words = [os.path.expanduser(word) for word in words]
-    # Programs beside the interpreter, such as our own engine, are found even if its environment is not activated.
-    folders = os.pathsep.join([*os.get_exec_path(), os.path.dirname(sys.executable), os.curdir])
-    program = shutil.which(words[0], path=folders)
-    if program is None:
-        cause = "it is not an executable file" if os.path.exists(words[0]) else "there is no such program"
-        raise GomokuError(f"cannot run the engine {words[0]!r}: {cause}")
-    return [os.path.abspath(program), *words[1:]]
-
-
 class EngineProcess:
     """A running engine. `close` may be called from any thread."""
 
-    def __init__(self, words: Sequence[str], log: Path | None = None) -> None:
-        """With `log`, a new file whose path begins so gets all that is said, by either side."""
+    def __init__(self, command: Command, variables: Mapping[str, str], log: Path | None = None) -> None:
+        """`variables` are added to its environment.
+
+        With `log`, a new file whose path begins so gets all that is said, by either side.
+        """
         pipe = subprocess.PIPE
         self._log = _Log(log)
         try:
             # A session of its own keeps Ctrl-C from it, and lets `close` reach the processes that it starts.
-            self._process = subprocess.Popen(words, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True)
+            self._process = subprocess.Popen(
+                command.words,
+                cwd=command.folder,
+                env={**os.environ, **variables},
+                stdin=pipe,
+                stdout=pipe,
+                stderr=pipe,
+                start_new_session=True,
+            )
         except OSError as error:
-            raise GomokuError(f"cannot run the engine {words[0]!r}: {error.strerror}") from None
+            raise GomokuError(f"cannot run the engine {command.words[0]!r}: {error.strerror}") from None
         self._input: SimpleQueue[bytes | None] = SimpleQueue()
         self._output = _Stream(self._process.stdout, SimpleQueue(), self._log)
         self._errors = _Stream(self._process.stderr, None, self._log)

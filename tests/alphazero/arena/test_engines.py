@@ -3,8 +3,11 @@ import sys
 import pytest
 
 from alphazero import Limit, make_player, play_match
+from alphazero.arena.tables import format_text
 from alphazero.players.engine import player as engine
-from alphazero.players.engine.process import EngineError, split_command
+from alphazero.players.engine.command import read_command
+from alphazero.players.engine.conventions import UNSEARCHED
+from alphazero.players.engine.process import EngineError
 from gomoku import Board, GomokuError, format_point
 
 pytestmark = pytest.mark.slow  # These tests start engines as processes.
@@ -107,10 +110,10 @@ def test_commands(tmp_path):
     program = tmp_path / "it's an engine"
     program.write_text("not a program")
     with pytest.raises(GomokuError, match="not an executable"):
-        split_command(str(program))
+        read_command(str(program))
     program.chmod(0o755)
-    assert split_command(str(program)) == [str(program)]
-    assert split_command(f"'{sys.executable}' 'a b' ; $HOME") == [sys.executable, "a b", ";", "$HOME"]
+    assert read_command(str(program)).words == [str(program)]
+    assert read_command(f"'{sys.executable}' 'a b' ; $HOME").words == [sys.executable, "a b", ";", "$HOME"]
     for command, message in [(program, "cannot run"), ("no-such-engine", "no such program"), ("a 'b", "quotation")]:
         with pytest.raises(GomokuError, match=message):
             make_player(f"engine:cmd={command}").prepare(Board())
@@ -151,3 +154,52 @@ def test_an_engine_that_hangs_on_a_clock_loses_on_time(engines, book, monkeypatc
     monkeypatch.setattr(engine, "GRACE_SECONDS", 0.05)
     players = [engines.player("hang"), "random"]
     assert play_match(players, games=2, size=7, openings=book, clock="mock=0.05").players[0].overruns == 2
+
+
+@pytest.fixture
+def brain(tmp_path, monkeypatch):
+    """A program in a folder of its own, which names the folder that it runs in when it fails."""
+    pytest.importorskip("fcntl")
+    (program := tmp_path / "brain" / "pbrain-where").parent.mkdir()
+    program.write_text('#!/bin/sh\nbasename "$(pwd -P)" >&2\nexit 1\n')
+    program.chmod(0o755)
+    (tmp_path / "data").mkdir()
+    (tmp_path / "weights.bin").touch()
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("player", "folder"),
+    [
+        ("cmd=brain/pbrain-where", "brain"),
+        ("cmd=brain/pbrain-where --depth 3,dir=data", "data"),
+        ("cmd=./pbrain-where,dir=brain", "brain"),
+        ("cmd=brain/pbrain-where --model=weights.bin", None),
+        ("cmd=sh brain/pbrain-where", None),
+    ],
+)
+def test_an_engine_starts_in_its_own_folder_unless_its_command_needs_ours(brain, tmp_path, player, folder):
+    with pytest.raises(EngineError, match=f": {folder or tmp_path.name}$"):
+        make_player(f"engine:{player}").prepare(Board())
+
+
+def test_an_engine_is_sent_its_own_options_before_its_first_move(engines):
+    with make_player(engines.player("plain", ",info.caution_factor=2,INFO.Book=my file.bin")) as player:
+        player.choose(Board(9))
+    [log] = engines.logs()
+    assert {"INFO caution_factor 2", "INFO Book my file.bin"} <= set(log[: log.index("BEGIN")])
+
+
+def test_moves_without_a_search_are_counted_in_the_table_and_saved(engines, play):
+    players = [engines.player(f"report {UNSEARCHED}"), "random"]
+    result, _ = play(players, games=2)
+    moves = sum(game.turns[game.colour_of("mock")].taken for game in result.games)
+    assert [player.unsearched_moves for player in result.players] == [moves, 0]
+    assert f"mock made {moves} moves without a search" in format_text(play(players, games=2)[0])
+
+
+def test_our_own_engine_searches_every_move_at_a_fast_pace(model_file, book):
+    command = f"{sys.executable} -m alphazero.gomocup --player net:model={model_file}"
+    players = [f"engine:cmd={command},time=0.01,timeout=600", "random"]
+    ours = play_match(players, games=2, size=7, openings=book, max_moves=9, concurrency=1).players[0]
+    assert (ours.forfeits, ours.unsearched_moves) == (0, 0)

@@ -2,11 +2,14 @@ import json
 import shutil
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from alphazero import load_model
 from alphazero.nn import model
+from alphazero.nn.architecture import Architecture
+from alphazero.nn.model import Model
 from alphazero.players.search_settings import PLAY
 from gomoku import GomokuError, read_games
 
@@ -152,3 +155,51 @@ def test_a_runs_checkpoints_are_drawn_as_a_curve(play, model_file, tmp_path):
     curve.write_text("mine")
     play([f"{models.parent},sims=2"], games=2)
     assert curve.read_text() == "mine"
+
+
+@pytest.mark.parametrize("version", [None, "match-v1"])
+@pytest.mark.parametrize(
+    ("name", "edit"),
+    [
+        ("results.txt", lambda text: text + "Played on the old laptop.\n"),
+        ("results.csv", lambda text: text.replace("\n", ",note\n")),
+        ("results.json", lambda text: text.replace("}\n", ', "note": 1}\n')),
+    ],
+)
+def test_notes_in_a_table_are_kept(play, tmp_path, version, name, edit):
+    players, terms = ["random", "alphabeta:depth=2"], {"rule": "renju", "openings": None}
+    if version:
+        shutil.copytree(Path(__file__).parents[2] / "fixtures" / version, tmp_path / "m")
+    else:
+        play(players, **terms)
+    table = tmp_path / "m" / name
+    table.write_text(edited := edit(table.read_text()))
+    for games in (6, 8):
+        play(players, games=games, **terms)
+    assert {path.name: path.read_text() for path in tmp_path.glob("m/*.found-*")} == {f"{name}.found-1": edited}
+
+
+@pytest.mark.slow
+def test_a_registered_network_whose_code_has_changed_is_refused(play, tmp_path):
+    import torch
+
+    from alphazero.nn.registered import RegisteredNetwork, register_network
+
+    class Mine(torch.nn.Conv2d):
+        sign = 1
+
+        def __init__(self, planes):
+            super().__init__(planes, 1, 3, padding=1)
+
+        def forward(self, planes):
+            logits = super().forward(planes).flatten(1)
+            return self.sign * logits, logits.mean(1)
+
+    register_network("changing", Mine)
+    architecture = Architecture(kind="changing")
+    Model(architecture, RegisteredNetwork(Mine, architecture).arrays()).save(tmp_path / "mine.safetensors")
+    players = [f"policy:model={tmp_path / 'mine.safetensors'},name=mine", B]
+    assert [len(play(players, games=games)[1]) for games in (2, 4)] == [2, 2]
+    Mine.sign = -1
+    with pytest.raises(GomokuError, match="the code of the network of mine has changed"):
+        play(players, games=6)

@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 
 from alphazero import play_match
+from alphazero.arena.roster import read_roster
 from alphazero.arena.tables import format_text
 from alphazero.nn.model import load_model
 from alphazero.players.net import NetPlayer
@@ -214,3 +215,38 @@ class TestFolder:
         text, pairing = (tmp_path / "results.txt").read_text("utf-8"), result.pairings[0]
         assert all(text.count(name) == 2 for name in names)
         assert f"{pairing.losses}-{pairing.draws}-{pairing.wins}" in text
+
+
+def test_a_book_is_shuffled_by_the_seed(play, book):
+    def openings(**changes):
+        result, _ = play(["random", "random"], **{"games": 6, "out": None, **changes})
+        return [game.record.moves[:3] for game in result.games[::2]]
+
+    assert openings(seed=1) == openings(seed=2) == book[:3]
+    assert openings(seed=1, shuffle=True) == openings(seed=1, shuffle=True, games=8)[:3]
+    assert book[:3] != openings(seed=1, shuffle=True) != openings(seed=2, shuffle=True)
+    play(["random", "random"], shuffle=True)
+    with pytest.raises(GomokuError, match="its shuffle is True, not False"):
+        play(["random", "random"])
+
+
+def test_all_pairings_advance_together(book):
+    played = []
+    result = play_match(
+        ["random"] * 3,
+        games=200,
+        size=7,
+        openings=book,
+        concurrency=1,
+        progress=lambda _, __, game: played.append(game),
+        stop=lambda: len(played) > 20,
+    )
+    assert [each.wins + each.draws + each.losses for each in result.pairings] == [8, 6, 6]
+
+
+def test_two_runs_of_one_name_are_told_apart(tmp_path, model_file):
+    runs = [tmp_path / "sweep" / variant / "seed0" for variant in ("base", "idea")]
+    for run in runs:
+        (run / "models").mkdir(parents=True)
+        shutil.copy(model_file, run / "models" / "step-1.safetensors")
+    assert list(read_roster(runs, 6)) == ["base/seed0/step-1", "idea/seed0/step-1"]

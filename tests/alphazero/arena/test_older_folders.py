@@ -101,3 +101,15 @@ def test_a_version_1_engine_goes_on_only_with_its_old_memory(play, engines, tmp_
         play([engines.player("plain"), "random"])
     assert len(play([engines.player("plain", ",memory=32"), "random"])[1]) == 2
     assert json.loads((tmp_path / "m" / "match.json").read_text())["players"][0]["program"].startswith("sha256:")
+
+
+def test_a_path_with_a_comma_that_now_needs_quotes_keeps_its_games(play, folder, tmp_path):
+    path, model_file = folder("match-v2-net"), shutil.copy(SMALL_MODEL, tmp_path / "small,wd=0.safetensors")
+    name = f"net:model={model_file},sims=4"
+    for file in ("match.json", "games.jsonl"):
+        (path / file).write_text((path / file).read_text().replace('"net:sims=4"', json.dumps(name)))
+    assert name in [player.name for player in rate_games([path]).players]
+    result, played = play(
+        [f"net:model='{model_file}',sims=4", f"policy:model={SMALL_MODEL},name=policy"], openings=None
+    )
+    assert (result.players[0].name, len(result.games), len(played)) == (name, 4, 2)

@@ -1,14 +1,14 @@
 import json
+import re
 import warnings
 
 import pytest
 
 from alphazero import play_match
-from alphazero.arena.game_files import read_results
 from alphazero.arena.pool import rate_games
 from alphazero.arena.tables import format_text
 from alphazero.cli.main import main
-from gomoku import read_games
+from gomoku import GomokuError, read_games
 
 FIVE = "".join(f";B[a{row}];W[b{row}]" for row in "abcd") + ";B[ae]"
 
@@ -16,6 +16,22 @@ FIVE = "".join(f";B[a{row}];W[b{row}]" for row in "abcd") + ";B[ae]"
 def sgf(black, white, result, moves=";B[hh];W[ii];B[jh]", reason=""):
     """A game as c-gomoku-cli writes it."""
     return f"(;FF[4]GM[4]RU[0]SZ[15]PB[{black}]PW[{white}]RE[{result}]TE[{reason}]\n{moves})\n\n"
+
+
+def distinct_moves(number):
+    """Nine moves that make no five, and that no symmetry turns into those of another number."""
+    column, row = divmod(number, 14)
+    last = "abcdefghijklmno"[column] + "bcdefghijklmno"[row]
+    return "".join(f";B[{black}a];W[{white}a]" for black, white in ("ab", "cd", "ef", "gh")) + f";B[{last}]"
+
+
+def rif(names, games):
+    """A database as RenjuNet exports it."""
+    players = "".join(
+        '<player id="{}" name="{}" surname="{}"/>'.format(id, *name.split()) for id, name in names.items()
+    )
+    games = "".join('<game black="{}" white="{}" bresult="{}"><move>{}</move></game>'.format(*game) for game in games)
+    return f'<?xml version="1.0"?><database><players>{players}</players><games>{games}</games></database>'
 
 
 def records(result):
@@ -57,13 +73,31 @@ def test_players_compare_only_through_games(match, tmp_path):
     assert "Not comparable with c, as no chain of games links them: x, y." in format_text(result)
 
 
-def test_one_name_for_two_players_is_pointed_out(match, tmp_path):
+def test_one_name_with_other_settings_is_another_player_unless_pooled(match, tmp_path):
     match("one", "a", "b")
-    match("two", "a,blunder=0.5", "b", size=8)
-    assert rate_games([tmp_path]).remarks == (
-        "a has other settings or files in one folder than in another.",
-        "The table includes 10 games of another board or rule.",
-    )
+    match("two", "a,blunder=0.5", "b")
+    apart, pooled = (rate_games([tmp_path], pool=pool) for pool in (False, True))
+    assert {each.name: each.games for each in apart.players} == {"a": 10, f"a ({tmp_path / 'two'})": 10, "b": 20}
+    assert {each.name: each.games for each in pooled.players} == {"a": 20, "b": 20}
+    assert all("a has other settings (blunder)" in result.remarks[0] for result in (apart, pooled))
+
+
+@pytest.mark.parametrize(
+    ("flags", "games", "remark"),
+    [
+        ([], 10, "Left out: 4 games of freestyle on 8x8; 2 games of renju on 7x7."),
+        (["--size", "8"], 4, "Left out: 10 games of freestyle on 7x7; 2 games of renju on 7x7."),
+        (["--rule", "renju"], 2, "Left out: 10 games of freestyle on 7x7; 4 games of freestyle on 8x8."),
+        (["--pool"], 16, "The table includes 4 games of freestyle on 8x8; 2 games of renju on 7x7."),
+    ],
+)
+def test_different_games_are_pooled_only_on_request(match, tmp_path, capsys, flags, games, remark):
+    match("1", "a", "b")
+    match("2", "a", "b", size=8, games=4)
+    match("3", "a", "b", rule="renju", games=2)
+    assert main(["rate", str(tmp_path), "--json", *flags]) == 0
+    rated = json.loads(capsys.readouterr().out)
+    assert (rated["games"], [each[: len(remark)] for each in rated["remarks"]]) == (games, [remark])
 
 
 def test_another_referees_file(tmp_path):
@@ -88,6 +122,7 @@ def test_gomocups_file_names_give_the_results_that_the_board_does_not(tmp_path):
         (sgf("A", "B", ""), [], "no game with a result"),
         ("", [], "no game"),
         (None, [], "No such file"),
+        (sgf("A", "B", "0"), ["--rule", "renju"], "there are games of freestyle on 15x15"),
         (sgf("A", "B", "0"), ["--anchor", "C"], "unknown anchor 'C'"),
         (sgf("A", "B", "0"), ["--anchor", "A=nan"], "must be a number"),
     ],
@@ -119,9 +154,80 @@ def test_ratings_read_the_same_games_as_other_commands(tmp_path, last):
         sgf("A", "B", "B+1", reason="Black win by opponent crash") + last, "utf-8"
     )
     with warnings.catch_warnings(action="ignore"):
-        assert read_results(file) == read_games(file)
+        assert [game.record for game in rate_games([file]).games] == read_games(file)
 
 
 def test_a_referees_result_counts(tmp_path):
     (file := tmp_path / "games.sgf").write_text(sgf("A", "B", "W+T", FIVE))
     assert records(rate_games([file])) == {"A": (0, 0, 1), "B": (1, 0, 0)}
+
+
+def test_colour_is_not_taken_for_strength(tmp_path):
+    """Two equal players each win 75% as black, and A has black in 160 of 200 games."""
+    sides = [("A", "B")] * 160 + [("B", "A")] * 40
+    games = (sgf(*pair, "B+R" if number % 4 else "W+R", distinct_moves(number)) for number, pair in enumerate(sides))
+    (file := tmp_path / "games.sgf").write_text("".join(games))
+    result = rate_games([file], "B")
+    assert [round(each.elo) for each in (*result.players, result.black_advantage)] == [0, 0, 191]
+    assert result.repeated_games == 0
+
+
+def test_repeats_are_found_game_by_game_and_under_symmetry(tmp_path):
+    mirrored = re.sub(r"\[(.)(.)\]", r"[\2\1]", distinct_moves(0))
+    games = [sgf("A", "B", "B+R", moves) for moves in (distinct_moves(0), mirrored, distinct_moves(0))]
+    others = [sgf("B", "A", "W+R", distinct_moves(number)) for number in range(3)]
+    for name, kept in (("often.sgf", games), ("once.sgf", games[:1])):
+        (tmp_path / name).write_text("".join(kept + others))
+    often, once = (rate_games([tmp_path / name]) for name in ("often.sgf", "once.sgf"))
+    assert (len(often.games), often.repeated_games, once.repeated_games) == (6, 2, 0)
+    assert often.players[0].elo_low == once.players[0].elo_low
+
+
+def test_two_players_of_a_database_with_one_name_stay_two(tmp_path):
+    names = {1: "Ann Lee", 2: "Ann Lee", 3: "Bob Ray"}
+    (file := tmp_path / "base.rif").write_text(rif(names, [(1, 3, 1, "h8"), (2, 3, 0, "h8"), (1, 2, 1, "h8")]))
+    assert records(rate_games([file])) == {"Ann Lee": (2, 0, 0), "Bob Ray": (1, 0, 1), "Ann Lee (2)": (0, 0, 2)}
+
+
+def test_one_move_in_ten_rounds_is_ten_games(tmp_path):
+    for number in range(10):
+        (tmp_path / f"{number}_1_2_1.psq").write_text("Piskvorky 20x20, 11:11, 0\n10,10,0\nA.zip\nB.zip\n-1\n")
+    result = rate_games([tmp_path, tmp_path / "3_1_2_1.psq"])
+    assert (len(result.games), result.repeated_games, result.remarks) == (10, 0, ("Left out: 1 game already given.",))
+
+
+@pytest.mark.parametrize(("result", "winner"), [("1-0", "A"), ("0-1", "B"), ("Black+R", "A")])
+def test_results_in_other_words_are_read(tmp_path, result, winner):
+    (file := tmp_path / "game.sgf").write_text(sgf("A", "B", result))
+    assert records(rate_games([file]))[winner] == (1, 0, 0)
+
+
+def test_a_folder_is_read_whole_and_what_is_left_out_is_named(tmp_path):
+    tags = '[Event "?"]\n[Site "PlayOK"]\n[Black "ann"]\n[White "bob"]\n[Result "1-0"]\n[GameType "61,15"]\n\n'
+    for number, last in enumerate(["l8", "g8"], 1):
+        (tmp_path / f"game ({number}).txt").write_text(
+            f"{tags}1. h8 c3 2. i8 white 3. -- c4 4. j8 a1 5. k8 c5 6. {last} 1-0\n"
+        )
+    (tmp_path / "._g.sgf").write_bytes(b"\0\5\x16\7\0\2\0\0Mac OS X")
+    (tmp_path / "0_0_1_1.psq").write_text("Piskvorky 15x15, 11:11, 0\n4,8,0\nONE.zip\nTWO.zip\n-1\n1,Caro\n")
+    result = rate_games([tmp_path])
+    assert records(result) == {"ann": (2, 0, 0), "bob": (0, 0, 2)}
+    assert (len(result.remarks), "._g.sgf" in result.remarks[0], "caro" in result.remarks[1]) == (2, True, True)
+
+
+def test_a_large_database_is_rated_whole_and_a_bad_move_cuts_only_its_game(tmp_path):
+    names = {number: f"Player {number}" for number in range(400)}
+    games = [(number, (number + step) % 400, number % 2, "h8 i9") for number in range(400) for step in (1, 7, 50)]
+    (file := tmp_path / "base.rif").write_text(rif(names, [*games, (5, 9, 1, "h8 i9 j?0 g7")]))
+    result = rate_games([file])
+    assert (len(result.games), len(result.games[-1].record.moves)) == (1201, 2)
+    assert result.anchor in ("Player 5", "Player 9")  # They have the most games.
+    assert sum(player.elo_low < player.elo < player.elo_high for player in result.players) == 399
+
+
+@pytest.mark.parametrize("what", ["players", "games"])
+def test_input_past_a_limit_is_refused(tmp_path, monkeypatch, what):
+    monkeypatch.setattr(f"alphazero.arena.sources.MAX_{what.upper()}", 3)
+    (file := tmp_path / "games.sgf").write_text("".join(sgf("A", name, "B+1") for name in "BCDE"))
+    with pytest.raises(GomokuError, match=f"at most 3 {what}"):
+        rate_games([file])

@@ -51,7 +51,8 @@ def test_objects_play_beside_strings_and_stay_open(play):
 def test_an_overrun_past_the_margin_loses(play, tmp_path, terms, moves):
     result = play(Scripted("slow", 1), Scripted("quick"), out=tmp_path, **terms)
     slow, quick = result.players
-    assert [game.moves_by("slow") for game in result.games] == [moves, moves]
+    assert [game.turns[game.colour_of("slow")].taken for game in result.games] == [moves + 1] * 2
+    assert slow.seconds_per_move == 1  # The turn that came too late counts as one too.
     assert (slow.losses, slow.forfeits, slow.overruns, slow.seconds, slow.longest_move) == (2, 2, 2, 2 * moves + 2, 1)
     assert (quick.overruns, quick.seconds) == (0, 0)
     assert "slow forfeited 2 games: time" in format_text(result)
@@ -77,7 +78,7 @@ def test_a_search_on_a_clock_takes_longer_in_doubt_and_never_overruns(play):
     sure, unsure = (Scripted(str(visits), 0.01, reports=10**4, visits=visits) for visits in [(99, 1), (50, 50)])
     result = play(sure, unsure, clock="10+0.1", margin=0)
     assert [player.forfeits for player in result.players] == [0, 0]
-    first_moves = [result.games[0].notes_by(player.name)[0].seconds for player in (sure, unsure)]
+    first_moves = [note.seconds for note in result.games[0].notes[:2]][::-1]  # White moves first after the opening.
     assert first_moves == pytest.approx([0.32, 0.91], abs=0.02)
 
 

@@ -63,10 +63,11 @@ class LocalThinker(Thinker):
 
 
 class Engine:
-    def __init__(self, player, thinker=LocalThinker):
+    def __init__(self, player, thinker=LocalThinker, loading_seconds=0):
         self.inbox, self.output, self.messages = Inbox(), Queue(), []
         self.thinker = thinker(parse_player(player))
-        self.thread = threading.Thread(target=Protocol(self.inbox, self.output.put, self.thinker).run, daemon=True)
+        protocol = Protocol(self.inbox, self.output.put, self.thinker, loading_seconds)
+        self.thread = threading.Thread(target=protocol.run, daemon=True)
         self.thread.start()
 
     def send(self, *lines):
@@ -208,6 +209,25 @@ def test_a_player_that_is_still_loading_does_not_cost_the_game(engine, player):
     player.loaded.set()
     assert engine.ask("INFO timeout_turn 100000", "TURN 15,15") == "0,0"
     assert player.boards[-1].moves[-2:] == [(7, 3), (15, 15)]
+
+
+def test_start_waits_for_the_player_as_long_as_the_manager_allows(player):
+    player.loaded.clear()
+    patient, hurried = Engine("net", loading_seconds=PATIENCE), Engine("net", loading_seconds=0.05)
+    patient.send("START 15")
+    assert (hurried.ask("START 15"), patient.output.empty()) == ("OK", True)
+    player.loaded.set()
+    assert patient.ask() == "OK"
+    patient.close()
+    hurried.close()
+
+
+def test_a_loaded_player_that_is_late_still_gives_the_move(engine, player):
+    assert engine.ask("BEGIN") == "0,0"
+    player.loaded.clear()  # The new rule holds it up, as a busy machine would.
+    threading.Timer(0.2, player.loaded.set).start()
+    assert engine.ask("INFO rule 1", "INFO timeout_turn 10", "TURN 5,5") == "1,0"
+    assert not any("without a search" in message for message in engine.messages)
 
 
 @pytest.mark.parametrize("stop", ["yxstop", "END"])

@@ -1,0 +1,199 @@
+"""Collecting the games that `rate` is given: each one once, in its pair, and each player under a name of its own."""
+
+import operator
+import re
+from collections import Counter, defaultdict
+from collections.abc import Hashable
+from dataclasses import replace
+from itertools import count, takewhile
+from pathlib import Path
+from typing import Any
+
+from alphazero.arena.evidence import is_too_short_to_compare
+from alphazero.arena.folder import read_header, read_saved_games
+from alphazero.arena.games import ON_TIME, PlayedGame
+from alphazero.arena.identity import Identity, differences
+from alphazero.system.text import counted
+from gomoku.errors import GomokuError, require
+from gomoku.records import FoundGame, GameRecord, scan_games
+from gomoku.rules import COLOURS, Colour
+
+MAX_PLAYERS = 10_000
+"""The intervals take a matrix of 8 bytes for every two players."""
+
+MAX_GAMES = 500_000
+
+_MAX_NAMED = 100
+"""How many of the files and games that are left out get a remark each."""
+
+_FORFEIT = re.compile(r"^time$|forfeit|crash|illegal|^hung|^gave no|^flooded|^answered")
+_NO_TIMES: dict[Colour, float] = dict.fromkeys(COLOURS, 0.0)
+_SHARED_STONES = 3
+"""Two games of a file are a pair if they begin with this many of the same stones, and the players change colours."""
+
+
+class GameCollection:
+    """Games from many sources, numbered anew so that only those of a pair share a round.
+
+    `reading` holds the options of `scan_games`. With `pool`, one name is one player even if its settings differ.
+    """
+
+    def __init__(self, reading: dict[str, Any], *, pool: bool) -> None:
+        self.games: list[PlayedGame] = []
+        self.last_players: list[str] = []
+        """The last player of each source, in order."""
+        self._reading, self._pool = reading, pool
+        self._rounds = count()
+        self._names: set[str] = set()
+        self._identities: dict[str, list[tuple[Identity, str]]] = defaultdict(list)
+        self._namesakes: dict[str, dict[str, str]] = defaultdict(dict)
+        self._unpaired: dict[Hashable, list[int]] = {}
+        self._copies = _Copies()
+        self._source: Path | None = None
+        self._finished_games = self._unreadable = 0
+        self._left_out: Counter[str] = Counter()
+        self._remarks: list[str] = []
+        self._damaged, self._first_damage = 0, ""
+
+    def add(self, path: Path) -> None:
+        """Add the new games of a match folder, a file, or a folder of either."""
+        before, self._source = self._finished_games, None
+        for found in scan_games(
+            path, **self._reading, on_left_out=self._note_unreadable, on_damage=self._note_damage, enter=self._enter
+        ):
+            self._add_found(found)
+        require(self._finished_games > before, f"{path} holds no game with a result and two players' names")
+        self._check_limits()
+
+    def remarks(self) -> list[str]:
+        """Return a sentence on each thing that was left out, cut short or told apart."""
+        remarks = [f"Left out: {counted(number, 'game')} {why}." for why, number in self._left_out.items()]
+        if self._unreadable > _MAX_NAMED:
+            remarks.append(f"Left out: {self._unreadable:,} files and games in all; the first {_MAX_NAMED} follow.")
+        if self._damaged:
+            remarks.append(
+                f"{counted(self._damaged, 'game')} had a fault, and the stated result counts. "
+                f"The first: {self._first_damage}."
+            )
+        return remarks + self._remarks
+
+    def _enter(self, folder: Path) -> bool:
+        """Take a match folder's games from its journal, which has times too. Let the reader enter any other folder."""
+        if not (folder / "match.json").is_file():
+            return True
+        header = read_header(folder)
+        games = read_saved_games(folder, header)[0]
+        played = {name for game in games for name in game.fixture[1:]}
+        names = {name: self._name_in(folder, name, each) for name, each in header.players.items() if name in played}
+        self.last_players += reversed(names.values())
+        self._copies.begin_source()
+        rounds: dict[int, int] = defaultdict(self._rounds.__next__)
+        for game in games:
+            record = game.record
+            record.black, record.white = names.get(record.black, record.black), names.get(record.white, record.white)
+            if self._is_new(record, ("", str(game.round + 1))):
+                self.games.append(replace(game, round=rounds[game.round]))
+        return False
+
+    def _name_in(self, folder: Path, name: str, identity: Identity) -> str:
+        """Return the name in the table of a folder's player. Other settings or files make it another player."""
+        known = self._identities[name]
+        for other, shown in known:
+            if not differences(other, identity):
+                return shown
+        shown = f"{name} ({folder})" if known and not self._pool else name
+        if known:
+            changed = ", ".join(differences(known[0][0], identity))
+            outcome = "its games are pooled" if self._pool else "it is rated apart, unless you add --pool"
+            self._remarks.append(f"In {folder}, {name} has other settings ({changed}); {outcome}.")
+        known.append((identity, shown))
+        return shown
+
+    def _add_found(self, found: FoundGame) -> None:
+        game = found.game
+        black, white = self._name_of(game.black, found.black_id), self._name_of(game.white, found.white_id)
+        if not (found.result and black and white and black != white):
+            self._left_out["without a result or two players' names"] += 1
+            return
+        if found.path != self._source:
+            self._source = found.path
+            self._copies.begin_source()
+            self.last_players.append(white)
+        forfeit = found.result != "draw" and bool(_FORFEIT.search(game.reason))
+        reason = ON_TIME if forfeit and "time forfeit" in game.reason else game.reason  # In c-gomoku-cli's words.
+        # The tree is dropped, since it takes far more memory than all the rest.
+        record = replace(game, black=black, white=white, result=found.result, reason=reason, _kept=None)
+        if found.event or found.round:
+            occasion: Hashable = found.event, found.round
+        else:
+            occasion = (found.path.name, "") if is_too_short_to_compare(record) else None
+        if self._is_new(record, occasion):
+            self._pair_up(record, found.event, forfeit)
+            self._check_limits()
+
+    def _name_of(self, name: str, number: str) -> str:
+        """Return the name in the table of a database's player. All but the first of one name get their number too."""
+        if not (name and number):
+            return name
+        namesakes = self._namesakes[name]
+        return namesakes.setdefault(number, f"{name} ({number})" if namesakes else name)
+
+    def _is_new(self, record: GameRecord, occasion: Hashable) -> bool:
+        self._finished_games += 1
+        self._names.update((record.black, record.white))
+        if copy := self._copies.is_copy(record, occasion):
+            self._left_out["already given"] += 1
+        return not copy
+
+    def _pair_up(self, record: GameRecord, event: str, forfeit: bool) -> None:
+        start = tuple(record.moves[:_SHARED_STONES])
+        if waiting := self._unpaired.get((record.white, record.black, event, start)):
+            first = self.games[index := waiting.pop(0)]
+            number, plies = first.round, sum(takewhile(bool, map(operator.eq, first.record.moves, record.moves)))
+            self.games[index] = replace(first, opening_plies=plies)
+        else:
+            self._unpaired.setdefault((record.black, record.white, event, start), []).append(len(self.games))
+            number, plies = next(self._rounds), len(start)
+        self.games.append(
+            PlayedGame(record=record, round=number, opening_plies=plies, forfeit=forfeit, seconds=_NO_TIMES)
+        )
+
+    def _check_limits(self) -> None:
+        for what, number, most in (("players", len(self._names), MAX_PLAYERS), ("games", len(self.games), MAX_GAMES)):
+            if number > most:
+                raise GomokuError(f"at most {most:,} {what} are rated at once, and there are more")
+
+    def _note_unreadable(self, message: str) -> None:
+        self._unreadable += 1
+        if self._unreadable <= _MAX_NAMED:
+            self._remarks.append(f"{message}.")
+
+    def _note_damage(self, message: str) -> None:
+        self._damaged, self._first_damage = self._damaged + 1, self._first_damage or message
+
+
+class _Copies:
+    """Finds the games that an earlier source holds too. A game that is twice in one source was played twice."""
+
+    def __init__(self) -> None:
+        self._taken: dict[Hashable, list[Hashable]] = {}
+        """The occasions on which each game was played."""
+        self._unmatched: dict[Hashable, list[Hashable]] = {}
+        """For each game of the present source, its occasions in earlier sources that no copy has matched yet."""
+
+    def begin_source(self) -> None:
+        """Begin another file or match folder."""
+        self._unmatched = {}
+
+    def is_copy(self, record: GameRecord, occasion: Hashable) -> bool:
+        """Note a game. `occasion` is its event and round, or None if its source does not say, which matches any."""
+        key = record.size, record.rule, record.black, record.white, record.result, tuple(record.moves)
+        taken = self._taken.setdefault(key, [])
+        if key not in self._unmatched:
+            self._unmatched[key] = taken.copy()
+        for index, earlier in enumerate(unmatched := self._unmatched[key]):
+            if occasion == earlier or None in (occasion, earlier):
+                del unmatched[index]
+                return True
+        taken.append(occasion)
+        return False
