@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from alphazero.arena.games import PlayedGame
 from alphazero.arena.sources import GameCollection
@@ -13,21 +13,10 @@ from alphazero.arena.standings import MatchResult, summarise
 from alphazero.system.text import counted
 from gomoku.errors import require, unknown
 from gomoku.position import Position
-from gomoku.rules import RULES, Rule
+from gomoku.rules import RULES, Variant
 
 _LARGE_TABLE = 300
 """With more players than this, the last of a file is anyone at all, whose few games would blur every interval."""
-
-
-class _Kind(NamedTuple):
-    """What makes one game another: a player's strength at one kind says little about its strength at the next."""
-
-    size: int
-    rule: Rule
-    connect: int
-
-    def __str__(self) -> str:
-        return f"{self.rule} on {self.size}x{self.size}" + (f", {self.connect} in a row" if self.connect != 5 else "")
 
 
 def rate_games(
@@ -36,18 +25,20 @@ def rate_games(
     """Rate the games of match folders, game files and folders of either; the strongest player comes first.
 
     `anchor` is `NAME` or `NAME=ELO`. By default the first source's last player is 0, as in `match`. `reading` holds the
-    options of `scan_games`. One kind of game is rated: the commonest of those with its `rule`, `size` and `connect`.
+    options of `scan_games`. One variant of the game is rated: the commonest of those with its `rule`, `size` and `connect`.
     With `pool`, all games are, and one name is one player whatever its settings.
     """
     require(bool(paths), "there is nothing to rate; name match folders or game files")
     collection = GameCollection(reading, pool=pool)
     for path in [paths] if isinstance(paths, str | Path) else paths:
         collection.add(Path(path))
-    kinds = Counter(map(_kind_of, collection.games))
-    kind = _choose_kind(kinds, {} if pool else reading)
-    games = [game for game in collection.games if pool or _kind_of(game) == kind]
+    variants = Counter(map(_variant_of, collection.games))
+    variant = _choose_variant(variants, {} if pool else reading)
+    games = [game for game in collection.games if pool or _variant_of(game) == variant]
     remarks = collection.remarks()
-    if others := [f"{counted(number, 'game')} of {other}" for other, number in kinds.items() if other != kind]:
+    if others := [
+        f"{counted(number, 'game')} of {_described(other)}" for other, number in variants.items() if other != variant
+    ]:
         advice = "Choose with --rule, --size and --connect, or add --pool."
         remarks.append(
             f"The table includes {'; '.join(others)}." if pool else f"Left out: {'; '.join(others)}. {advice}"
@@ -57,20 +48,32 @@ def rate_games(
         last = [name for name in collection.last_players if name in played] if len(played) <= _LARGE_TABLE else []
         anchor = last[0] if last else played.most_common(1)[0][0]
     del collection  # Its indexes are as large as the games, and the fit needs the memory.
-    names, empty = list(played), Position(size=kind.size, rule=kind.rule, connect=kind.connect)
+    names, empty = list(played), Position(size=variant.size, rule=variant.rule, connect=variant.connect)
     result = summarise(names, games, empty, finished=True, anchor=_read_anchor(anchor, names), singles=True)
     players = sorted(result.players, key=lambda player: (player.elo is None, -(player.elo or 0)))
     return replace(result, players=tuple(players), remarks=tuple(remarks))
 
 
-def _kind_of(game: PlayedGame) -> _Kind:
-    return _Kind(game.record.size, game.record.rule, game.record.connect)
+def _variant_of(game: PlayedGame) -> Variant:
+    return Variant(game.record.size, game.record.rule, game.record.connect)
 
 
-def _choose_kind(kinds: Counter[_Kind], wanted: dict[str, Any]) -> _Kind:
-    fitting = [kind for kind in kinds if all(wanted.get(key) in (None, value) for key, value in kind._asdict().items())]
-    require(bool(fitting), f"no game has that rule and board; there are games of {'; '.join(map(str, kinds))}")
-    return max(fitting, key=lambda kind: (kinds[kind], -RULES.index(kind.rule)))
+def _described(variant: Variant) -> str:
+    return f"{variant.rule} on {variant.size}x{variant.size}" + (
+        f", {variant.connect} in a row" if variant.connect != 5 else ""
+    )
+
+
+def _choose_variant(variants: Counter[Variant], wanted: dict[str, Any]) -> Variant:
+    fitting = [
+        variant
+        for variant in variants
+        if all(wanted.get(key) in (None, value) for key, value in variant._asdict().items())
+    ]
+    require(
+        bool(fitting), f"no game has that rule and board; there are games of {'; '.join(map(_described, variants))}"
+    )
+    return max(fitting, key=lambda variant: (variants[variant], -RULES.index(variant.rule)))
 
 
 def _read_anchor(text: str, names: Sequence[str]) -> tuple[str, float]:

@@ -35,8 +35,8 @@ class Entrant:
     """Whether its network is the one that ships with this release."""
 
 
-def read_roster(entries: Sequence[str | Path | Player], checkpoints_per_run: int) -> dict[str, Entrant]:
-    """Return the players by name, in the order given.
+def read_roster(entries: Sequence[str | Path | Player], checkpoints_per_run: int, rule: str) -> dict[str, Entrant]:
+    """Return the players by name, in the order given. `rule` decides which network is the shipped one.
 
     A run folder stands for up to `checkpoints_per_run` of its checkpoints, evenly spread, newest first. Like a model
     file, it may be followed by the options of `net`: `runs/quick,sims=100`.
@@ -50,16 +50,20 @@ def read_roster(entries: Sequence[str | Path | Player], checkpoints_per_run: int
         name = next(name for name in (spec.name, *(f"{spec.name} #{n}" for n in range(2, 202))) if name not in roster)
         named = spec.named(name)
         has_model = spec.kind in _WITH_MODEL
-        roster[name] = with_model(named, model_path(spec.options.get("model"))) if has_model else Entrant(named)
+        roster[name] = (
+            with_model(named, model_path(spec.options.get("model"), rule), rule) if has_model else Entrant(named)
+        )
     return roster
 
 
-def with_model(spec: PlayerSpec, path: Path) -> Entrant:
+def with_model(spec: PlayerSpec, path: Path, rule: str) -> Entrant:
     """Load a player's model now, since a run that is still training replaces and prunes its files."""
     while True:
         digest, model = _model_digest(path), load_model(path)
         if digest == _model_digest(path):  # Otherwise the file was replaced while it was being read.
-            return Entrant(replace(spec, options={**spec.options, "model": model}), digest, path == model_path(None))
+            return Entrant(
+                replace(spec, options={**spec.options, "model": model}), digest, path == model_path(None, rule)
+            )
 
 
 def _model_digest(path: Path) -> str:

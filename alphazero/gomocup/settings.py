@@ -7,7 +7,8 @@ from gomoku.clock import Clock
 from gomoku.errors import GomokuError
 from gomoku.rules import RULE_SETS, Rule
 
-_RULES: dict[str, Rule] = {"5": "renju", **{str(each.code): rule for rule, each in RULE_SETS.items()}}
+_RULES = {str(code): rule for rule, each in RULE_SETS.items() for code in (each.code, *each.other_codes)}
+_YIXIN_RULES = _RULES | {str(each.yixin_code): rule for rule, each in RULE_SETS.items() if each.yixin_code is not None}
 _UNLIMITED_MS = 2**31 - 1
 _PROGRAM_MB = 260
 """Kept back for Python, Numba and a small network, which take 205 MB, or 230 with ONNX Runtime."""
@@ -78,11 +79,11 @@ class ManagerInfo:
 
     def rule(self) -> Rule:
         """Return the rule, or refuse one that cannot be played."""
-        if self.yixin and self.rule_code == "2":
-            return "renju"
-        if self.rule_code not in _RULES:
-            raise GomokuError(f"unsupported rule {self.rule_code[:20]!r}; use 0 (freestyle), 1 (standard) or 4 (renju)")
-        return _RULES[self.rule_code]
+        rules = _YIXIN_RULES if self.yixin else _RULES
+        if self.rule_code not in rules:
+            codes = ", ".join(f"{each.code} ({rule})" for rule, each in RULE_SETS.items())
+            raise GomokuError(f"unsupported rule {self.rule_code[:20]!r}; use one of {codes}")
+        return rules[self.rule_code]
 
     def tree_megabytes(self) -> int | None:
         """Return how much memory the search may take."""

@@ -61,7 +61,8 @@ def test_a_damaged_file(tmp_path, name, reader):
         path.write_bytes(data)
         reader(path)
 
-    assert outcomes(read, path.read_bytes(), 100) == {"read", "refused in 1 line"}
+    refusals = set() if path.suffix == ".sgf" else {"refused in 1 line"}  # One bad game never costs the others.
+    assert outcomes(read, path.read_bytes(), 100) == {"read", *refusals}
 
 
 @pytest.mark.parametrize(("name", "reader"), FILES)

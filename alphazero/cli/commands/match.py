@@ -11,7 +11,7 @@ from typer import Argument, Option
 from alphazero.cli.games import EncodingOption
 from alphazero.system.signals import caught_signals
 from gomoku.errors import GomokuError
-from gomoku.rules import parse_size
+from gomoku.rules import RULE_NAMES, parse_size
 
 _STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")
 
@@ -30,7 +30,7 @@ def command(
         Option(help="Games between every two players; an even number.", show_default="20, or 2000 with --sprt"),
     ] = None,
     size: Annotated[str, Option(metavar="N", help="The side of the board.")] = "15",
-    rule: Annotated[str, Option(help="freestyle, standard or renju.")] = "freestyle",
+    rule: Annotated[str, Option(help=f"{RULE_NAMES}.")] = "freestyle",
     connect: Annotated[int | None, Option(help="Stones in a row to win: 3, 4 or 5.", show_default="5")] = None,
     openings: Annotated[Path | None, Option(help="A file of openings.", show_default="generated")] = None,
     shuffle: Annotated[bool, Option("--shuffle", help="Order the file's openings by the seed.")] = False,

@@ -10,13 +10,13 @@ from typer import Option
 from alphazero.system.hardware import cores
 from gomoku.errors import GomokuError
 from gomoku.files import write_atomically
-from gomoku.rules import parse_size
+from gomoku.rules import RULE_NAMES, parse_size
 
 
 def command(
     count: Annotated[int, Option(help="How many openings.")] = 50,
     size: Annotated[str, Option(metavar="N", help="The side of the board.")] = "15",
-    rule: Annotated[str, Option(help="freestyle, standard or renju.")] = "freestyle",
+    rule: Annotated[str, Option(help=f"{RULE_NAMES}.")] = "freestyle",
     connect: Annotated[int | None, Option(help="Stones in a row to win: 3, 4 or 5.", show_default="5")] = None,
     stones: Annotated[str | None, Option(metavar="N[-M]", help="Stones in an opening.", show_default="3-6")] = None,
     judge: Annotated[

@@ -43,7 +43,9 @@ class MessageReader:
 
     def report(self, messages: Iterable[str], board: Board, move: Point) -> EngineAnalysis:
         """Return what the messages before a legal `move` say of it."""
-        value, plies, nodes, depth, names = None, 0, 0, None, []
+        value, plies, nodes, depth = None, 0, 0, None
+        names: list[str] = []
+        full_lines: dict[str, list[str]] = {}  # By their first moves.
         for message in messages:
             text = message.lower()
             if "ponder" in text or ((rank := _RANK.search(text)) and int(rank[1] or rank[2]) != 1):
@@ -56,6 +58,10 @@ class MessageReader:
                 nodes = int(found[1] or found[3]) * _MULTIPLES[found[4] or ""]
             if found := _LINE.search(text):
                 names = message.split()[-len(found[1].split()) :]
+                # A search that is cut off, or that finds its move in its hash table, reports only a line's start.
+                if (earlier := full_lines.get(names[0], []))[: len(names)] == names:
+                    names = earlier
+                full_lines[names[0]] = names
         best = candidate_of(self._line(names, board, move), value, plies)
         return EngineAnalysis(candidates=(best,), nodes=nodes, depth=depth)
 

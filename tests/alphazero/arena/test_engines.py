@@ -92,6 +92,13 @@ def test_the_conversation(engines):
     ]
 
 
+@pytest.mark.parametrize(("rule", "code"), [("standard", 1), ("caro", 9), ("caro_overline", 8)])
+def test_an_engine_is_told_the_rule(engines, rule, code):
+    with make_player(engines.player("plain")) as player:
+        player.choose(Board(9, rule))
+    assert f"INFO rule {code}" in engines.logs()[0]
+
+
 def test_setting_up_memory_is_off_the_clock(engines):
     with make_player(engines.player("allocates")) as player:
         player.choose(Board(9))
@@ -127,6 +134,7 @@ def test_commands(tmp_path):
         ("depth 9-14 multipv 1 ev -M4 n 77 n/ms 3 tm 1 pv A1 D1;depth 9 multipv 2 ev 5 pv B1", -1, -4, 77, "d9"),
         ("(1) 75% | 400 nodes | a9 b3;(2) 10% | 400 nodes | b9", 0.5, 0, 400, "b3"),
         ("(1) loss in 6 | 9 nodes | e5 b3", -1, -6, 9, ""),
+        ("Eval 0 | A1 C2;Eval 0 | A1 B3;Eval 0 | B1 C1;Eval 0 | A1;Bestline A1", 0, 0, 0, "b7"),
         ("hello there", None, 0, 0, ""),
     ],
 )

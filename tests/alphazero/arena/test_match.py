@@ -249,4 +249,4 @@ def test_two_runs_of_one_name_are_told_apart(tmp_path, model_file):
     for run in runs:
         (run / "models").mkdir(parents=True)
         shutil.copy(model_file, run / "models" / "step-1.safetensors")
-    assert list(read_roster(runs, 6)) == ["base/seed0/step-1", "idea/seed0/step-1"]
+    assert list(read_roster(runs, 6, "freestyle")) == ["base/seed0/step-1", "idea/seed0/step-1"]
