@@ -4,6 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from alphazero.analysis.explorer import Explorer as Explorer
+    from alphazero.analysis.library import Library as Library
+    from alphazero.analysis.opening_names import renju_opening as renju_opening
     from alphazero.arena.match import play_match as play_match
     from alphazero.arena.openings import generate_openings as generate_openings
     from alphazero.arena.play import play_pairs as play_pairs
@@ -30,6 +33,8 @@ _HOMES = {
     "Analysis": "players.base",
     "Candidate": "players.base",
     "EvaluatorPlayer": "players.evaluator",
+    "Explorer": "analysis.explorer",
+    "Library": "analysis.library",
     "Limit": "players.base",
     "MatchResult": "arena.standings",
     "Pair": "arena.rating",
@@ -45,6 +50,7 @@ _HOMES = {
     "register_loss": "training.losses",
     "register_network": "nn.registered",
     "register_target": "data.targets",
+    "renju_opening": "analysis.opening_names",
     "selfplay_games": "training.dataset",
     "solve": "players.solver",
     "train": "training.api",

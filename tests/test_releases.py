@@ -43,9 +43,10 @@ def test_a_version_1_model_gives_the_same_answer(model, move, value, probability
 def test_the_public_names():
     """A name may join these lists, but none may ever leave."""
     assert {module.__name__: " ".join(sorted(module.__all__)) for module in (alphazero, gomoku, gomoku.records)} == {
-        "alphazero": "Analysis Candidate EvaluatorPlayer Limit MatchResult Pair Player ReplayDataset "
+        "alphazero": "Analysis Candidate EvaluatorPlayer Explorer Library Limit MatchResult Pair Player "
+        "ReplayDataset "
         "SelfPlayGame fit_ratings generate_openings load_model make_player play_match play_pairs register_loss "
-        "register_network register_target selfplay_games solve train",
+        "register_network register_target renju_opening selfplay_games solve train",
         "gomoku": "Board GameRecord GomokuError IllegalMoveError Point encode format_point parse_point read_games "
         "write_games",
         "gomoku.records": "FoundGame GameRecord Node RecordWarning format_games format_moves parse_games parse_moves "

@@ -17,6 +17,10 @@ MAX_BYTES = 1 << 30
 MAX_GAMES = 1_000_000
 MAX_NESTING = 100_000
 MAX_NODES = 1_000_000
+"""Of a tree that is read from text, where each node is an object."""
+
+MAX_PACKED = 50_000_000
+MAX_POSITIONS = 10_000_000
 MAX_MOVES = 10_000
 """Of one game's main line. A board holds far fewer, but a record may run on past its end."""
 

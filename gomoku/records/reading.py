@@ -7,10 +7,13 @@ from pathlib import Path
 
 from gomoku.errors import GomokuError, escaped
 from gomoku.records import moves, playok, psq, renlib, sgf, xml_games, yixin
+from gomoku.records.diagram import read_diagram
 from gomoku.records.draft import MAX_BYTES, MAX_GAMES, Draft, Source, replay
 from gomoku.records.record import GameRecord
+from gomoku.records.renlib_layout import MAGIC
 from gomoku.records.sgf_tree import GAME_START
 from gomoku.records.text import clean, declared_encoding, decode
+from gomoku.records.tree import usual_turn
 from gomoku.rules import Point, Rule, check_game
 
 _MAX_BAD_GAMES = 1000
@@ -136,10 +139,14 @@ def _drafts(content: Path | str | bytes, source: Source, *, openings: bool = Fal
     suffix = os.path.splitext(source.name)[1].lower()
     if isinstance(data, str):
         return _text_drafts(clean(data), source, suffix, openings)
-    if data.startswith(renlib.MAGIC):
+    if data.startswith(MAGIC):
         return renlib.read_library(data, source)
     if suffix == ".lib":
         raise source.error(0, "the file does not begin as a RenLib library does")
+    if yixin.is_database(data, suffix):
+        from gomoku.records import rapfi  # It loads Numba.
+
+        return rapfi.read(data, source)
     if renlib.is_pos(data, suffix):
         return renlib.read_pos(data, source)
     if suffix == ".pos" and data[:1] and data[0] < 32 and data[0] not in b"\0\t\n\r":
@@ -163,4 +170,8 @@ def _text_drafts(text: str, source: Source, suffix: str, openings: bool) -> Iter
         return sgf.read(text, source)
     if yixin.START.match(text):
         return yixin.read(text, source)
+    if diagram := read_diagram(text):
+        draft = source.draft(0, diagram[0])
+        draft.game.setup, draft.game.first = diagram[1], usual_turn(diagram[1])
+        return [draft]
     return _READERS[suffix](text, source) if suffix in _READERS else moves.read(text, source, openings=openings)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from gomoku.errors import GomokuError
-from gomoku.records.draft import MAX_GAMES, MAX_NESTING, MAX_NODES, Source, quote
+from gomoku.records.draft import MAX_GAMES, MAX_NESTING, MAX_NODES, Source, quote, warn
 from gomoku.records.tree import LETTERS, POINTS, SETUP, LazyNode, Node
 from gomoku.rules import Colour, Point
 
@@ -195,7 +195,7 @@ class _Parser:
 
 def write_tree(root: Node, header: dict[str, list[str]], size: int) -> str:
     """Return the text of a tree whose root has `header` for its properties."""
-    parts, run = ["(;", _write_properties(header)], 0
+    parts, run, count = ["(;", _write_properties(header)], 0, 0
     stack: list[Node | str] = [")\n"]
     node = root
     while True:
@@ -208,8 +208,13 @@ def write_tree(root: Node, header: dict[str, list[str]], size: int) -> str:
             parts.append(item)
             run = 1
         if isinstance(item, str):
+            if count > MAX_NODES:
+                warn(
+                    f"SGF is read back here only up to {MAX_NODES:,} moves, and this tree has {count:,}; .lib holds it"
+                )
             return "".join(parts)
-        node = item
+        node = item.copy() if item.packed else item  # The copy's nodes are freed once they are written.
+        count += 1
         if run % _NODES_A_LINE == 0:
             parts.append("\n")
         run += 1

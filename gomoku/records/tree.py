@@ -80,11 +80,34 @@ class Node:
             yield (node := node.children[0])
 
     def walk(self) -> Iterator[Node]:
-        """Yield this node and all below it, parents first and variations in order."""
+        """Yield this node and all below it, parents first and variations in order. This unpacks a whole library."""
         stack = [self]
         while stack:
             yield (node := stack.pop())
             stack += reversed(node.children)
+
+    def path_to(self, name: str) -> list[Node] | None:
+        """Return the nodes from this one down to the first that has a property, if any has."""
+        path: list[Node] = []
+        stack = [(self, 0)]
+        while stack:
+            node, depth = stack.pop()
+            if node._may_hold(name):
+                path[depth:] = [node]
+                if name in node.properties:
+                    return path
+                stack += [(child, depth + 1) for child in reversed(node.children)]
+        return None
+
+    def count_moves(self) -> int:
+        """Return the number of moves and passes in this node and below it. A library stays packed."""
+        count, stack = 0, [self]
+        while stack:
+            node = stack.pop()
+            known = node._known_move_count()
+            count += node.colour is not None if known is None else known
+            stack += node.children if known is None else ()
+        return count
 
     def copy(self) -> Node:
         """Return an independent tree."""
@@ -107,6 +130,12 @@ class Node:
     def _twin(self) -> Node:
         """Return a new node of the same kind and move. A packed one stands for the same stored tree."""
         return Node(self.move, self.colour)
+
+    def _may_hold(self, name: str) -> bool:
+        return True
+
+    def _known_move_count(self) -> int | None:
+        return None
 
     def __eq__(self, another: object) -> bool:
         return self is another or (isinstance(another, Node) and self._flatten() == another._flatten())

@@ -8,8 +8,17 @@ from gomoku.rules import RULES
 
 START = re.compile(r"\s*+(?:[0-9]{1,3}[ \t]*+\n\s*+){2}[0-9]{1,3}[ \t]*+(?:\n|$)")
 
+LZ4_MAGIC = b"\x04\x22\x4d\x18"
+RULES_BY_CODE = dict(enumerate(RULES[:3]))
+
+_UTF8_DATABASE = re.compile(rb".{4}\x03\0\0\0\0.{7}charset=", re.DOTALL)
 _WORD = re.compile(r"[^\s,;]+")
 _NUMBER = re.compile(r"-?[0-9]{1,6}")
+
+
+def is_database(data: bytes, suffix: str) -> bool:
+    """Whether bytes are a database of Rapfi or Yixin. An old one is known by its suffix alone."""
+    return data.startswith(LZ4_MAGIC) or bool(_UTF8_DATABASE.match(data)) or (suffix == ".db" and 0 in data[:8])
 
 
 def read(text: str, source: Source) -> list[Draft]:
@@ -21,12 +30,12 @@ def read(text: str, source: Source) -> list[Draft]:
     if len(words) < 3:
         raise source.error(0, "a Yixin game begins with its height, its width and its number of moves")
     height, width, count, *numbers = map(int, words)
-    old = width in range(len(RULES))  # Old files have the rule in place of the width.
+    old = width in RULES_BY_CODE  # Old files have the rule in place of the width.
     if width != height and not old:
         raise source.error(0, f"the board is {width}x{height}, but boards are square")
     if len(numbers) != 2 * count:
         raise source.error(0, f"the game has {count} moves, but {len(numbers)} numbers follow, not {2 * count}")
-    draft = source.draft(0, height, RULES[width] if old else None)
+    draft = source.draft(0, height, RULES_BY_CODE[width] if old else None)
     for row, column in zip(numbers[::2], numbers[1::2], strict=True):
         draft.add((column, row), 0)
     return [draft]
