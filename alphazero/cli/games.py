@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from gomoku.errors import GomokuError, escaped, require
-from gomoku.rules import parse_size
+from gomoku.rules import RULE_NAMES, parse_size
 
 if TYPE_CHECKING:
     from gomoku import GameRecord
@@ -21,9 +21,7 @@ GAME_HELP = "A file of games, a folder of them, a run folder, moves such as h8i9
 SizeOption = Annotated[
     str | None, Option(metavar="N", help="The side of the board, where a game states none.", show_default="15")
 ]
-RuleOption = Annotated[
-    str | None, Option(help="freestyle, standard or renju, where a game states none.", show_default="freestyle")
-]
+RuleOption = Annotated[str | None, Option(help=f"{RULE_NAMES}, where a game states none.", show_default="freestyle")]
 ConnectOption = Annotated[int | None, Option(help="Stones in a row to win: 3, 4 or 5.", show_default="5")]
 TopDownOption = Annotated[
     bool, Option("--top-down", help="Read row 1 of move strings as the top row, as c-gomoku-cli and Rapfi write it.")

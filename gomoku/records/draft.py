@@ -24,8 +24,6 @@ MAX_POSITIONS = 10_000_000
 MAX_MOVES = 10_000
 """Of one game's main line. A board holds far fewer, but a record may run on past its end."""
 
-CARO = "this is a game of caro; the rules here are freestyle, standard and renju"
-
 _BLANKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 
 Part = TypeVar("Part")

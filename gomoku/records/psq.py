@@ -5,21 +5,16 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from gomoku.records.draft import CARO, MAX_MOVES, Draft, Source, one_line, quote
+from gomoku.records.draft import MAX_MOVES, Draft, Source, one_line, quote
 from gomoku.records.moves import numbered_lines
 from gomoku.records.record import GameRecord
-from gomoku.rules import Rule, check_game
+from gomoku.rules import RULE_SETS, Rule, check_game, rule_named
 
 _HEADER = re.compile(r"piskvorky\s*+([0-9]{1,6})\s*+x\s*+([0-9]{1,6})", re.IGNORECASE)
 _MOVE = re.compile(r"(-?[0-9]{1,6})(?:\s*+[,;]\s*+|\s++)(-?[0-9]{1,6})([\s,;]++-?[0-9]++)?[\s,;]*+")
 _END_CODE = re.compile(r"-?[0-9]++[\s,;]*+")
 _LEAGUE = re.compile(r"[012] *+[,;\t]\s*+([a-z]+)", re.IGNORECASE)
-_LEAGUES: dict[str, Rule] = {
-    "freestyle": "freestyle",
-    "fastgame": "freestyle",
-    "standard": "standard",
-    "renju": "renju",
-}
+_LEAGUES = {league: rule for rule, record in RULE_SETS.items() for league in record.leagues}
 
 # Our own last line holds what PSQ has no place for. Other programs stop reading before it.
 _EXTRA = "gomoku-zero {"
@@ -71,7 +66,9 @@ def write(game: GameRecord) -> str:
             if not plain:
                 extra[key] = name
     winner = {"black": 1, "white": 2}.get(game.result or "draw", 0)
-    lines += ["-1", f"{winner},{game.rule.title()}"]
+    lines += ["-1", f"{winner},{RULE_SETS[game.rule].title}"]
+    if not RULE_SETS[game.rule].leagues:
+        extra["rule"] = game.rule
     if game.connect != check_game(game.size, game.rule):
         extra["connect"] = game.connect
     if game.result and not game.board().outcome:
@@ -109,7 +106,7 @@ def _read_game(lines: _Lines, source: Source) -> Draft:
     width, height = int(header[1]), int(header[2])
     if width != height:
         raise source.error(start, f"the board is {width}x{height}, but boards are square")
-    draft = source.draft(start, width, _league(lines, source))
+    draft = source.draft(start, width, _league(lines))
     names = []
     for line, content in _read_moves(lines[1:], draft, source, origin=1):
         if content.startswith(_EXTRA):
@@ -121,12 +118,10 @@ def _read_game(lines: _Lines, source: Source) -> Draft:
     return draft
 
 
-def _league(lines: _Lines, source: Source) -> Rule | None:
+def _league(lines: _Lines) -> Rule | None:
     # The result before it is left alone: who it names depends on the length of the opening, which is not recorded.
-    for line, content in lines[-3:]:
+    for _, content in lines[-3:]:
         if league := _LEAGUE.match(content):
-            if league[1].lower().startswith("caro"):
-                raise source.error(line, CARO)
             return _LEAGUES.get(league[1].lower())
     return None
 
@@ -149,18 +144,20 @@ def _read_extra(line: int, content: str, game: GameRecord, source: Source) -> No
         extra = json.loads(content[len(_EXTRA) - 1 :])
     except (ValueError, RecursionError):
         extra = {}
-    match {"black": game.black, "white": game.white, "connect": game.connect, "result": None, "reason": ""} | extra:
+    stated = {"black": game.black, "white": game.white, "rule": game.rule, "connect": game.connect}
+    match stated | {"result": None, "reason": ""} | extra:
         case {"version": int(version)} if version > _VERSION:
             raise source.error(line, f"the file has version {version}, from a newer gomoku-zero; upgrade to read it")
         case {
             "version": 1,
             "black": str(black),
             "white": str(white),
+            "rule": str(name),
             "connect": int(connect),
             "result": None | "black" | "white" | "draw" as result,
             "reason": str(reason),
-        }:
+        } if rule := rule_named(name):
             game.black, game.white, game.reason = one_line(black), one_line(white), one_line(reason)
-            game.connect, game.result = connect, result
+            game.rule, game.connect, game.result = rule, connect, result
         case _:
             raise source.error(line, "the gomoku-zero line is damaged; delete it to read the moves")

@@ -5,24 +5,18 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 
 from gomoku.errors import GomokuError
-from gomoku.records.draft import CARO, MAX_MOVES, Draft, Source, one_line, quote
+from gomoku.records.draft import MAX_MOVES, Draft, Source, one_line, quote
 from gomoku.records.moves import RESULTS, plain_text
 from gomoku.records.record import GameRecord
 from gomoku.records.sgf_tree import GameText, parse_in_full, split_games, write_tree
 from gomoku.records.tree import LETTERS, POINTS, SETUP, Node, rectangle
-from gomoku.rules import Outcome, Point, Rule, check_game
+from gomoku.rules import RULE_SETS, Outcome, Point, Rule, check_game, rule_named
 
 # KN, the stones in a row to win, is our own. TE is where c-gomoku-cli gives the reason for the result.
 _HEADER = ("FF", "GM", "CA", "SZ", "RU", "KN", "PB", "PW", "RE", "GC", "TE")
 
 # Go editors write GM[1] whatever the game, and one renju site writes GM[5].
 _GAMES = ("", "1", "4", "5")
-_RULES: dict[Rule, re.Pattern[str]] = {
-    "renju": re.compile(r"^[24]$|renju|\brif\b|soos|tara[gn]|yamaguchi|sakata"),
-    "standard": re.compile(r"^1$|standard|exact"),
-    "freestyle": re.compile(r"^0$|free"),  # It comes last, since "Free Renju" is renju with no opening rule.
-}
-_CARO = re.compile(r"^[89]$|caro")
 _RESULTS: dict[Outcome, str] = {"black": "B+", "white": "W+", "draw": "0"}
 _REASONS = {"R": "resignation", "T": "time", "F": "forfeit"}
 _WIN = re.compile(r"(?:(?P<black>black|b|黑|黒)|white|w|白)(?:\+(?P<reason>.)?|wins?|won|胜|勝|$)")
@@ -61,7 +55,8 @@ def _rule_text(stated: str, game: GameRecord) -> str:
     rule = rule_named(stated)
     if rule == game.rule:
         return stated
-    return f"{game.rule.title()} ({stated})" if stated and rule is None else game.rule.title()
+    title = RULE_SETS[game.rule].title
+    return f"{title} ({stated})" if stated and rule is None else title
 
 
 def _header(properties: dict[str, list[str]]) -> dict[str, str]:
@@ -169,12 +164,3 @@ def _size(text: str) -> int | None:
     if size[2] and int(size[1]) != int(size[2]):
         raise GomokuError(f"the board is {size[1]}x{size[2]}, but boards are square")
     return int(size[1])
-
-
-@lru_cache(maxsize=256)
-def rule_named(text: str) -> Rule | None:
-    """Return the rule that a file's word for it means, if any."""
-    text = text.lower()
-    if _CARO.search(text):
-        raise GomokuError(CARO)
-    return next((rule for rule, words in _RULES.items() if words.search(text)), None)

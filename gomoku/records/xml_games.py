@@ -6,6 +6,7 @@ Each entry is parsed on its own, so that a damaged one costs nothing else and a 
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 from xml.parsers import expat
@@ -13,8 +14,7 @@ from xml.parsers import expat
 from gomoku.errors import GomokuError
 from gomoku.records.draft import MAX_GAMES, MAX_MOVES, Draft, Source, one_line, quote
 from gomoku.records.moves import scan_moves
-from gomoku.records.sgf import rule_named
-from gomoku.rules import Outcome, Point, Rule
+from gomoku.rules import Outcome, Point, Rule, rule_named
 
 START = re.compile(r"\s*+<[?!a-zA-Z]")
 
@@ -118,13 +118,17 @@ def _renjuoffline_game(entry: Element, line: int, source: Source) -> Draft:
 
 
 def _begin_game(rule: str, moves: str, line: int, source: Source) -> Draft:
-    # These sites' gomoku is played to exactly five.
-    stated: Rule | None = "standard" if "gomoku" in rule.lower() and "free" not in rule.lower() else rule_named(rule)
-    draft = source.draft(line, _SIZE, stated or source.rule or "renju")
+    draft = source.draft(line, _SIZE, _stated_rule(rule) or source.rule or "renju")
     turns = _readable_moves(moves, line, source)
     source.check_count(line, len(turns), MAX_MOVES, "moves in one game")
     draft.extend(turns, line)
     return draft
+
+
+@lru_cache(maxsize=256)
+def _stated_rule(name: str) -> Rule | None:
+    """These sites' gomoku is played to exactly five, whatever its opening rule is called."""
+    return "standard" if "gomoku" in name.lower() and "freestyle" not in name.lower() else rule_named(name)
 
 
 def _readable_moves(text: str, line: int, source: Source) -> list[Point | None]:

@@ -4,12 +4,12 @@ import re
 from itertools import islice
 
 from gomoku.records.draft import MAX_MOVES, Draft, Source, quote
-from gomoku.rules import RULES
+from gomoku.rules import RULE_SETS
 
 START = re.compile(r"\s*+(?:[0-9]{1,3}[ \t]*+\n\s*+){2}[0-9]{1,3}[ \t]*+(?:\n|$)")
 
 LZ4_MAGIC = b"\x04\x22\x4d\x18"
-RULES_BY_CODE = dict(enumerate(RULES[:3]))
+RULES_BY_CODE = {record.yixin_code: rule for rule, record in RULE_SETS.items() if record.yixin_code is not None}
 
 _UTF8_DATABASE = re.compile(rb".{4}\x03\0\0\0\0.{7}charset=", re.DOTALL)
 _WORD = re.compile(r"[^\s,;]+")

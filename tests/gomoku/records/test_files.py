@@ -13,6 +13,7 @@ from gomoku import Board, GameRecord, GomokuError, read_games, write_games
 from gomoku.records import RecordWarning, format_games, parse_games
 from gomoku.records.draft import MAX_BYTES, MAX_GAMES, MAX_MOVES, MAX_NESTING, one_line
 from gomoku.records.writing import encode_games
+from gomoku.rules import RULES
 from tests.damage import damaged
 
 FILES = Path(__file__).parents[2] / "fixtures/records"
@@ -23,7 +24,7 @@ GAME = GameRecord(15, "renju", [(7, 7), (8, 6), (0, 14)], black="五子棋", whi
 
 @st.composite
 def games(draw, setup=False):
-    rule = draw(st.sampled_from(["freestyle", "standard", "renju"]))
+    rule = draw(st.sampled_from(RULES))
     board = Board(draw(st.integers(3, 22)), rule, draw(st.integers(3, 5)) if rule == "freestyle" else 5)
     rng = random.Random(draw(st.integers(0, 999)))
     if setup:

@@ -15,6 +15,7 @@ MOVES = [(7, 7), (8, 6)]
         ("A.zip\nB.zip\n15\n", "standard", ["A.zip", "B.zip"]),
         ("A.zip\nB.zip\n-1\n1,Renju\n", "renju", ["A.zip", "B.zip"]),
         ("A.zip\nB.zip\n-1\n2,Freestyle4\n", "freestyle", ["A.zip", "B.zip"]),
+        ("-1\n1,Caro\n", "caro", ["", ""]),
         ("-1\n0,ExperimentalC\n", "standard", ["", ""]),
     ],
 )
@@ -42,7 +43,6 @@ def test_a_bad_line_ends_the_game_with_a_warning(line):
     [
         ("Piskvorky 8x6, 0:0, 0\n", "square"),
         ("Piskvorky 40x40, 0:0, 0\n", "line 1: .* 3 to 22"),
-        (HEAD + "-1\n1,Caro\n", "caro"),
         (HEAD + '-1\ngomoku-zero {"version": 2}', "newer"),
         (HEAD + '-1\ngomoku-zero {"version": 1, "result": 3}', "damaged"),
         (HEAD + '-1\ngomoku-zero {"vers', "damaged"),

@@ -35,6 +35,8 @@ def test_the_main_line(text):
         ("Free-style", "freestyle"),
         ("1", "standard"),
         ("4", "renju"),
+        ("8", "caro_overline"),
+        ("Caro", "caro"),
         ("Free Renju", "renju"),
         ("Soosyrv-8", "renju"),
     ],
@@ -95,7 +97,6 @@ def test_a_game_is_read_up_to_a_fault(rest):
         ("(;SZ[big])", "not a size"),
         ("(;GM[3])", "another game"),
         ("(;FF[5])", "up to version 4"),
-        ("(;RU[8])", "caro"),
         ("(;AB[zz])", "off the 15x15 board"),
         ("(;AB[aa:ea]AW[ab:eb])", "both sides"),
         ("(;", "cut short"),
@@ -113,9 +114,7 @@ def test_a_comment_that_is_not_closed_takes_no_move_in_silence(comment):
     assert len(parse_games(r"(;SZ[15];B[hh]C[or ;W[jj\]];W[ii])")[0].moves) == 2
 
 
-@given(
-    st.lists(st.tuples(st.integers(0, 7), st.integers(0, 7)), max_size=60), st.sampled_from(RULES[:3]), st.booleans()
-)
+@given(st.lists(st.tuples(st.integers(0, 7), st.integers(0, 7)), max_size=60), st.sampled_from(RULES), st.booleans())
 def test_a_plain_game_reads_as_it_does_through_the_whole_parser(points, rule, unique):
     points = list(dict.fromkeys(point for point in points if max(point) < 7)) if unique else points
     nodes = "".join(f";{'BW'[ply % 2]}[{LETTERS[point]}]C[{ply}]\n" for ply, point in enumerate(points))
