@@ -11,36 +11,51 @@ from gomoku.patterns import MAKES_FIVE
 from gomoku.renju import can_move
 from gomoku.tactics import forced_moves, legal_moves, near_moves
 from gomoku.vcf import solve
-from mcts.tree import FRESH, NONE, OPEN, PROVEN, Edge, Node, Tree, slot_of
+from mcts.atomics import acquire_fence, lock, release_fence, unlock
+from mcts.tree import FRESH, NONE, OPEN, PROVEN, WAITING, Edge, Node, Tree, allocate_edges, allocate_moves, slot_of
 
 
 @inner
-def find_child(tree: Tree, node: Node, cell: int, side: int) -> int:
-    """Return the node after `side` plays `cell`, if a transposition has already created it, and otherwise `NONE`."""
-    if not tree.settings.transpositions:
-        return NONE
-    return as_int(tree.table[slot_of(tree.table, tree.nodes, node.hash ^ ZOBRIST[side, cell] ^ WHITE_TO_MOVE)])
+def child_hash(node: Node, cell: int, side: int) -> int:
+    """Return the hash of the position after `side` plays `cell`."""
+    return as_int(node.hash ^ ZOBRIST[side, cell] ^ WHITE_TO_MOVE)
 
 
 @inner
-def add_node(tree: Tree, last: int) -> int:
-    """Add a node for the grid's position, and return its index. `last` is the cell of the move that led here, or 0.
+def find_or_add_node(tree: Tree, key: int) -> tuple[int, bool]:
+    """Return the index of the node with a hash, and whether it is new. A new one is `WAITING` for `examine`."""
+    lock(tree.head, tree.shared)
+    slot = slot_of(tree.table, tree.nodes, key)
+    index = as_int(tree.table[slot])
+    is_new = index == NONE or not tree.settings.transpositions
+    if is_new:
+        index = tree.table[slot] = tree.head.nodes
+        tree.head.nodes += 1
+        clear_node(tree.nodes[index], key)
+    unlock(tree.head, tree.shared)
+    return index, is_new
 
-    The node gets all that can be known without the network: a proof by the rules or the solver, or its list of moves.
-    """
-    grid, settings, head = tree.grid, tree.settings, tree.head
-    index, cells = head.nodes, tree.cells[head.moves :]
-    head.nodes += 1
-    tree.table[slot_of(tree.table, tree.nodes, grid.hash)] = index
-    node = tree.nodes[index]
-    node.hash, node.new_index, node.state, node.moves = grid.hash, NONE, FRESH, head.moves
-    node.visits = node.count = node.capacity = node.untried = node.plies = node.first = 0
+
+@inner
+def clear_node(node: Node, key: int) -> None:
+    """Make a node one of which nothing is known but its hash."""
+    node.hash, node.new_index, node.state = key, NONE, WAITING
+    node.visits = node.count = node.capacity = node.untried = node.plies = node.first = node.moves = node.lock = 0
     node.value = node.raw_value = 0.0
     node.evaluated = node.near_only = node.needs_far_moves = False
+
+
+@inner
+def examine(tree: Tree, node: Node, last: int) -> None:
+    """Give a new node all that can be known without the network: a proof by the rules or the solver, or its moves.
+
+    The grid must be at the node. `last` is the cell of the move that led here, or 0.
+    """
+    grid, settings, cells = tree.grid, tree.settings, tree.listed
     lost = grid.threats[grid.turn ^ 1, last] == MAKES_FIVE
     if lost or not can_move(grid, grid.turn):
-        node.state, node.value = PROVEN, -1.0 if lost else 0.0
-        return index
+        _mark_proven(node, -1.0 if lost else 0.0, as_int(0))
+        return
     count, plies = forced_moves(grid, cells) if settings.forced_moves else (0, 0)
     if not plies and settings.vcf_nodes:
         plies = solve(grid, tree.solver, settings.vcf_nodes, as_bool(False))
@@ -48,38 +63,63 @@ def add_node(tree: Tree, last: int) -> int:
             cells[0] = tree.solver.line[0]
     if plies:
         prove(tree, node, plies, as_int(cells[0]))
-        return index
+        return
     if not count and settings.near:
         count = near_moves(grid, settings.near, as_bool(False), cells)
         count *= count > 1  # A list of one move would pass for a forced move, so list all legal moves instead.
         node.near_only = 0 < count < len(tree.played) - grid.stones
     if not count:
         count = legal_moves(grid, cells)
-    node.untried = count
-    head.moves += count
+    _take_listed_moves(tree, node, count)
     if count == 1:
-        node.state, tree.priors[node.moves] = OPEN, 1.0
-    return index
+        tree.priors[node.moves] = 1.0
+    release_fence()
+    node.state = OPEN if count == 1 else FRESH
+
+
+@inner
+def _take_listed_moves(tree: Tree, node: Node, count: int) -> None:
+    """Make the first `count` cells of `tree.listed` the node's untried moves."""
+    node.moves, node.untried = allocate_moves(tree.head, count), count
+    cells = tree.cells[node.moves : node.moves + count]
+    for move in range(len(cells)):
+        cells[move] = tree.listed[move]
 
 
 @inner
 def prove(tree: Tree, node: Node, plies: int, cell: int) -> None:
     """Mark a node as a proven win in `plies`, or if that is negative as a proven loss. `cell` becomes its only move."""
-    node.state, node.value, node.plies = PROVEN, 1.0 if plies > 0 else -1.0, abs(plies)
-    node.first, node.count, node.capacity, node.untried, node.near_only = tree.head.edges, 1, 1, 0, False
-    tree.head.edges += 1
+    node.first = allocate_edges(tree.head, as_int(1))
+    node.count, node.capacity, node.untried, node.near_only = 1, 1, 0, False
     edge = tree.edges[node.first]
     edge.cell, edge.prior, edge.child, edge.visits, edge.pending = cell, 1.0, NONE, 0, 0
+    _mark_proven(node, 1.0 if plies > 0 else -1.0, abs(plies))
+
+
+@inner
+def _mark_proven(node: Node, value: float, plies: int) -> None:
+    """Write the state last, or another thread could take the node's earlier estimate for a proven value."""
+    node.value, node.plies = value, plies
+    release_fence()
+    node.state = PROVEN
+
+
+@inner
+def is_proven(node: Node) -> bool:
+    """Whether a node is proven. If so, its value and plies may be read without its lock."""
+    if node.state != PROVEN:
+        return False
+    acquire_fence()
+    return True
 
 
 @inner
 def add_far_moves(tree: Tree, node: Node) -> None:
     """Add the moves far from any stone, one of which may be the only defence. The grid must be at the node."""
-    node.moves, node.value = tree.head.moves, node.raw_value
-    node.untried = near_moves(tree.grid, tree.settings.near, as_bool(True), tree.cells[node.moves :])
+    _take_listed_moves(tree, node, near_moves(tree.grid, tree.settings.near, as_bool(True), tree.listed))
+    node.value = node.raw_value
     node.near_only = node.needs_far_moves = False
-    tree.head.moves += node.untried
-    for move in range(node.moves, tree.head.moves):
+    for move in range(node.moves, node.moves + node.untried):
         tree.priors[move] = 1 / (node.count + node.untried)
 
 
@@ -93,11 +133,12 @@ def next_untried_prior(tree: Tree, node: Node) -> float:
 def add_edge(tree: Tree, node: Node) -> None:
     """Turn the node's next untried move into its last edge, first moving its edges to a larger block if need be."""
     if node.count == node.capacity:
+        node.capacity = min(max(2, 2 * node.count), node.count + node.untried)
+        first = allocate_edges(tree.head, as_int(node.capacity))
         for offset in range(node.count):
-            tree.edges[tree.head.edges + offset] = tree.edges[node.first + offset]
+            tree.edges[first + offset] = tree.edges[node.first + offset]
             tree.edges[node.first + offset].pending = 0
-        node.first, node.capacity = tree.head.edges, min(max(2, 2 * node.count), node.count + node.untried)
-        tree.head.edges += node.capacity
+        node.first = first
     edge = tree.edges[node.first + node.count]
     node.count += 1
     node.untried -= 1
@@ -148,8 +189,8 @@ def open_node(tree: Tree, node: Node, logits: NDArray[np.float32], value: float)
         total += priors[move]
     for move in range(len(cells)):
         priors[move] /= total
-    node.state, node.evaluated, node.visits = OPEN, True, 1
     node.raw_value = node.value = value
+    node.state, node.evaluated, node.visits = OPEN, True, 1
 
 
 @inner
@@ -183,7 +224,7 @@ def update_from_children(tree: Tree, node: Node) -> None:
 
     Refuted moves are left out, so the value recovers at once when a line that drew many visits turns out to lose.
     """
-    if node.state == PROVEN:
+    if node.state != OPEN:
         return
     visits, total = as_int(node.evaluated), node.raw_value * node.evaluated
     proven, best, plies = 0, -2.0, 0
@@ -191,7 +232,7 @@ def update_from_children(tree: Tree, node: Node) -> None:
         if edge.child == NONE:
             continue
         child = tree.nodes[np.uint32(edge.child)]
-        if child.state == PROVEN and tree.settings.proofs:
+        if is_proven(child) and tree.settings.proofs:
             proven += 1
             if -child.value > best or (-child.value == best and best * child.plies < best * plies):
                 best, plies = -child.value, child.plies
@@ -202,7 +243,7 @@ def update_from_children(tree: Tree, node: Node) -> None:
     node.visits = visits
     settled = proven == node.count and not node.untried
     if best > 0 or (settled and not node.near_only):
-        node.state, node.value, node.plies = PROVEN, best, plies + 1
+        _mark_proven(node, best, plies + 1)
     elif settled:
         node.value, node.needs_far_moves = best, True
     elif visits:
@@ -222,4 +263,4 @@ def is_refuted(tree: Tree, edge: Edge) -> bool:
     """Whether a move is proven to lose, and so is searched no more."""
     if edge.child == NONE or not tree.settings.proofs:
         return False
-    return bool(tree.nodes[np.uint32(edge.child)].state == PROVEN and tree.nodes[np.uint32(edge.child)].value > 0)
+    return is_proven(tree.nodes[np.uint32(edge.child)]) and bool(tree.nodes[np.uint32(edge.child)].value > 0)

@@ -14,10 +14,20 @@ from mcts.nodes import has_value, is_refuted, next_untried_prior
 from mcts.tree import NONE, OPEN, PROVEN, Edge, Forest, Node, Tree, tree_of
 
 ROW = np.dtype(
-    [("move", "i8"), ("visits", "i8"), ("plies", "i8"), ("prior", "f8"), ("policy", "f8"), ("value", "f8")], align=True
+    [
+        ("move", "i8"),
+        ("visits", "i8"),
+        ("plies", "i8"),
+        ("prior", "f8"),
+        ("policy", "f8"),
+        ("value", "f8"),
+        ("proven", "?"),
+    ],
+    align=True,
 )
 """One root move. `policy` is the search's improvement on `prior`. `value` is NaN for a move not tried. `plies` counts
-to the end of a game that is proven won (positive) or lost (negative), this move included, and is 0 otherwise."""
+to the end of a game that is proven won (positive) or lost (negative), this move included, and is 0 otherwise.
+`proven` is also set for a proven draw."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,7 +91,7 @@ def summarise(forest: Forest, game: int, rows: NDArray[np.void], line: NDArray[n
     total = weight = weighted = 0.0
     for offset in range(count):
         row = rows[offset]
-        row["value"], row["plies"], row["visits"] = math.nan, 0, 0
+        row["value"], row["plies"], row["visits"], row["proven"] = math.nan, 0, 0, False
         if offset >= root.count:
             move = root.moves + count - 1 - offset
             row["move"] = move_of(tree.grid, as_int(tree.cells[move]))
@@ -92,12 +102,12 @@ def summarise(forest: Forest, game: int, rows: NDArray[np.void], line: NDArray[n
         edge = edges[offset]
         row["move"], row["visits"], row["prior"] = move_of(tree.grid, as_int(edge.cell)), edge.visits, edge.prior
         if proven and count == 1:
-            row["value"], row["plies"] = root.value, root.value * root.plies
+            row["value"], row["plies"], row["proven"] = root.value, root.value * root.plies, True
         elif has_value(tree.nodes, edge):
             child = tree.nodes[edge.child]
             row["value"] = -child.value
             if child.state == PROVEN:
-                row["plies"] = -child.value * (child.plies + 1)
+                row["plies"], row["proven"] = -child.value * (child.plies + 1), True
         if proven:
             row["policy"] = _rank(tree, edge)[0] == _rank(tree, edges[best])[0]
         elif is_refuted(tree, edge):

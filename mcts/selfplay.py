@@ -7,10 +7,11 @@ from numpy.typing import NDArray
 
 from gomoku.grid import BLACK
 from gomoku.jit import as_int, inner, kernel
+from mcts.descent import reach
 from mcts.games import FINISHED, PLAYING, TAKEN, TRYING, VACANT, WRITTEN, GameBuffers, make_move, set_up
 from mcts.noise import uniform
 from mcts.result import Summary, summarise
-from mcts.simulate import DIVERGED, NATIVE_LEAVES, Leaves, begin, reach, select
+from mcts.simulate import DIVERGED, NATIVE_LEAVES, Leaves, begin, select
 from mcts.starts import judge_opening, maybe_restart, write_start
 from mcts.tree import DONE, IDLE, Forest, Head, keep_subtree
 

@@ -1,7 +1,7 @@
 """The simulations of a search: descend from the root to a leaf, evaluate it, and back its value up.
 
-A descent reads only nodes and edges. Moves are played on the grid only when a position is needed, starting from the
-grid's previous position, so the moves that two paths share are not played again.
+Threads that share a tree all run `select`, each with a grid of its own. Only the choice of an edge and the update of a
+node happen under a lock, and that lock is the node's; playing moves, the solver and the network need none.
 """
 
 import math
@@ -11,38 +11,40 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gomoku.features import encode
-from gomoku.grid import NO_CELL, Grid, pass_turn, play, undo
+from gomoku.grid import NO_CELL, pass_turn
 from gomoku.jit import as_bool, as_int, inner, kernel
 from gomoku.vcf import solve, solve_shortest
+from mcts.atomics import lock, unlock
+from mcts.descent import BLOCKED, LEAF, NODE_AT, OFFSET_AT, descend, examine_end, extend_path, reach
 from mcts.evaluator import call_native
-from mcts.gumbel import pick_gumbel, scheduled_visits
 from mcts.nodes import (
     add_edge,
-    add_far_moves,
-    add_node,
     add_noise,
+    child_hash,
     choose_next_untried,
-    find_child,
+    clear_node,
+    examine,
     is_refuted,
     open_node,
     prove,
     update_from_children,
 )
 from mcts.noise import draw_noise
-from mcts.puct import pick_puct
 from mcts.tree import (
     DONE,
-    FRESH,
     NEW,
     NONE,
     OPEN,
+    PLANNED,
     PROVEN,
     RUNNING,
     WAITING,
     Forest,
-    Head,
     Tree,
+    allocate_edges,
+    count_simulations,
     has_room,
+    slot_of,
     tree_of,
 )
 
@@ -57,13 +59,6 @@ _ROOT_VCF_FACTOR = 20
 
 _FREE_SIMULATIONS = 2000
 """After this many simulations that need no network, `select` returns so that Python can check the clock."""
-
-# A descent ends at a leaf that needs the network, at a node whose value is known, or blocked: by leaves that are still
-# being evaluated, or by a lack of memory.
-_LEAF, _KNOWN, _BLOCKED = range(3)
-
-# What a path holds at each depth: a node, and the offset and the cell of the edge taken from it.
-NODE_AT, OFFSET_AT, CELL_AT = range(3)
 
 
 class Leaves(NamedTuple):
@@ -82,14 +77,43 @@ def begin(forest: Forest, game: int, budget: int, explore: bool) -> int:
     tree = tree_of(forest, game)
     head, settings = tree.head, tree.settings
     head.status, head.budget, head.simulations, head.explore = NEW, budget, 0, explore
-    if not head.nodes:
-        add_node(tree, as_int(NO_CELL))
     root = tree.nodes[0]
+    if not head.nodes or root.state == PLANNED:
+        _clear_root(tree)
+        examine(tree, root, as_int(NO_CELL))
     if settings.vcf_nodes and not (root.state == PROVEN and root.value < 0):
         plies = solve_shortest(tree.grid, tree.solver, _ROOT_VCF_FACTOR * settings.vcf_nodes)
         if plies and not (root.state == PROVEN and root.value > 0 and root.plies <= plies):
             prove(tree, root, plies, as_int(tree.solver.line[0]))
     return as_int(root.count + root.untried)
+
+
+@kernel
+def begin_planned(forest: Forest, game: int, cells: NDArray[np.int16]) -> None:
+    """Like `begin`, but give the root an edge for each of `cells` and no others. Simulations will follow the plan."""
+    tree = tree_of(forest, game)
+    head, root = tree.head, tree.nodes[0]
+    head.status, head.budget, head.simulations, head.explore = DONE, 0, 0, False
+    _clear_root(tree)
+    root.state, root.first, root.count, root.capacity = (
+        PLANNED,
+        allocate_edges(head, len(cells)),
+        len(cells),
+        len(cells),
+    )
+    for offset in range(len(cells)):
+        edge, key = tree.edges[root.first + offset], child_hash(root, as_int(cells[offset]), tree.grid.turn)
+        edge.cell, edge.prior, edge.pending = cells[offset], 1 / len(cells), 0
+        edge.child = tree.table[slot_of(tree.table, tree.nodes, key)]
+        edge.visits = 0 if edge.child == NONE else tree.nodes[edge.child].visits
+
+
+@inner
+def _clear_root(tree: Tree) -> None:
+    """Make node 0 a new node for the grid's position. Any nodes below it stay in the transposition table."""
+    tree.head.nodes = max(tree.head.nodes, 1)
+    clear_node(tree.nodes[0], tree.grid.hash)
+    tree.table[slot_of(tree.table, tree.nodes, tree.grid.hash)] = 0
 
 
 @kernel
@@ -100,6 +124,7 @@ def select(
 
     `leaves` already holds `size` leaves. The new ones are appended, and the new total is returned. If `function` and
     `context` are those of a native evaluator and not 0, each leaf is instead evaluated and backed up at once.
+    A shared tree needs a native evaluator and a root that is ready, and its search is left for one thread to end.
     """
     for game in range(start, end):
         tree = tree_of(forest, game)
@@ -107,19 +132,23 @@ def select(
         for _ in range(most + _FREE_SIMULATIONS):
             if head.status == NEW and tree.nodes[0].state >= OPEN:
                 _prepare_root(tree, path)
-            if head.full or head.status not in (NEW, RUNNING):
+            if head.full or head.paused or head.status not in (NEW, RUNNING):
                 break
             if head.status == RUNNING and (head.simulations >= head.budget or tree.nodes[0].state == PROVEN):
-                if function or size == first:
+                if not tree.shared and (function or size == first):
                     head.status = DONE
                 break
             if size - first == most:
                 break
-            ending, depth = _descend(tree, path)
-            if ending == _BLOCKED:
+            simulation = count_simulations(head, as_int(1))
+            overdrawn = tree.shared and simulation >= head.budget  # Another thread has just taken the last one.
+            ending, depth = (BLOCKED, 0) if overdrawn else descend(tree, path, simulation)
+            if ending == BLOCKED or not depth:
+                count_simulations(head, as_int(-1))
+            if ending == BLOCKED:
+                _take_back_virtual_losses(tree, path, depth if tree.shared else 0)
                 break
-            head.simulations += depth > 0
-            if ending == _LEAF:
+            if ending == LEAF:
                 reach(tree.grid, head, tree.played, path, depth)
                 size += 1
                 if not function:
@@ -131,7 +160,7 @@ def select(
                 value = call_native(function, context, tree.grid, leaves.logits)
                 if not _take_evaluation(tree, path, depth, leaves.logits, value):
                     return DIVERGED
-            _back_up(tree, path, depth, as_int(0))
+            _back_up(tree, path, depth, as_int(tree.shared))
     return size
 
 
@@ -144,20 +173,6 @@ def expand(forest: Forest, leaves: Leaves, logits: NDArray[np.float32], values: 
             return False
         _back_up(tree, path, depth, as_int(1))
     return True
-
-
-@kernel
-def reach(grid: Grid, head: Head, played: NDArray[np.int16], path: NDArray[np.int32], depth: int) -> None:
-    """Undo and play moves until the grid shows the position `depth` moves along `path`. `played` tracks the grid."""
-    shared = 0
-    while shared < min(depth, head.depth) and played[shared] == path[shared, CELL_AT]:
-        shared += 1
-    for level in range(head.depth - 1, shared - 1, -1):
-        undo(grid, as_int(played[level]))
-    for level in range(shared, depth):
-        played[level] = path[level, CELL_AT]
-        play(grid, as_int(played[level]))
-    head.depth = depth
 
 
 @inner
@@ -182,7 +197,8 @@ def _prepare_root(tree: Tree, path: NDArray[np.int32]) -> None:
                 return
             if offset == root.count:
                 add_edge(tree, root)
-            _extend_path(tree, path, as_int(0), offset)
+            if extend_path(tree, path, as_int(0), offset):
+                examine_end(tree, path, as_int(1))
     if head.explore and (settings.gumbel or settings.root_noise):
         draw_noise(head, tree.noise, tree.grid.width, 0.0 if settings.gumbel else settings.noise_alpha)
     elif settings.gumbel:
@@ -209,62 +225,6 @@ def _is_threatened(tree: Tree) -> bool:
 
 
 @inner
-def _descend(tree: Tree, path: NDArray[np.int32]) -> tuple[int, int]:
-    """Walk from the root to a leaf or a known value, and return how that ended and at what depth."""
-    head, path[0, NODE_AT] = tree.head, 0
-    depth, head.resume_depth = head.resume_depth, 0
-    while True:
-        node = tree.nodes[np.uint32(path[depth, NODE_AT])]
-        if depth:
-            parent = tree.nodes[np.uint32(path[depth - 1, NODE_AT])]
-            edge = tree.edges[np.uint32(parent.first + path[depth - 1, OFFSET_AT])]
-            if is_refuted(tree, edge):  # Finding that cost no evaluation, so step back and try another move.
-                depth -= 1
-                update_from_children(tree, parent)
-                continue
-            if node.visits > edge.visits + edge.pending:  # A transposition has searched it more, so use its value.
-                return _KNOWN, depth
-        if node.state != OPEN:
-            return _KNOWN if node.state == PROVEN else _LEAF if node.state == FRESH else _BLOCKED, depth
-        if not has_room(tree, as_int(2)):  # Room for one node is reserved for `begin`.
-            head.full, head.resume_depth = True, depth
-            return _BLOCKED, depth
-        gumbel = depth == 0 and tree.settings.gumbel != 0
-        if node.needs_far_moves:
-            reach(tree.grid, head, tree.played, path, depth)
-            add_far_moves(tree, node)
-            choose_next_untried(tree, node, gumbel)
-        if gumbel:
-            offset = pick_gumbel(tree, scheduled_visits(head.considered, head.budget, head.simulations))
-        else:
-            offset = pick_puct(tree, node)
-        if offset == NONE:
-            update_from_children(tree, node)
-            if node.state == PROVEN or node.needs_far_moves:
-                continue
-            return _BLOCKED, depth
-        if offset == node.count:
-            add_edge(tree, node)
-            choose_next_untried(tree, node, gumbel)
-        _extend_path(tree, path, depth, offset)
-        depth += 1
-
-
-@inner
-def _extend_path(tree: Tree, path: NDArray[np.int32], depth: int, offset: int) -> None:
-    """Extend a path along an edge. An edge with no child gets the node of a transposition, or else a new node."""
-    node = tree.nodes[np.uint32(path[depth, NODE_AT] if depth else 0)]
-    edge = tree.edges[np.uint32(node.first + offset)]
-    path[depth, OFFSET_AT], path[depth, CELL_AT] = offset, edge.cell
-    if edge.child == NONE:
-        edge.child = find_child(tree, node, as_int(edge.cell), tree.grid.turn + tree.head.depth + depth & 1)
-    if edge.child == NONE:
-        reach(tree.grid, tree.head, tree.played, path, depth + 1)
-        edge.child = add_node(tree, as_int(edge.cell))
-    path[depth + 1, NODE_AT] = edge.child
-
-
-@inner
 def _add_to_batch(
     tree: Tree, path: NDArray[np.int32], depth: int, planes: NDArray[np.uint8], kept: NDArray[np.int32]
 ) -> None:
@@ -285,11 +245,13 @@ def _take_evaluation(
     node, settings = tree.nodes[path[depth, NODE_AT]], tree.settings
     if math.isnan(value + logits[0]):
         return False
+    lock(node, tree.shared)
     open_node(tree, node, logits, value)
     if tree.head.explore and settings.leaf_noise:
         draw_noise(tree.head, tree.gammas, tree.grid.width, settings.noise_alpha)
         add_noise(tree, node, tree.gammas, settings.leaf_noise)
     choose_next_untried(tree, node, as_bool(False))
+    unlock(node, tree.shared)
     return True
 
 
@@ -298,7 +260,19 @@ def _back_up(tree: Tree, path: NDArray[np.int32], depth: int, virtual_losses: in
     """Count a visit on each edge of a path, take back its virtual loss, and update each node from the leaf upwards."""
     for level in range(depth - 1, -1, -1):
         node = tree.nodes[np.uint32(path[level, NODE_AT])]
+        lock(node, tree.shared)
         edge = tree.edges[np.uint32(node.first + path[level, OFFSET_AT])]
         edge.pending -= virtual_losses
         edge.visits += 1
         update_from_children(tree, node)
+        unlock(node, tree.shared)
+
+
+@inner
+def _take_back_virtual_losses(tree: Tree, path: NDArray[np.int32], depth: int) -> None:
+    """Undo a blocked descent of a shared tree."""
+    for level in range(depth):
+        node = tree.nodes[np.uint32(path[level, NODE_AT])]
+        lock(node, tree.shared)
+        tree.edges[np.uint32(node.first + path[level, OFFSET_AT])].pending -= 1
+        unlock(node, tree.shared)

@@ -6,6 +6,9 @@ lead to them. Stones are never removed, so it has no cycles.
 An untried move costs six bytes, for its cell and its prior. It becomes an edge when it is first tried. A node keeps its
 best untried move, the "next untried move", at the end of its list, so a simulation compares only that move and the
 node's few edges.
+
+Several threads may share a tree. A node's lock guards its edges and its untried moves, and the head's lock guards the
+transposition table. A thread holds one node's lock at a time, and reads the values of that node's children unlocked.
 """
 
 from typing import Any, NamedTuple, Protocol
@@ -14,13 +17,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gomoku.grid import CELLS, GRID, Grid
-from gomoku.jit import inlined, inner, kernel, record
+from gomoku.jit import as_int, inlined, inner, kernel, record
 from gomoku.vcf import SOLVER, Solver
+from mcts.atomics import fetch_and_add
 
 NONE = -1
 
 # A node is FRESH until it is sent to the network, WAITING for the answer, and then OPEN until its result is PROVEN.
-FRESH, WAITING, OPEN, PROVEN = range(4)
+# A root is PLANNED if the caller says which move each simulation follows. It has no value and no proof of its own.
+FRESH, WAITING, OPEN, PROVEN, PLANNED = range(5)
+
+LONGEST_PLAN = 4096
 
 # A search is NEW until its root has priors.
 IDLE, NEW, RUNNING, DONE = range(4)
@@ -34,6 +41,7 @@ class Node(Protocol):
     moves: int  # Its untried moves are cells[moves : moves + untried], with their priors.
     visits: int
     new_index: int  # Its index in the other half, once `keep_subtree` has copied it.
+    lock: int
     value: float
     raw_value: float  # The network's value.
     count: int
@@ -66,12 +74,16 @@ class Head(Protocol):
     full: int  # The search cannot go on without more memory.
     resume_depth: int  # Where the interrupted descent then goes on, so that growing does not change the search.
     half: int  # Which half of the double buffers holds the tree.
-    depth: int  # The grid is this many moves past the root, along the last path that needed it.
+    root_stones: int  # A grid's further stones lie along the last path that needed it.
     simulations: int  # How many have begun.
     budget: int  # How many are allowed.
     considered: int  # The number of root moves that sequential halving starts from.
     explore: int  # Whether noise is added.
     random: int  # The state of the game's random number generator.
+    plan_length: int  # For a PLANNED root, the entries of the plan that are in use.
+    helpers: int  # How many threads are searching this tree besides the first.
+    paused: int  # Tells those threads to return.
+    lock: int
 
 
 class Settings(Protocol):
@@ -100,6 +112,7 @@ NODE = record(
     moves="i4",
     visits="i4",
     new_index="i4",
+    lock="i4",
     value="f4",
     raw_value="f4",
     count="i2",
@@ -114,6 +127,8 @@ NODE = record(
 EDGE = record(prior="f4", child="i4", visits="i4", cell="i2", pending="i2")
 HEAD = record(**Head.__annotations__)
 SETTINGS = record(**Settings.__annotations__)
+
+allocate_edges, allocate_moves, count_simulations = map(fetch_and_add, ("edges", "moves", "simulations"))
 
 
 class Forest(NamedTuple):
@@ -132,6 +147,12 @@ class Forest(NamedTuple):
     played: NDArray[np.int16]  # [game, depth]: the cells from the root to the grid
     noise: NDArray[np.float32]  # [game, cell]: for the root, the exponentials of Gumbel variates, or gamma variates
     gammas: NDArray[np.float32]  # [cell]: scratch for the noise of a leaf
+    listed: NDArray[np.int16]  # [move]: scratch for the cells of a new node
+    plan: NDArray[np.int16]  # [simulation]: offsets of a PLANNED root's edges, which simulations follow in a cycle
+
+
+PER_THREAD = ("solver", "grids", "paths", "played", "gammas", "listed")
+"""The arrays of a `Forest` of which each thread needs its own copy."""
 
 
 class Tree(NamedTuple):
@@ -149,19 +170,27 @@ class Tree(NamedTuple):
     played: NDArray[np.int16]
     noise: NDArray[np.float32]
     gammas: NDArray[np.float32]
+    listed: NDArray[np.int16]
+    plan: NDArray[np.int16]
+    shared: bool  # Whether other threads are searching it too.
 
 
 class Capacity(NamedTuple):
-    """What one half of a tree can hold. `nodes` is a power of two."""
+    """What one half of a tree can hold."""
 
     nodes: int
     edges: int
     moves: int
 
     @property
+    def slots(self) -> int:
+        """The size of the transposition table: a power of two that leaves it at least half empty."""
+        return 2 << (self.nodes - 1).bit_length()
+
+    @property
     def nbytes(self) -> int:
         """The memory of one game's tree."""
-        return 2 * (self.nodes * (NODE.itemsize + 4) + self.edges * EDGE.itemsize + self.moves * 6)
+        return 2 * (self.nodes * NODE.itemsize + self.edges * EDGE.itemsize + self.moves * 6) + 4 * self.slots
 
 
 def new_forest(games: int, area: int, capacity: Capacity) -> Forest:
@@ -175,11 +204,13 @@ def new_forest(games: int, area: int, capacity: Capacity) -> Forest:
         np.zeros((games, 2, capacity.edges), EDGE),
         np.zeros((games, 2, capacity.moves), np.int16),
         np.zeros((games, 2, capacity.moves), np.float32),
-        np.full((games, 2 * capacity.nodes), NONE, np.int32),
+        np.full((games, capacity.slots), NONE, np.int32),
         np.zeros((games, area + 1, 3), np.int32),
         np.zeros((games, area), np.int16),
         np.ones((games, CELLS), np.float32),
         np.ones(CELLS, np.float32),
+        np.zeros(area, np.int16),
+        np.zeros(LONGEST_PLAN, np.int16),
     )
 
 
@@ -214,6 +245,9 @@ def tree_of(forest: Forest, game: int) -> Tree:
         forest.played[game],
         forest.noise[game],
         forest.gammas,
+        forest.listed,
+        forest.plan,
+        head.helpers > 0,
     )
 
 
@@ -244,22 +278,36 @@ def reindex(table: NDArray[np.int32], nodes: NDArray[Any], count: int) -> None:
 
 
 @kernel
-def keep_subtree(forest: Forest, game: int, reuse: bool) -> bool:
+def keep_subtree(forest: Forest, game: int, reuse: bool) -> None:
     """Make the position on the game's grid the root, and drop the nodes that cannot be reached from it.
 
-    The tree is emptied if `reuse` is False or the position is not in it. Return whether it is over 75% full afterwards.
+    The tree is emptied if `reuse` is False or the position is not in it.
+    """
+    tree = tree_of(forest, game)
+    tree.head.root_stones = tree.grid.stones
+    root = tree.table[slot_of(tree.table, tree.nodes, tree.grid.hash)] if reuse else NONE
+    copy_subtree(forest, game, as_int(root), as_int(0))
+
+
+@kernel
+def copy_subtree(forest: Forest, game: int, root: int, least_visits: int) -> None:
+    """Copy the nodes below `root` into the other half of the buffers, which then holds the tree.
+
+    A `least_visits` above 0 prunes. A move with fewer visits loses its subtree, and a proven node keeps only its main
+    line. The move keeps its count of visits, so one that the search returns to will outlast a later pruning.
     """
     old = tree_of(forest, game)
-    root = old.table[slot_of(old.table, old.nodes, old.grid.hash)] if reuse else NONE
     head = old.head
     head.half ^= 1
-    head.nodes = head.edges = head.moves = head.depth = head.full = head.resume_depth = index = 0
+    head.nodes = head.edges = head.moves = head.full = head.resume_depth = index = 0
     new = tree_of(forest, game)
     if root != NONE:
         new.nodes[0] = old.nodes[root]
         head.nodes = 1
     while index < head.nodes:
         node = new.nodes[index]
+        if least_visits and node.state == PROVEN:
+            _keep_only_main_edge(old, node)
         source, target = np.uint64(node.moves), np.uint64(head.moves)
         for move in range(np.uint64(node.untried)):
             new.cells[target + move], new.priors[target + move] = old.cells[source + move], old.priors[source + move]
@@ -271,11 +319,23 @@ def keep_subtree(forest: Forest, game: int, reuse: bool) -> bool:
             head.edges += 1
             if edge.child != NONE:
                 child = old.nodes[edge.child]
-                if child.new_index == NONE:
+                # The root's moves are reported, and a node that was never evaluated has only its child's value.
+                needed = edge.visits >= least_visits or child.state == PROVEN or index == 0 or not node.evaluated
+                if needed and child.new_index == NONE:
                     new.nodes[head.nodes] = child
                     child.new_index = head.nodes
                     head.nodes += 1
                 edge.child = child.new_index
         index += 1
     reindex(new.table, new.nodes, head.nodes)
-    return max(head.nodes / len(new.nodes), head.edges / len(new.edges), head.moves / len(new.cells)) > 0.75
+
+
+@inner
+def _keep_only_main_edge(tree: Tree, node: Node) -> None:
+    """Leave a proven node with the one move that its value and its length come from."""
+    for index in range(node.first, node.first + node.count):
+        if tree.edges[index].child != NONE:
+            child = tree.nodes[tree.edges[index].child]
+            if child.state == PROVEN and child.value == -node.value and child.plies == node.plies - 1:
+                node.first, node.count, node.untried = index, 1, 0
+                return

@@ -5,11 +5,12 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from alphazero.analysis.review import ReviewedMove, describe_value, win_chance
 from alphazero.players.base import Analysis, Candidate
 from alphazero.players.engine.messages import EngineAnalysis
-from alphazero.players.review import ReviewedMove, describe_value, win_chance
 from alphazero.system.text import counted, printable
 from gomoku import Board, GameRecord, Point, format_point
+from gomoku.errors import escaped
 from mcts.solver.search import Solution
 
 _PV_LENGTH = 15
@@ -101,7 +102,7 @@ def _game_lines(source: str, game: GameRecord) -> Iterator[str]:
     row = f", {game.connect} in a row" if game.connect != 5 else ""
     last = f", the last {_names(game.moves[-1:], game.size)}" if game.moves else ""
     summary = f"{game.rule} {game.size}x{game.size}{row}, {counted(len(game.moves), 'move')}{last}"
-    yield from map(_printable, filter(None, [source, names, summary]))
+    yield from map(_printable, filter(None, [escaped(source), names, summary]))
     yield f"\n{board}\n"
     if board.outcome == "draw":
         yield "The game is drawn."
@@ -131,7 +132,8 @@ def _position_lines(board: Board, analysis: Analysis, top: int) -> Iterator[str]
     for candidate in analysis.candidates[:top]:
         line = _names(_pv(candidate)[: candidate.win_in or _PV_LENGTH], board.size)
         move = format_point(candidate.move, board.size)
-        yield f"{move:<4}  {describe_value(candidate):>10}  {candidate.visits or '-':>7}  {line}"
+        same = f"  (the same as {_names(candidate.mirrors, board.size)})" if candidate.mirrors else ""
+        yield f"{move:<4}  {describe_value(candidate):>10}  {candidate.visits or '-':>7}  {line}{same}"
 
 
 def _review_lines(review: _Review, size: int) -> Iterator[str]:
@@ -156,6 +158,7 @@ def _candidate_fields(candidate: Candidate) -> dict[str, Any]:
         "win_in": candidate.win_in,
         "loss_in": candidate.loss_in,
         "pv": _pv(candidate),
+        "mirrors": candidate.mirrors,
     }
 
 

@@ -151,8 +151,8 @@ class _Worker:
         self._drop()
 
     def _carry_out(self, task: Task) -> TaskReport:
+        from alphazero.analysis.review import analysis_limit, describe_value
         from alphazero.players.base import Limit
-        from alphazero.players.review import analysis_limit, describe_value
 
         player, question = self._load(task.spec, task.setup), task.question
         if question is None or not self.tasks.empty():

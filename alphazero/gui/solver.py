@@ -82,7 +82,7 @@ class WinFinder:
         return proof, made
 
     def _solve(self, position: Position, job: BackgroundJob[Found]) -> Found:
-        from alphazero.players.annotate import add_proof
+        from alphazero.analysis.annotate import add_proof
         from alphazero.players.solver import compile_solver, solving
 
         compile_solver()

@@ -14,8 +14,8 @@ from gomoku.position import Position
 from gomoku.rules import Point
 
 if TYPE_CHECKING:
+    from alphazero.analysis.review import ReviewedMove
     from alphazero.players.base import Analysis, Candidate, Player
-    from alphazero.players.review import ReviewedMove
 
 MAX_CANDIDATES = 10
 
@@ -204,8 +204,8 @@ class Study:
     def _judge(
         self, position: Position, move: Point, following: "ReviewedMove | None", player: "Player", job: object
     ) -> "ReviewedMove | None":
+        from alphazero.analysis.review import judge_move, value_after, value_before
         from alphazero.players.base import Limit
-        from alphazero.players.review import judge_move, value_after, value_before
 
         if judge(position).outcome or not (board := board_of(position)).is_legal(move):
             return None

@@ -3,8 +3,8 @@
 import math
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Generator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Generator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Self, TypeVar
 
 from gomoku import Board, Point
@@ -15,7 +15,7 @@ _Number = TypeVar("_Number", int, float)
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Limit:
-    """Bounds on one move, on top of the player's own: whichever is reached first ends the search."""
+    """What is asked of one search. Its bounds come on top of the player's own; the first to be reached ends it."""
 
     time: float | None = None
     """Seconds."""
@@ -28,10 +28,36 @@ class Limit:
 
     analyse: bool = False
     """Drop the player's own bounds, and search even a forced move. With no other bound, the search
-    goes on until the generator is closed, the position is solved or memory is full."""
+    goes on until the generator is closed or the position is solved."""
 
     solver: bool = True
     """In analysis, `net` gives about half its effort to the threat solver. False spares that, and its compiling."""
+
+    lines: int = 1
+    """How many of the best moves get a real search. They share the time and the nodes."""
+
+    exclude: Collection[Point] = frozenset()
+    """Points `(x, y)` that may not be chosen."""
+
+    target: float | None = None
+    """Look for the moves whose values are closest to this, in place of the best. 0 asks for the most even game."""
+
+    def __post_init__(self) -> None:
+        require(self.lines >= 1, f"lines must be at least 1, got {self.lines}")
+        require(self.target is None or -1 <= self.target <= 1, f"target must be from -1 to 1, got {self.target}")
+        are_points = all(not isinstance(point, str) and len(point) == 2 for point in self.exclude)
+        require(are_points, "exclude takes points such as (7, 7); gomoku.parse_point reads a name such as 'h8'")
+        object.__setattr__(self, "exclude", frozenset(map(tuple, self.exclude)))
+
+    @property
+    def bounds(self) -> "Limit":
+        """The same limit for a search that wants only the best of all moves."""
+        return replace(self, lines=1, exclude=frozenset(), target=None)
+
+    @property
+    def selective(self) -> bool:
+        """Whether it asks for anything other than the best of all moves."""
+        return self.lines > 1 or bool(self.exclude) or self.target is not None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -40,6 +66,8 @@ class Candidate:
 
     move: Point
     value: float | None = None
+    """None if the player gives no values, or has searched this move too little to say."""
+
     visits: int = 0
     pv: tuple[Point, ...] = ()
     """The main line, beginning with `move`."""
@@ -49,6 +77,14 @@ class Candidate:
 
     loss_in: int | None = None
     """Plies to a proven five of the opponent's, this move included."""
+
+    mirrors: tuple[Point, ...] = ()
+    """In analysis, the other points that are the same move by a symmetry of the position."""
+
+    @property
+    def proven(self) -> bool:
+        """Whether it is proven to win or to lose."""
+        return bool(self.win_in or self.loss_in)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -63,7 +99,10 @@ class Analysis:
     """A network's probability for each move, before any search."""
 
     out_of_memory: bool = False
-    """The tree filled its memory, and so the search ended before its bounds were reached."""
+    """The memory was too small for even a pruned tree, and so the search ended before its bounds were reached."""
+
+    lines: int = 0
+    """The `Limit.lines` that the search shared its effort among, or 0 if it looked only for the best of all moves."""
 
     @property
     def best(self) -> Candidate:
@@ -89,9 +128,17 @@ class Player(ABC):
         The board is left as it is. Searching players yield about every 50 ms.
         """
 
+    def analyse(self, board: Board, limit: Limit) -> Generator[Analysis, None, None]:
+        """Like `think`, but whatever the player, honour the limit's `exclude` and `target`, list mirror images once,
+        and give no value that rests on a few visits."""
+        from alphazero.players.lines import analyse_with
+
+        return analyse_with(self, board, limit)
+
     def choose(self, board: Board, limit: Limit | None = None) -> Analysis:
         """Think to the end and return the last analysis."""
-        return deque(self.think(board, limit), maxlen=1)[0]
+        analysing = limit is not None and (limit.analyse or limit.selective)
+        return deque(self.analyse(board, limit) if limit and analysing else self.think(board, limit), maxlen=1)[0]
 
     def choose_many(self, boards: Sequence[Board | None]) -> list[Analysis | None]:
         """Choose in several games of one size. Keep a game at one index, and pass None while it waits."""

@@ -3,7 +3,6 @@
 import math
 import warnings
 from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -15,21 +14,21 @@ import numpy as np
 from alphazero.nn.model import Model
 from alphazero.players.base import Analysis, Candidate, Limit, bounds_of, check_unfinished
 from alphazero.players.candidates import read_analysis
+from alphazero.players.lines import distinct_moves, earned_values
+from alphazero.players.net_analysis import REPORT_SECONDS, OneLine, SeveralLines, run_analysis
 from alphazero.players.policy import CANDIDATES, NetworkPlayer
 from alphazero.players.search_settings import checked, play_config
 from alphazero.players.solver import AnalysisSolver
 from gomoku import Board
 from gomoku.errors import require
 from gomoku.vcf import find_vcf
-from mcts.evaluator import native_of
 from mcts.search import ENDLESS, Search
+from mcts.threads import SearchThreads
 
 DEFAULT_SIMULATIONS = 400
 _DEFAULT_MEGABYTES = 1024
-_REPORT_SECONDS = 0.05
-_SIMULATIONS_PER_LEAF = 32
-_NATIVE_EVALUATIONS_PER_STEP = 32
-"""How often the clock is checked when the kernels call the network themselves."""
+_SOLVERS_SHARE = 0.25
+"""The share of the memory that the solver has in an analysis."""
 
 
 class NetPlayer(NetworkPlayer):
@@ -60,72 +59,87 @@ class NetPlayer(NetworkPlayer):
         self._settings, self._random = checked(settings), np.random.default_rng(seed)
         self._own_limit, self._memory = Limit(nodes=sims, time=time), (memory or _DEFAULT_MEGABYTES) << 20
         self._threads, self.batches = threads, time is None and threads == 1
-        self._single_search: Search | None = None
+        self._single: SearchThreads | None = None
         self._batch_search: Search | None = None
         self._batch_overflowed = False
         """Whether the trees of a batch have run out of memory. From then on, games are searched one at a time."""
 
-        self._pool: ThreadPoolExecutor | None = None
-
     def prepare(self, board: Board) -> None:
         super().prepare(board)
-        if self._single_search is None or self._single_search.size != board.size:
-            search = self._new_search(board.size)
+        if self._single is None or self._single.search.size != board.size:
+            search = self._renew_single(board.size)
             # Load or compile every kernel now, so that the first move does not pay for it.
             empty = Board(board.size, board.rule, board.connect)
-            search.start(0, empty, 2)
-            search.run(self._backend)
+            with _cleared_on_error(search):
+                search.start(0, empty, 2)
+                search.run(self._backend)
             read_analysis(search, 0, empty, CANDIDATES, self._policies([empty])[0][0])
             find_vcf(empty)
             empty.push((0, 0))
             empty.pop()
+            search.start_planned(empty, [0])
             search.forget()
-            self._single_search = search
 
     def think(self, board: Board, limit: Limit | None = None) -> Generator[Analysis, None, None]:
         self.prepare(board)
         check_unfinished(board)
-        search, limit, started = self._single_search, bounds_of(self._own_limit, limit), monotonic()
-        assert search is not None
-        if first := self._opening_move(board):
+        asked, limit, started = limit or Limit(), bounds_of(self._own_limit, limit), monotonic()
+        assert self._single is not None
+        single, search = self._single, self._single.search
+        if not asked.selective and (first := self._opening_move(board)):
             yield first
             return
         default_budget = ENDLESS if limit.time is not None or limit.analyse else DEFAULT_SIMULATIONS
         budget = max(1, min(default_budget if limit.nodes is None else limit.nodes, ENDLESS))
         deadline = math.inf if limit.time is None else started + limit.time
         require(search.config.root == "puct" or budget < ENDLESS, "root=gumbel plans its visits, so it needs sims")
-        if limit.analyse:
-            yield from self._analyse(search, board, budget, deadline, limit.solver)
-            return
-        self._start(search, 0, board, budget)
-        while self._search_until_report(search, deadline):
-            yield read_analysis(search, 0, board, CANDIDATES, {})
+        with _cleared_on_error(search):
+            if asked.analyse or asked.selective:
+                yield from self._analyse(single, board, budget, deadline, asked)
+                return
+            search.memory = self._memory
+            self._start(search, 0, board, budget)
+            while True:
+                pause = min(monotonic() + REPORT_SECONDS, deadline)
+                single.run(pause)
+                if not search.running or pause == deadline:
+                    break
+                yield earned_values(read_analysis(search, 0, board, CANDIDATES, {}))
         yield self._choose_move(search, 0, board, CANDIDATES)
 
     def choose_many(self, boards: Sequence[Board | None]) -> list[Analysis | None]:
         active = {index: board for index, board in enumerate(boards) if board is not None}
         for board in active.values():
             check_unfinished(board)
-        analyses = (
+        chosen = (
             self._choose_in_batch(active, len(boards)) if active and self.batches and not self._batch_overflowed else {}
         )
         for index, board in active.items():
-            if index not in analyses:
-                if self._single_search and len(boards) > 1:  # Its tree belongs to another game.
-                    self._single_search.forget()
-                analyses[index] = self.choose(board)
-        return [analyses.get(index) for index in range(len(boards))]
+            if index not in chosen:
+                if self._single and len(boards) > 1:  # Its tree belongs to another game.
+                    self._single.search.forget()
+                chosen[index] = self.choose(board)
+        return [chosen.get(index) for index in range(len(boards))]
 
     def forget(self) -> None:
         # Build new trees rather than clear the old ones. A tree that pauses to allocate memory ends its batch of leaves
         # early, so one that has already grown could give another answer.
-        self._single_search = self._single_search and self._new_search(self._single_search.size)
+        if self._single:
+            self._renew_single(self._single.search.size)
         self._batch_search, self._batch_overflowed = None, False
 
     def close(self) -> None:
-        if self._pool:
-            self._pool.shutdown()
-        self._single_search = self._batch_search = self._pool = None
+        if self._single:
+            self._single.close()
+        self._single = self._batch_search = None
+
+    def _renew_single(self, size: int) -> Search:
+        """Replace the search of a single game, and return the new one."""
+        if self._single:
+            self._single.close()
+        first_batch = 2 if self._device == "cpu" else 32
+        self._single = SearchThreads(self._new_search(size), self._backend, self._threads, first_batch)
+        return self._single.search
 
     def _choose_in_batch(self, boards: dict[int, Board], games: int) -> dict[int, Analysis]:
         """Search games side by side, and return the analyses by index. A game that runs out of memory has none."""
@@ -151,22 +165,24 @@ class NetPlayer(NetworkPlayer):
         search.start(game, board, budget, self._random if search.config.noise_weight else None)
 
     def _analyse(
-        self, search: Search, board: Board, budget: int, deadline: float, use_solver: bool
+        self, single: SearchThreads, board: Board, budget: int, deadline: float, limit: Limit
     ) -> Generator[Analysis, None, None]:
-        """Alternate the search with the solver. The search ends at its first proof; the solver seeks shorter ones."""
-        search.start(0, board, budget, search_only_move=True)
-        policy = self._policies([board])[0][0]
-        solver = AnalysisSolver(board, self._backend, budget, deadline, self._memory // 4)
-        unfinished = True
-        while unfinished:
-            unfinished = self._search_until_report(search, deadline, _REPORT_SECONDS / 2)
-            analysis = read_analysis(search, 0, board, CANDIDATES, policy)
-            if use_solver:
-                if solver.must_compile(analysis):
-                    yield analysis
-                analysis = solver.improve(analysis, _REPORT_SECONDS / 2)
-                unfinished |= solver.wants_more(analysis)
-            yield analysis
+        policy, solver, solvers_memory = self._policies([board])[0][0], None, 0
+        if limit.analyse and limit.solver and limit.target is None:
+            solvers_memory = max(min(int(_SOLVERS_SHARE * self._memory), self._memory - single.search.nbytes), 0)
+            solver = AnalysisSolver(
+                board, self._backend, budget, deadline, solvers_memory, limit.exclude, self._threads
+            )
+        single.search.memory = self._memory - solvers_memory
+        search: OneLine | SeveralLines
+        if limit.selective:
+            moves, centre = distinct_moves(board, limit, policy), self._fixed_move(board)
+            if centre and centre in moves and limit.target is None:
+                moves = [centre]
+            search = SeveralLines(single, board, budget, policy, moves, limit)
+        else:
+            search = OneLine(single, board, budget, policy)
+        return run_analysis(search, solver, board, limit, deadline, self._threads)
 
     def _choose_move(self, search: Search, game: int, board: Board, candidates: int) -> Analysis:
         """Return the analysis of a finished search, with the move to play first. A temperature samples that move."""
@@ -178,37 +194,12 @@ class NetPlayer(NetworkPlayer):
             warnings.warn(message, RuntimeWarning, stacklevel=2)
         playable = [each for each in analysis.candidates if each.visits and not each.loss_in]
         if not sampled or analysis.best.win_in or not playable:
-            return analysis
+            return earned_values(analysis)
         visits = np.array([each.visits for each in playable])
         weights = (visits / visits.max()) ** (1 / config.temperature)
         chosen = playable[self._random.choice(len(playable), p=weights / weights.sum())]
-        return replace(analysis, candidates=(chosen, *(each for each in analysis.candidates if each is not chosen)))
-
-    def _search_until_report(self, search: Search, end: float, seconds: float = _REPORT_SECONDS) -> bool:
-        """Let all threads work on the one tree until a report is due. Return whether there is more to do."""
-        deadline = min(monotonic() + seconds, end)
-        native = self._threads == 1 and native_of(self._backend, search.size) is not None
-
-        def work(lane: int) -> None:
-            while search.running:
-                before = monotonic()
-                search.step(self._backend, lane, _NATIVE_EVALUATIONS_PER_STEP if native else self._batch_size(search))
-                if 2 * monotonic() - before >= deadline:
-                    break
-
-        pool = self._pool = self._pool or ThreadPoolExecutor(self._threads, "search")
-        others = [pool.submit(work, lane) for lane in range(1, self._threads)]
-        with _cleared_on_error(search):
-            try:
-                work(0)
-            finally:
-                for other in others:
-                    other.result()
-        return search.running and deadline < end
-
-    def _batch_size(self, search: Search) -> int:
-        """Return how many leaves to evaluate at once. Large batches save time, but waste a small tree's simulations."""
-        return (2 if self._device == "cpu" else 32) + search.simulations(0) // _SIMULATIONS_PER_LEAF
+        others = (each for each in analysis.candidates if each is not chosen)
+        return earned_values(replace(analysis, candidates=(chosen, *others)))
 
     def _opening_move(self, board: Board) -> Analysis | None:
         """Return the analysis of the first move on an empty board, if the model plays that without a search."""
@@ -227,7 +218,7 @@ class NetPlayer(NetworkPlayer):
         leaves = (1 if games else 16) * (1 if self._device == "cpu" else 4)
         config, features = play_config(self._trained_search | self._settings), self._features
         return Search(
-            config, size, games=games or 1, features=features, leaves=leaves, lanes=self._threads, memory=self._memory
+            config, size, games=games or 1, features=features, leaves=leaves, threads=self._threads, memory=self._memory
         )
 
 
@@ -236,6 +227,6 @@ def _cleared_on_error(search: Search) -> Iterator[None]:
     """Keep a player usable after Ctrl+C or an error in its evaluator, when some leaves still await their values."""
     try:
         yield
-    except BaseException:
+    except (Exception, KeyboardInterrupt):
         search.forget()
         raise

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Generator
+from collections.abc import Collection, Generator
 from dataclasses import replace
 from functools import cache
 from time import monotonic
@@ -67,44 +67,78 @@ def solving(
 class AnalysisSolver:
     """The solver's part in an analysis of `budget` simulations that ends by `deadline`, in `memory` bytes.
 
-    Its nodes are counted from the tree's simulations, so that without a clock the answer is always the same.
+    On one thread its nodes are counted from the tree's simulations, so that without a clock the answer is always the
+    same. It stops at a win that begins with a move of `exclude`.
     """
 
-    def __init__(self, board: Board, network: Evaluator, budget: int, deadline: float, memory: int) -> None:
+    def __init__(
+        self,
+        board: Board,
+        network: Evaluator,
+        budget: int,
+        deadline: float,
+        memory: int,
+        exclude: Collection[Point],
+        threads: int,
+    ) -> None:
         self._board, self._network, self._memory = board, network, memory
-        self._budget, self._deadline = budget, deadline
+        self._budget, self._deadline, self._exclude = budget, deadline, exclude
+        self._threads, self._loaded = threads, False
         self._search: ProofSearch | None = None
 
     def must_compile(self, analysis: Analysis) -> bool:
-        """Whether `improve` will wait for the compiler: for a count of simulations, or with a win and time to spare."""
-        if self._search or solver_is_compiled():
+        """Whether `load` will wait for the compiler: for a count of simulations, or with a win and time to spare."""
+        if self._loaded or solver_is_compiled():
             return False
         counted = self._deadline == math.inf and self._budget < ENDLESS
         return counted or (analysis.best.win_in is not None and self._deadline - monotonic() > _COMPILE_SECONDS)
 
-    def improve(self, analysis: Analysis, seconds: float) -> Analysis:
-        """Search for up to `seconds`, and return the tree's analysis, led by the shortest win that is known."""
-        if self._search is None:
-            if not (solver_is_compiled() or self.must_compile(analysis)):
-                return analysis
+    @property
+    def running(self) -> bool:
+        """Whether it is loaded, and its answer is not yet final."""
+        return self._loaded and (self._search is None or self._search.running)
+
+    def load(self, analysis: Analysis) -> None:
+        """Load the kernels, unless that would mean a wait for the compiler which is not worth it."""
+        if not self._loaded and (solver_is_compiled() or self.must_compile(analysis)):
             compile_solver()
-            self._search = ProofSearch(self._board, native_of(self._network, self._board.size), memory=self._memory)
+            self._loaded = True
+
+    def catch_up(self, analysis: Analysis, seconds: float) -> None:
+        """Search the nodes that are due to it after this much analysis, for up to `seconds`."""
         pause = min(monotonic() + seconds, self._deadline)
         while (owed := self._owed(analysis)) and monotonic() < pause:
-            self._search.advance(min(_STEP, owed))
-        return led_by_win(analysis, self._search.solution().pv)
+            self._advance(min(_STEP, owed))
+
+    def advance_until(self, pause: float) -> None:
+        """Search without counting nodes, on a thread that is the solver's alone."""
+        while self.running and monotonic() < pause:
+            self._advance(_STEP)
+
+    def lead(self, analysis: Analysis) -> Analysis:
+        """Return the tree's analysis, led by the shortest win that is known."""
+        line = self._search.solution().pv if self._search else ()
+        if self._search and line and line[0] in self._exclude:
+            self._search.running, line = False, ()
+        return led_by_win(analysis, line)
 
     def wants_more(self, analysis: Analysis) -> bool:
         """Whether it has nodes and time left."""
         return self._owed(analysis) > 0 and monotonic() < self._deadline
 
+    def _advance(self, nodes: int) -> None:
+        # A native network belongs to one thread, so the search is made by the thread that runs it.
+        if self._search is None:
+            self._search = ProofSearch(self._board, native_of(self._network, self._board.size), memory=self._memory)
+        self._search.advance(nodes)
+
     def _owed(self, analysis: Analysis) -> int:
-        if self._search is None or not self._search.running:
+        if not self.running:
             return 0
-        share = _SHARE * analysis.nodes
-        if analysis.best.win_in or self._search.has_won:
+        share = _SHARE * analysis.nodes // self._threads
+        if analysis.best.win_in or (self._search and self._search.has_won):
             share = max(share, min(_SHORTENING * self._budget, _MOST_SHORTENING))
-        return max(0, share - self._search.nodes)
+        return max(0, share - (self._search.nodes if self._search else 0))
 
 
 @cache

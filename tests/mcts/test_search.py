@@ -12,11 +12,11 @@ from gomoku.rules import RULES
 from gomoku.symmetry import turn_point
 from mcts import nodes
 from mcts.config import SearchConfig
+from mcts.descent import CELL_AT
 from mcts.evaluator import constant_evaluator
 from mcts.noise import draw_noise
 from mcts.search import Search
-from mcts.simulate import CELL_AT
-from mcts.tree import HEAD
+from mcts.tree import HEAD, copy_subtree
 from tests import reference
 
 PUCT = SearchConfig(root="puct")
@@ -317,10 +317,31 @@ def test_a_tree_is_not_reused_under_another_rule():
     assert not (search.result(0).rows["plies"] == 1).any()
 
 
-def test_a_search_ends_when_its_memory_is_full():
-    search = searched(Board.from_stones(["h8"]), simulations=10**6, memory=1 << 20)
+def test_a_full_tree_is_pruned_and_its_search_goes_on():
+    board = Board.from_stones(["h8"])
+    pruned, whole = (searched(board, PUCT, 6000, opinionated, memory=memory) for memory in (1 << 20, None))
+    assert 0.9 * (1 << 20) < pruned.nbytes <= 1 << 20 < whole.nbytes / 4
+    assert (pruned.result(0).simulations, pruned.result(0).rows["visits"].sum()) == (6000, 6000)
+    assert pruned.result(0).value == pytest.approx(whole.result(0).value, abs=0.02)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_pruning_keeps_proofs_and_their_main_lines(seed):
+    board = reference.random_board(random.Random(seed), 4, "freestyle", 8)
+    search = searched(board, replace(PUCT, vcf_nodes=0, forced_moves=False), 10**5)
+    before = search.result(0)
+    line = search.main_line(0, before.rows["move"][before.best])
+    copy_subtree(search.forest, 0, 0, 10**6)
+    after = search.result(0)
+    assert (before.proven, after.proven, after.value) == (True, True, before.value)
+    assert len(search.main_line(0, after.rows["move"][after.best])) == search.forest.heads[0].nodes - 1 == len(line)
+
+
+def test_among_several_games_a_search_ends_when_its_memory_is_full():
+    search = searched(Board.from_stones(["h8"]), simulations=10**6, memory=1 << 20, games=2)
     assert 100 < search.result(0).simulations < 10**4
-    assert sum(array.nbytes for array in search.forest) <= 1 << 20
+    assert search.out_of_memory.tolist() == [True, False]
+    assert search.nbytes <= 1 << 20
 
 
 def test_games_searched_together_get_what_they_get_alone():

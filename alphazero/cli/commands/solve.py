@@ -6,7 +6,15 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from alphazero.cli.games import GAME_HELP, ConnectOption, RuleOption, SizeOption, TopDownOption, load_games
+from alphazero.cli.games import (
+    GAME_HELP,
+    ConnectOption,
+    EncodingOption,
+    RuleOption,
+    SizeOption,
+    TopDownOption,
+    load_games,
+)
 from gomoku.errors import require
 
 
@@ -22,17 +30,18 @@ def command(
     rule: RuleOption = None,
     connect: ConnectOption = None,
     top_down: TopDownOption = False,
+    encoding: EncodingOption = None,
     json: Annotated[bool, Option("--json", help="Print a line of JSON for each position.")] = False,
 ) -> None:
     """Prove a win for the side to move, by threes and fours (VCT) or by fours alone."""
+    from alphazero.analysis.annotate import add_comment, add_proof
     from alphazero.cli import analysis_output as output
     from alphazero.cli.analysis_files import SgfOutput, load_solver, up_to
-    from alphazero.players.annotate import add_comment, add_proof
     from alphazero.players.solver import solve
     from mcts.solver.search import Solution
 
     require(0 < time < float("inf"), f"--time must be a positive number of seconds, got {time}")
-    whole = load_games(games, size, rule, connect, top_down)
+    whole = load_games(games, size, rule, connect, top_down, encoding)
     records = up_to(whole, ply)
     with SgfOutput(out, force) as written:
         load_solver()

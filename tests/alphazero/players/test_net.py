@@ -12,6 +12,7 @@ from alphazero import EvaluatorPlayer, Limit, make_player
 from alphazero.players import candidates, net, solver
 from gomoku import Board, GomokuError
 from gomoku.records import parse_games
+from mcts import threads
 from mcts.result import ROW, Result
 
 
@@ -36,7 +37,8 @@ def test_the_tighter_of_two_bounds_holds_and_analysis_drops_the_players_own(play
 def test_it_answers_within_its_time(model_file, monkeypatch):
     player, ticks = make_player(f"net:model={model_file},time=1"), itertools.count()
     player.prepare(opened())
-    monkeypatch.setattr(net, "monotonic", lambda: next(ticks) / 100)
+    for module in (net, threads):
+        monkeypatch.setattr(module, "monotonic", lambda: next(ticks) / 100)
     assert player.choose(opened()).nodes > 40
     assert 90 < next(ticks) <= 102
 
@@ -47,7 +49,7 @@ def test_threads_share_one_tree_and_one_budget(model_file):
             analysis = player.choose(board)
             assert analysis.nodes == 1500
             assert board.is_legal(analysis.best.move)
-        assert not player._single_search.forest.edges["pending"].any()
+        assert not player._single.search.forest.edges["pending"].any()
 
 
 @pytest.mark.parametrize(
@@ -113,11 +115,10 @@ def test_every_game_of_a_batch_gets_its_simulations_in_little_memory():
             player.forget()
 
 
-def test_a_search_that_cannot_fit_says_so():
-    with make_player("net:sims=30000,memory=1") as player, pytest.warns(RuntimeWarning, match="1 MB cannot hold"):
+def test_a_search_that_outgrows_its_memory_goes_on(model_file):
+    with make_player(f"net:model={model_file},sims=8000,memory=1") as player:
         [analysis] = player.choose_many([opened()])
-    assert analysis.out_of_memory
-    assert analysis.nodes < 30000
+    assert (analysis.nodes, analysis.out_of_memory) == (8000, False)
 
 
 @pytest.mark.parametrize("kind", ["net:sims=200", "net:sims=200,blunder=0.000001", "level:n=8"])

@@ -98,7 +98,7 @@ def test_an_outside_engine_gives_its_value_depth_and_line(analyse, tmp_path):
 
 def test_names_stay_text(analyse):
     text = analyse("(;PB[[bold\\]A\x9b2J]PW[B];B[hh])", player="random").out
-    assert text.startswith("[bold]A?2J (X) against B (O)\n")
+    assert text.startswith("[bold]A 2J (X) against B (O)\n")
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from alphazero.analysis.annotate import add_proof
 from alphazero.cli.main import main
 from alphazero.players import solver
-from alphazero.players.annotate import add_proof
 from gomoku import GameRecord, read_games
 from gomoku.records import parse_games
 

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
+from alphazero.analysis.review import ReviewedMove, describe_value, win_chance
 from alphazero.players.base import Analysis
-from alphazero.players.review import ReviewedMove, describe_value, win_chance
+from alphazero.system.text import counted
 from gomoku import Board, GameRecord, format_point
 from gomoku.records import Node
 from gomoku.rules import Colour, other
@@ -36,7 +37,7 @@ def add_proof(node: Node, board: Board, proof: Proof, most: int = MOST_MOVES) ->
             child = parent.child(step.move, winner)
             if step.otherwise is None:
                 continue
-            add_comment(child, f"{winner.title()} wins in {step.win_in} plies.")
+            add_comment(child, f"{winner.title()} wins in {counted(step.win_in // 2, 'more move')}.")
             if most <= 0:
                 add_comment(child, "The proof is cut here; solve this position for the rest.")
                 whole = False

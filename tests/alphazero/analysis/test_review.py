@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from alphazero.players.annotate import reviewed
+from alphazero.analysis.annotate import reviewed
+from alphazero.analysis.review import analyse_position, analysis_limit, judge_move, review_game
 from alphazero.players.base import Analysis, Candidate, Limit, Player
-from alphazero.players.review import analyse_position, analysis_limit, judge_move, review_game
 from alphazero.players.spec import make_player, parse_player
 from gomoku.records import parse_games
 

@@ -4,14 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from alphazero.players.base import Analysis, Candidate, Limit, Player, bounds_of, candidate_of
+from alphazero.players.lines import candidate_before, listed
 from alphazero.players.mistakes import COST, is_mistake
 from alphazero.players.solver import led_by_win
 from alphazero.players.spec import PlayerSpec
+from alphazero.system.hardware import cores
 from gomoku import Board, GameRecord, Point
 from gomoku.rules import Colour
 from gomoku.vcf import find_vcf
 
 _VCF_NODES = 20_000
+_MOST_ON_ONE_THREAD = 2000
 
 _ALTERNATIVES = 4
 """The most candidates that are searched in place of one move."""
@@ -46,7 +49,10 @@ def analyse_position(player: Player, board: Board, limit: Limit) -> Analysis:
     The player first forgets, so every position gets the same search whatever was asked before.
     """
     player.forget()
-    return led_by_win(player.choose(board, limit), tuple(find_vcf(board, _VCF_NODES) or ()))
+    analysis, fours = player.choose(board, limit), tuple(find_vcf(board, _VCF_NODES) or ())
+    if fours and fours[0] not in limit.exclude and limit.target is None:
+        return listed(led_by_win(analysis, fours), board, limit)
+    return analysis
 
 
 def review_game(player: Player, game: GameRecord, limit: Limit) -> Iterator[ReviewedMove]:
@@ -99,7 +105,19 @@ def analysis_limit(spec: PlayerSpec, outer: Limit | None = None) -> Limit:
     # A tree search has no depth, so that alone would not end it.
     if limit == Limit() or (spec.kind in ("net", "level", "mcts") and not (limit.time or limit.nodes)):
         limit = _DEFAULTS.get(spec.kind, Limit(time=1.0))
-    return replace(limit, analyse=True)
+    asked = outer or Limit()
+    return replace(limit, analyse=True, lines=asked.lines, exclude=asked.exclude, target=asked.target)
+
+
+def on_all_cores(spec: PlayerSpec, limit: Limit | None = None) -> PlayerSpec:
+    """Return an analyser that searches on every core, unless it has `threads=` of its own.
+
+    A `limit` of few simulations keeps one thread. Such a search ends at once anyway, and always gives the same answer.
+    """
+    short = limit is not None and limit.nodes is not None and limit.nodes <= _MOST_ON_ONE_THREAD
+    if spec.kind != "net" or "threads" in spec.options or short:
+        return spec
+    return replace(spec, options={**spec.options, "threads": cores()})
 
 
 def describe_value(candidate: Candidate) -> str:
@@ -128,12 +146,7 @@ def _searched_after(player: Player, board: Board, move: Point, limit: Limit) -> 
     after = board.copy()
     after.push(move)
     value, reply = value_after(player, after, limit)
-    if reply is None:
-        return candidate_of((move,), value, int(value == 1))
-    plies = (reply.loss_in or 0) - (reply.win_in or 0)
-    if plies:
-        plies += 1 if plies > 0 else -1
-    return candidate_of((move, *(reply.pv or (reply.move,))), value, plies)
+    return candidate_before(move, reply) if reply else candidate_of((move,), value, int(value == 1))
 
 
 def value_after(player: Player, board: Board, limit: Limit) -> tuple[float | None, Candidate | None]:
