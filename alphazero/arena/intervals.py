@@ -10,7 +10,7 @@ import math
 from functools import cache
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from alphazero.arena.likelihood import Floats, Indices, Likelihood, sigmoid
 
@@ -130,7 +130,7 @@ def _approximate_margins(fit: Likelihood) -> Floats:
         np.concatenate([fit.points, fit.count - fit.points, fit.points]),
         np.full(fit.size, critical),
     )
-    others = np.maximum(_inverse_diagonal(fit.information(fit.variance)) - own_variance, 0)
+    others = np.maximum(_inverse_diagonal(fit.information(fit.variance, dtype=np.float32)) - own_variance, 0)
     return np.asarray(np.sqrt(own**2 + critical**2 * others[:, None])[: fit.constant])
 
 
@@ -154,11 +154,11 @@ def _conditional_margins(owner: Indices, leads: Floats, count: Floats, points: F
     return np.stack(ends, axis=1)
 
 
-def _inverse_diagonal(matrix: Floats) -> Floats:
-    """Return the diagonal of a positive definite matrix's inverse. It works in place: 7,000 players take 400 MB."""
+def _inverse_diagonal(matrix: NDArray[np.float32]) -> Floats:
+    """Return the diagonal of a positive definite matrix's inverse. It works in place: 7,000 players take 200 MB."""
     from scipy.linalg import cholesky
-    from scipy.linalg.lapack import dtrtri
+    from scipy.linalg.lapack import strtri
 
     factor = cholesky(matrix.T, lower=True, overwrite_a=True, check_finite=False)
-    inverse, _ = dtrtri(factor, lower=True, overwrite_c=True)
+    inverse, _ = strtri(factor, lower=True, overwrite_c=True)
     return np.asarray(np.einsum("ij,ij->j", inverse, inverse))

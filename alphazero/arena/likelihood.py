@@ -6,10 +6,10 @@ The fit works on lists of pairings, so its time and memory grow with the games, 
 SciPy takes a third of a second to import, so the functions that need it import it themselves.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -84,17 +84,21 @@ class Likelihood:
         first, second, third = (np.bincount(side, values, self.size) for side in (self.first, self.second, self.third))
         return np.asarray(first + second_sign * second + third)
 
-    def information(self, variance: Floats, held: int | None = None) -> Floats:
+    def information(self, variance: Floats, held: int | None = None, dtype: DTypeLike = np.float64) -> NDArray[Any]:
         """Return the Fisher information [P, P]. The constant and a `held` parameter get a row of the identity."""
-        cells = [(self.first, self.second, -1), (self.first, self.third, 1), (self.second, self.third, -1)]
-        places = [row * self.size + column for one, other, _ in cells for row, column in ((one, other), (other, one))]
-        values = [sign * variance for _, _, sign in cells for _ in range(2)]
-        matrix = np.bincount(np.concatenate(places), np.concatenate(values), self.size**2).reshape(self.size, -1)
+        matrix = np.zeros((self.size, self.size), dtype)
+        for one, other, sign in (
+            (self.first, self.second, -1),
+            (self.first, self.third, 1),
+            (self.second, self.third, -1),
+        ):
+            for cells in (one * self.size + other, other * self.size + one):
+                np.add.at(matrix.ravel(), cells, (sign * variance).astype(dtype))
         np.fill_diagonal(matrix, self.total(variance))
         for parameter in (self.constant,) if held is None else (self.constant, held):
             matrix[parameter] = matrix[:, parameter] = 0
             matrix[parameter, parameter] = 1
-        return np.asarray(matrix, np.float64)
+        return matrix
 
     def maximise(self, parameters: Floats, held: int | None = None) -> tuple[Floats, float]:
         """Return the best parameters, from a start, and their log-likelihood. The one that is `held` does not move.

@@ -25,8 +25,8 @@ def rate_games(
     """Rate the games of match folders, game files and folders of either; the strongest player comes first.
 
     `anchor` is `NAME` or `NAME=ELO`. By default the first source's last player is 0, as in `match`. `reading` holds the
-    options of `scan_games`. One variant of the game is rated: the commonest of those with its `rule`, `size` and `connect`.
-    With `pool`, all games are, and one name is one player whatever its settings.
+    options of `scan_games`. Only one rule and board is rated: the commonest that fits its `rule`, `size` and `connect`.
+    With `pool`, all games are rated, and one name is one player whatever its settings.
     """
     require(bool(paths), "there is nothing to rate; name match folders or game files")
     collection = GameCollection(reading, pool=pool)

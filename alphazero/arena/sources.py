@@ -18,8 +18,8 @@ from gomoku.errors import GomokuError, require
 from gomoku.records import FoundGame, GameRecord, scan_games
 from gomoku.rules import COLOURS, Colour
 
-MAX_PLAYERS = 10_000
-"""The intervals take a matrix of 8 bytes for every two players."""
+MAX_PLAYERS = 15_000
+"""The intervals take a matrix of 4 bytes for every two players."""
 
 MAX_GAMES = 500_000
 
