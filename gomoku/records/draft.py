@@ -1,6 +1,7 @@
 """A game as a file states it, and its check against the rules. Every reader ends here."""
 
 import re
+import unicodedata
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -24,7 +25,7 @@ MAX_POSITIONS = 10_000_000
 MAX_MOVES = 10_000
 """Of one game's main line. A board holds far fewer, but a record may run on past its end."""
 
-_BLANKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
 
 Part = TypeVar("Part")
 
@@ -134,11 +135,12 @@ class Draft:
 
     def finish(self, source: Source) -> None:
         """Put into a tree what the fields of `game` cannot hold: passes and notes."""
-        if self.root or (not self.notes and None not in self.turns):
+        has_pass = len(self.turns) > len(self.game.moves)
+        if self.root or not (self.notes or has_pass):
             return
         root = Node()
         root.properties = self.notes
-        if None in self.turns:
+        if has_pass:
             root.add_line(self.turns, "black")
             self.take_tree(root, source)
         else:  # The moves' nodes are made when the tree is asked for, which spares a large database's memory.
@@ -219,4 +221,5 @@ def quote(text: str) -> str:
 
 def one_line(text: str) -> str:
     """Return a name or a reason with single spaces for line ends and control characters."""
-    return _BLANKS.sub(" ", text).strip()
+    text = unicodedata.normalize("NFC", text)  # macOS stores accents apart, which would make two players of one.
+    return " ".join((text if text.isprintable() else _CONTROL.sub(" ", text)).split())

@@ -104,6 +104,8 @@ def _scan_file(path: Path, source: Source) -> Iterator[FoundGame]:
             found.black_id, found.white_id = _note(draft, "BID"), _note(draft, "WID")
         if gomocup and number == 1:
             found.round, found.result = gomocup[1], found.result or _GOMOCUP_RESULTS[gomocup[2]]
+            if gomocup.start() == 0:  # With its name unchanged, the file is surely the referee's.
+                found.game.result = found.game.result or found.result
         yield found
 
 

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
@@ -48,7 +49,9 @@ def parse_moves(text: str, size: int) -> list[Point]:
 
 def scan_moves(text: str, size: int) -> list[Point | None]:
     """Return the points of a move string, on the board or not, and None for each pass."""
-    return _scan(text if _SIMPLE.fullmatch(text) else plain_text(text), size, top_down=False).moves
+    with suppress(KeyError):  # Databases give nothing but points with spaces between them.
+        return list(map(_points_by_name(size, top_down=False).__getitem__, text.split()))
+    return _scan(plain_text(text), size, top_down=False).moves
 
 
 def write(game: GameRecord) -> str:
@@ -72,10 +75,10 @@ def read(text: str, source: Source, *, openings: bool = False) -> Iterator[Draft
     return _read_strings(rows, source, openings)
 
 
-def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
-    """Yield the lines that are not blank, stripped, each after its number."""
+def numbered_lines(text: str, pattern: re.Pattern[str] = _LINE) -> Iterator[tuple[int, str]]:
+    """Yield the lines that are not blank, stripped, each after its number. A `pattern` may take several as one."""
     line, position = 1, 0
-    for match in _LINE.finditer(text):
+    for match in pattern.finditer(text):
         line += text.count("\n", position, match.start())
         position = match.start()
         yield line, match[0].rstrip()

@@ -48,6 +48,8 @@ def _sheets(text: str, source: Source) -> Iterator[_Sheet]:
 
 
 def _read_game(sheet: _Sheet, source: Source) -> Draft:
+    if not sheet.rows and sheet.tags.keys().isdisjoint(COLOURS):
+        raise source.error(sheet.line, "these tags have neither players nor moves")
     stated = _SIZE.match(sheet.tags.get("gametype", ""))
     # The site plays to exactly five. A sheet that is not the site's own may be of any rule.
     from_site = stated or "playok" in sheet.tags.get("site", "").lower()

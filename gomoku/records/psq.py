@@ -12,7 +12,12 @@ from gomoku.rules import RULE_SETS, Rule, check_game, rule_named
 
 _HEADER = re.compile(r"piskvorky\s*+([0-9]{1,6})\s*+x\s*+([0-9]{1,6})", re.IGNORECASE)
 _MOVE = re.compile(r"(-?[0-9]{1,6})(?:\s*+[,;]\s*+|\s++)(-?[0-9]{1,6})([\s,;]++-?[0-9]++)?[\s,;]*+")
+# For speed, a run of moves as Piskvork writes them is taken as one line.
+_RUN_OR_LINE = re.compile(r"(?:[1-9][0-9]?,[1-9][0-9]?,[0-9]++\n){2,500}+|\S.*")
+_POINT_IN_RUN = re.compile(r"([0-9]++,[0-9]++),[0-9]++")
+_POINTS = {f"{x + 1},{y + 1}": (x, y) for x in range(99) for y in range(99)}
 _END_CODE = re.compile(r"-?[0-9]++[\s,;]*+")
+_NUMBER_FIRST = re.compile(r"-?[0-9]++ *+[,;\t]")  # The result's line, or a damaged move.
 _LEAGUE = re.compile(r"[012] *+[,;\t]\s*+([a-z]+)", re.IGNORECASE)
 _LEAGUES = {league: rule for rule, record in RULE_SETS.items() for league in record.leagues}
 
@@ -24,8 +29,8 @@ _Lines = list[tuple[int, str]]
 
 
 def is_psq(text: str) -> bool:
-    """Whether a text begins with Piskvork's header."""
-    return any(_HEADER.match(content) for _, content in islice(_content(text), 1))
+    """Whether a text begins with Piskvork's header, perhaps below a short title."""
+    return any(_HEADER.match(content) for _, content in islice(_content(text), 3))
 
 
 def is_rec(text: str) -> bool:
@@ -81,20 +86,23 @@ def write(game: GameRecord) -> str:
 
 
 def _content(text: str) -> Iterator[tuple[int, str]]:
-    return ((line, content) for line, content in numbered_lines(text) if not content.startswith("#"))
+    return ((line, content) for line, content in numbered_lines(text, _RUN_OR_LINE) if not content.startswith("#"))
 
 
 def _split_games(text: str, source: Source) -> Iterator[_Lines]:
     lines: _Lines = []
+    count = 0
     for line, content in _content(text):
         if _HEADER.match(content):
             if lines:
                 yield lines
-            lines = []
+            lines, count = [], 0
+        elif not lines and is_psq(text):
+            continue
         elif not lines:
             raise source.error(line, f"a PSQ file begins like 'Piskvorky 15x15', not {quote(content)}")
         lines.append((line, content))
-        source.check_count(line, len(lines), MAX_MOVES, "lines in one game")
+        source.check_count(line, count := count + 1 + content.count("\n"), MAX_MOVES, "lines in one game")
     if lines:
         yield lines
 
@@ -111,7 +119,7 @@ def _read_game(lines: _Lines, source: Source) -> Draft:
     for line, content in _read_moves(lines[1:], draft, source, origin=1):
         if content.startswith(_EXTRA):
             _read_extra(line, content, draft.game, source)
-        elif not (_END_CODE.fullmatch(content) or _MOVE.fullmatch(content) or _LEAGUE.match(content)):
+        elif not (_END_CODE.fullmatch(content) or _is_moves(content) or _NUMBER_FIRST.match(content)):
             names.append(one_line(content))
             if len(names) == 2:
                 draft.game.black, draft.game.white = names
@@ -129,14 +137,24 @@ def _league(lines: _Lines) -> Rule | None:
 def _read_moves(lines: _Lines, draft: Draft, source: Source, origin: int) -> _Lines:
     """Add the moves that `lines` begin with, and return the other lines."""
     for index, (line, content) in enumerate(lines):
+        if "\n" in content:
+            moves = list(map(_POINTS.__getitem__, _POINT_IN_RUN.findall(content)))
+            draft.turns += moves
+            draft.game.moves += moves
+            draft.lines += range(line, line + len(moves))
+            continue
         move = _MOVE.fullmatch(content)
         if move is None:
             broken = re.match(r"-?[0-9]+,(?![a-zA-Z]{4})", content) and not _END_CODE.fullmatch(content)
-            if broken or any(_MOVE.fullmatch(later) for _, later in lines[index:]):
+            if broken or any(_is_moves(later) for _, later in lines[index:]):
                 source.warn(line, f"{quote(content)} is not a move; the game is read up to it")
             return lines[index:]
         draft.add((int(move[1]) - origin, int(move[2]) - origin), line)
     return []
+
+
+def _is_moves(content: str) -> bool:
+    return "\n" in content or bool(_MOVE.fullmatch(content))
 
 
 def _read_extra(line: int, content: str, game: GameRecord, source: Source) -> None:

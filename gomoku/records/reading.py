@@ -1,6 +1,7 @@
 """Reading one file or text, in whichever format it has. Games are yielded one at a time."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +19,11 @@ from gomoku.rules import Point, Rule, check_game
 
 _MAX_BAD_GAMES = 1000
 """A text that begins with this many games that cannot be read is refused without a look at the rest."""
+
+_CODE_FENCE = re.compile(r"^```\w*+", re.MULTILINE)
+_SGF_FIRST = re.compile(r"\s*+" + GAME_START.pattern)
+_SGF_IN_PROSE = re.compile(r"\(\s*+;\s*+[A-Za-z]{1,20}\s*+\[")
+"""A bare `(;` in the middle of a text is more likely a program's than an empty game."""
 
 _READERS: dict[str, Callable[[str, Source], Iterable[Draft]]] = {
     ".sgf": sgf.read,
@@ -157,13 +163,17 @@ def _drafts(content: Path | str | bytes, source: Source, *, openings: bool = Fal
 def _text_drafts(text: str, source: Source, suffix: str, openings: bool) -> Iterable[Draft]:
     if "\0" in text[:1024]:
         raise GomokuError(f"{escaped(source.name) or 'the input'} is not text, nor a library or a .pos file")
+    if not text or text.isspace():
+        return []
+    if "```" in text[:1024] and not GAME_START.search(text):  # It was copied from a chat.
+        text = _CODE_FENCE.sub("", text)
     if psq.is_psq(text):
         return psq.read_psq(text, source)
     if psq.is_rec(text):
         return psq.read_rec(text, source)
     if xml_games.START.match(text):
         return xml_games.read(text, source)
-    tag, game = playok.START.search(text, 0, 4096), GAME_START.search(text)
+    tag, game = playok.START.search(text, 0, 4096), _SGF_FIRST.match(text) or _SGF_IN_PROSE.search(text)
     if tag and not (game and game.start() < tag.start()):
         return playok.read(text, source)
     if game:

@@ -14,6 +14,7 @@ from gomoku.records.record import GameRecord
 
 WRITERS = {"sgf": sgf.write, "psq": psq.write, "moves": moves.write}
 SUFFIXES = {".sgf": "sgf", ".psq": "psq", ".txt": "moves", ".pos": "moves", ".moves": "moves", ".lib": "lib"}
+_DETAILS = ("EV", "DT", "RO", "PC", "GN", "BR", "WR", "BID", "WID", "ALT", "SWAP")
 
 
 def write_games(path: str | os.PathLike[str], games: Iterable[GameRecord]) -> None:
@@ -34,11 +35,14 @@ def format_games(games: Iterable[GameRecord], format: str) -> str:
     """Return the text of `games` in the format `sgf`, `psq` or `moves`."""
     if format not in WRITERS:
         raise unknown("format", format, WRITERS)
-    if format != "sgf":
-        games = list(map(_moves_only, games))
-        if format == "moves":
-            _warn_of_losses(games, format)
-    return "".join(map(WRITERS[format], games))
+    if format == "sgf":
+        return "".join(map(sgf.write, games))
+    games = list(map(_moves_only, games))
+    _warn_of_losses(games, format)
+    text = "".join(map(WRITERS[format], games))
+    # Lines of one move each would read back as one game, unless each is ended by a result.
+    is_column = format == "moves" and len(games) > 1 and all(len(game.moves) == 1 for game in games)
+    return text.replace("\n", " *\n") if is_column else text
 
 
 def format_of(path: Path) -> str:
@@ -49,10 +53,14 @@ def format_of(path: Path) -> str:
 
 
 def _warn_of_losses(games: Sequence[GameRecord], format: str) -> None:
-    """Name what a RenLib library or move strings cannot hold, and what it will read back as."""
+    """Name what a format other than SGF cannot hold, and how to read it back."""
     rule = "renju" if format == "lib" else "freestyle"
     losses: dict[str, None] = {}
     for game in games:
+        if not game.tree.properties.keys().isdisjoint(_DETAILS):
+            losses["details such as the event and the date"] = None
+        if format == "psq":
+            continue
         if game.size != 15:
             losses[f"the size {game.size}x{game.size} (read it back with --size {game.size})"] = None
         if game.rule != rule:
@@ -64,7 +72,7 @@ def _warn_of_losses(games: Sequence[GameRecord], format: str) -> None:
         if game.result and "the result" not in losses and not game.board().outcome:
             losses["the result"] = None
     if losses:
-        holder = "a RenLib library" if format == "lib" else "move strings"
+        holder = {"lib": "a RenLib library", "psq": "PSQ", "moves": "move strings"}[format]
         warn(f"{holder} cannot hold {', '.join(losses)}; SGF can")
 
 

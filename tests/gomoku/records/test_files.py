@@ -176,4 +176,25 @@ def test_writing_names_what_the_format_cannot_hold(game, format, loss):
 
 @pytest.mark.filterwarnings("error")
 def test_a_format_that_holds_the_game_says_nothing():
+    assert len(parse_games(format_games(parse_games("(;B[aa])(;B[bb])"), "moves"))) == 2
     assert encode_games(parse_games("a1b1a2b2a3b3a4b4a5"), "moves") == b"a1b1a2b2a3b3a4b4a5\n"
+
+
+@pytest.mark.parametrize("format", ["psq", "moves", "sgf"])
+def test_a_game_that_was_copied_from_a_chat(format):
+    text = format_games([GameRecord(15, "freestyle", GAME.moves)], format)
+    assert parse_games(f"```{format}\n{text}```\n") == parse_games(text)
+
+
+def test_a_title_does_not_turn_psq_into_rec():
+    assert parse_games("My best game\n" + format_games([GAME], "psq")) == [GAME]
+
+
+def test_a_name_is_the_same_however_its_accents_are_stored():
+    assert parse_games("(;PB[Pen\u0303a])")[0].black == "Pe\u00f1a"
+
+
+@pytest.mark.parametrize("text", ["", " \n", "for (;;) step();", "print(A[1])", '[branch "main"]', '{"moves": []}'])
+def test_text_that_is_no_game_is_never_read_as_an_empty_one(text):
+    with pytest.raises(GomokuError):
+        parse_games(text)

@@ -60,7 +60,7 @@ def test_a_match_folder_is_its_games(tmp_path):
 def test_gomocup_names_give_the_round_and_the_result(tmp_path):
     for name in ("0_0_1_1.psq", "1_0_1_2.psq"):
         (tmp_path / name).write_text(PSQ)
-    assert [(each.round, each.result) for each in scan(tmp_path)[0]] == [("0", "black"), ("1", "white")]
+    assert [(each.round, each.game.result) for each in scan(tmp_path)[0]] == [("0", "black"), ("1", "white")]
 
 
 def test_namesakes_keep_their_ids(tmp_path):
