@@ -3,6 +3,7 @@
 import os
 import pkgutil
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from typing import Annotated
@@ -10,6 +11,7 @@ from typing import Annotated
 import typer
 
 from alphazero.cli import commands
+from alphazero.cli.games import print_warning
 from alphazero.nn.plugins import load_plugins
 from alphazero.system.text import configure_streams, release
 from gomoku.errors import GomokuError, describe_error, escaped
@@ -24,7 +26,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         app.command(module.name)(import_module(f"{commands.__name__}.{module.name}").command)
     words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     try:
-        return int(app(words, prog_name="gomoku-zero", standalone_mode=False) or 0)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: print_warning(message)
+            return int(app(words, prog_name="gomoku-zero", standalone_mode=False) or 0)
     except (KeyboardInterrupt, typer.Abort):
         return 130
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
@@ -51,7 +55,7 @@ def _program(
     context: typer.Context,
     _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
 ) -> None:
-    """Train, play and rate gomoku and renju players."""
+    """Train, play and rate gomoku, renju and caro players."""
     if context.invoked_subcommand != "train":  # A rank guards against signals first, and then loads them itself.
         load_plugins()
 

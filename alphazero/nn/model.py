@@ -138,7 +138,7 @@ def _checked_model(header: dict[str, Any], weights: Arrays) -> Model:
 
 def model_path(source: str | Path | None, rule: str = "freestyle") -> Path:
     """Return the file that a MODEL argument names. `net`, unless a file has that name, is the one for `rule`."""
-    if source is None or (source == "net" and not Path(source).exists()):
+    if source is None or names_shipped(source):
         return _SHIPPED_FOR_RULE.get(rule, SHIPPED)
     path = Path(source).expanduser()
     if not path.exists():
@@ -146,6 +146,11 @@ def model_path(source: str | Path | None, rule: str = "freestyle") -> Path:
     if path.is_dir() and not (path / LATEST).exists():
         raise GomokuError(f"{path} is not a run folder with a model: it has no {LATEST}")
     return path / LATEST if path.is_dir() else path
+
+
+def names_shipped(source: str | Path | None) -> bool:
+    """Whether a MODEL argument stands for the shipped networks, and not for one file."""
+    return source is None or (source == "net" and not Path(source).exists())
 
 
 def checkpoints(run_folder: Path) -> list[Path]:

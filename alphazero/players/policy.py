@@ -1,5 +1,6 @@
 """Asking a network about a position, and the player that does no more than that."""
 
+import warnings
 from collections.abc import Generator, Sequence
 from pathlib import Path
 from typing import Any
@@ -7,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from alphazero.nn.backend import open_backend, pick_device
-from alphazero.nn.model import Model, load_model, model_path
+from alphazero.nn.model import Model, load_model, model_path, names_shipped
 from alphazero.players.base import Analysis, Candidate, Limit, Player, check_unfinished
 from gomoku import Board, Point
+from gomoku.errors import UntrainedWarning
 from gomoku.features import Features, encode_board
-from gomoku.rules import index_of
+from gomoku.rules import Variant, index_of
 from mcts.evaluator import Evaluator
 
 CANDIDATES = 24
@@ -19,7 +21,7 @@ CANDIDATES = 24
 
 
 class NetworkPlayer(Player):
-    """Loads a model when it is first needed."""
+    """Loads a model when it is first needed. Given none, it takes the network that is shipped for each game's rule."""
 
     batches = True
     _exact = False
@@ -28,19 +30,29 @@ class NetworkPlayer(Player):
 
     def __init__(self, model: Model | str | Path | None = None, device: str = "auto") -> None:
         self._source = model if isinstance(model, Model) else model_path(model)
-        self._device, self._loaded = device, False
+        self._is_shipped, self._device = not isinstance(model, Model) and names_shipped(model), device
+        self._model: Model | None = None
         self._trained_search: dict[str, Any] = {}
+        self._games_seen: set[Variant] = set()
 
     def prepare(self, board: Board) -> None:
+        """Load the model, and warn once for each kind of game that it has not learned."""
+        if self._is_shipped and self._source != (shipped := model_path(None, board.rule)):
+            self.close()  # A search tree holds the answers of the network that is being replaced.
+            self._source, self._model = shipped, None
         self._load()
+        if self._model and (game := Variant(board.size, board.rule, board.connect)) not in self._games_seen:
+            self._games_seen.add(game)
+            if warning := self._model.untrained_warning(*game):
+                warnings.warn(f"{self.name}: {warning}", UntrainedWarning, stacklevel=1)
 
     def _load(self) -> None:
-        if not self._loaded:
+        if self._model is None:
             model = self._source if isinstance(self._source, Model) else load_model(self._source)
             self._device = pick_device(self._device, model.architecture)
             self._backend = open_backend(model, self._device, self._exact)
             self._features, self._trained_search = model.architecture.features, model.search
-            self._loaded = True
+            self._model = model
 
     def _fixed_move(self, board: Board) -> Point | None:
         """Return the centre as the first move of a model that searches near the stones. It would pick any of the

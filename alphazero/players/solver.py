@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Collection, Generator
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 from time import monotonic
 
 from alphazero.nn.backend import Backend, open_backend
@@ -49,7 +50,7 @@ def solving(
     require(time is None or 0 < time < math.inf, f"time must be a positive number of seconds, got {time}")
     require(nodes is None or nodes >= 1, f"nodes must be at least 1, got {nodes}")
     require(memory >= 1, f"memory must be at least 1, got {memory}")
-    network = None if fours else native_of(_shipped_network(), board.size)
+    network = None if fours else native_of(shipped_network(board.rule), board.size)
     search = ProofSearch(board, network, fours=fours, memory=memory << 20)
     compile_solver()
     started = reported = monotonic()
@@ -160,6 +161,11 @@ def led_by_win(analysis: Analysis, line: tuple[Point, ...]) -> Analysis:
     return replace(analysis, candidates=(win, *others.values()))
 
 
+def shipped_network(rule: str) -> Backend:
+    """Return the network that orders the solver's moves under a rule."""
+    return _network_at(model_path(None, rule))
+
+
 @cache
-def _shipped_network() -> Backend:
-    return open_backend(load_model(model_path(None)), "cpu")
+def _network_at(path: Path) -> Backend:
+    return open_backend(load_model(path), "cpu")

@@ -91,6 +91,31 @@ def test_a_module_that_a_kernel_does_not_import_does_not_count(tmp_path):
     assert source_digest(tmp_path / "a", "other") != source_digest(tmp_path / "b", "other")
 
 
+@pytest.mark.parametrize(
+    ("source", "counts"),
+    [
+        ("import pkg.part", True),
+        ("import os, pkg.part as part", True),
+        ("from . import part", True),
+        ("from .part import LIMIT", True),
+        ("from pkg import EXPORTED", True),
+        ("try:\n    from pkg.part import LIMIT\nexcept ImportError:\n    pass", True),
+        ("def early(): pass\nfrom pkg.part import LIMIT\ndef late(): pass", True),
+        ('from pkg.part import LIMIT\nTEXT = """\ndef quoted(): pass\n"""', True),
+        ("def lazy():\n    import pkg.part", False),
+        ("if TYPE_CHECKING:\n    import pkg.part", False),
+        ('"""\nfrom pkg.part import LIMIT\n"""', False),
+    ],
+)
+def test_every_import_that_a_kernel_can_use_counts(tmp_path, source, counts):
+    for copy in "12":
+        (tmp_path / copy / "pkg").mkdir(parents=True)
+        files = {"__init__": "from .part import LIMIT as EXPORTED", "own": source, "part": f"LIMIT = {copy}"}
+        for name, text in files.items():
+            (tmp_path / copy / "pkg" / f"{name}.py").write_text(text)
+    assert (source_digest(tmp_path / "1", "pkg.own") != source_digest(tmp_path / "2", "pkg.own")) == counts
+
+
 @pytest.mark.slow
 def test_the_board_the_search_and_self_play_run_without_the_compiler():
     code = """

@@ -56,10 +56,10 @@ def test_a_point_whose_three_is_false_is_considered():
 
 @pytest.mark.parametrize("player", [AlphaBetaPlayer(depth=1), RolloutPlayer(sims=2000)], ids=["alphabeta", "mcts"])
 @pytest.mark.parametrize("rule", RULES)
-def test_an_overline_wins_in_freestyle_only(player, rule):
+def test_blacks_overline_wins_only_where_the_rule_says_so(player, rule):
     board = Board.from_stones(["c3", "c4", "c6", "c7", "c8"], ["c2", "c9"], size=9, rule=rule, turn="black")
     best = player.choose(board).best
-    assert (best.win_in == 1) == (rule == "freestyle")
+    assert (best.win_in == 1) == (rule in ("freestyle", "caro_overline"))
     board.push(best.move)
     assert board.outcome == ("black" if rule == "freestyle" else None)
 

@@ -1,0 +1,38 @@
+"""Which shipped network plays a rule, and what a model says of a game that it has not learned."""
+
+import warnings
+
+import pytest
+
+from alphazero import load_model, make_player
+from alphazero.cli.main import main
+from alphazero.nn.model import SHIPPED
+from gomoku import Board
+from gomoku.errors import UntrainedWarning
+
+
+def opened(size, rule, connect=None):
+    return Board.from_stones(["c3", "d4"], ["c4"], size, rule, connect)
+
+
+@pytest.mark.parametrize(
+    ("game", "lacking"),
+    [((15, "caro"), "caro,"), ((22, "renju"), "renju on 22x22"), ((9, "freestyle", 4), "freestyle to 4 in a row")],
+)
+def test_a_player_says_once_what_its_model_has_not_learned(game, lacking):
+    with make_player(f"policy:model={SHIPPED}") as player, pytest.warns(UntrainedWarning) as caught:
+        assert player.choose(opened(*game)) == player.choose(opened(*game))
+    assert [f"has not learned {lacking}" in str(each.message) for each in caught] == [True]
+
+
+def test_a_size_between_two_learned_ones_gets_no_warning():
+    with make_player("policy") as player, warnings.catch_warnings(action="error"):
+        assert player.choose(opened(13, "standard")).best.move
+    assert load_model().untrained_warning(13, "standard") is None
+
+
+def test_a_command_prints_the_warning_as_one_line(capsys):
+    assert main(["analyse", "h8i9", "--rule", "caro", "--player", f"policy:model={SHIPPED}"]) == 0
+    (line,) = capsys.readouterr().err.splitlines()
+    assert line.startswith("warning: ")
+    assert line.endswith("has not learned caro, and may play it badly; it was trained on renju, freestyle, standard")
