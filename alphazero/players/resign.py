@@ -18,14 +18,14 @@ def reason_to_resign(board: "Board", analysis: "Analysis | None" = None) -> str 
     The board shows a five that cannot be stopped. The `analysis` that the program has just made of it may add a
     proven loss within three of the opponent's moves.
     """
-    from gomoku.fives import five_points
+    from gomoku.fives import blocks, five_points
 
     if board.outcome or five_points(board, board.turn):
         return None
     fives = five_points(board, other(board.turn))
     names = [format_point(point, board.size) for point in fives]
-    if len(fives) > 1:
-        return f"{names[0]} and {names[1]} cannot both be blocked"
+    if len(fives) > 1 and not blocks(board):
+        return f"{', '.join(names[:-1])} and {names[-1]} cannot {'both' if len(names) == 2 else 'all'} be blocked"
     if fives and not board.is_legal(fives[0]):
         return f"the only block, {names[0]}, is forbidden ({board.foul(fives[0])})"
     if analysis and analysis.best.loss_in and analysis.best.loss_in <= _PLAIN_LOSS:

@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 import pytest
 
+from alphazero.players.resign import reason_to_resign
 from gomoku import Board
 from gomoku.fives import blocks, five_points
 from gomoku.grid import point_at
@@ -69,7 +70,9 @@ def test_what_wins(row, caro, caro_overline):
     ],
 )
 def test_the_answers_to_a_four(rule, row, columns):
-    assert sorted(blocks(with_top_row(row, rule, "white"))) == [(x, 0) for x in columns]
+    board = with_top_row(row, rule, "white")
+    assert sorted(blocks(board)) == [(x, 0) for x in columns]
+    assert (reason_to_resign(board) is None) == bool(columns)
 
 
 @both_forms
