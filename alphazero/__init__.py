@@ -7,6 +7,8 @@ if TYPE_CHECKING:
     from alphazero.analysis.explorer import Explorer as Explorer
     from alphazero.analysis.library import Library as Library
     from alphazero.analysis.opening_names import renju_opening as renju_opening
+    from alphazero.analysis.puzzles import find_puzzles as find_puzzles
+    from alphazero.analysis.reasons import reasons_for as reasons_for
     from alphazero.arena.match import play_match as play_match
     from alphazero.arena.openings import generate_openings as generate_openings
     from alphazero.arena.play import play_pairs as play_pairs
@@ -41,12 +43,14 @@ _HOMES = {
     "Player": "players.base",
     "ReplayDataset": "training.dataset",
     "SelfPlayGame": "data.game",
+    "find_puzzles": "analysis.puzzles",
     "fit_ratings": "arena.rating",
     "generate_openings": "arena.openings",
     "load_model": "nn.model",
     "make_player": "players.spec",
     "play_match": "arena.match",
     "play_pairs": "arena.play",
+    "reasons_for": "analysis.reasons",
     "register_loss": "training.losses",
     "register_network": "nn.registered",
     "register_target": "data.targets",

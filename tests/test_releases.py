@@ -45,7 +45,8 @@ def test_the_public_names():
     assert {module.__name__: " ".join(sorted(module.__all__)) for module in (alphazero, gomoku, gomoku.records)} == {
         "alphazero": "Analysis Candidate EvaluatorPlayer Explorer Library Limit MatchResult Pair Player "
         "ReplayDataset "
-        "SelfPlayGame fit_ratings generate_openings load_model make_player play_match play_pairs register_loss "
+        "SelfPlayGame find_puzzles fit_ratings generate_openings load_model make_player play_match play_pairs "
+        "reasons_for register_loss "
         "register_network register_target renju_opening selfplay_games solve train",
         "gomoku": "Board GameRecord GomokuError IllegalMoveError Point encode format_point parse_point read_games "
         "write_games",
