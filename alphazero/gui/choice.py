@@ -6,14 +6,17 @@ from datetime import date
 
 from alphazero.gui.game import GameTree, Seat
 from alphazero.nn.model import model_path
-from alphazero.players.levels import DEFAULT_NUMBER, level_player
+from alphazero.players.levels import FIRST_NUMBER, level_player
 from alphazero.players.spec import parse_player
 from gomoku.clock import Clock
 from gomoku.errors import GomokuError, require, unknown
 from gomoku.position import Position
 from gomoku.procedures import TITLES, Procedure
 from gomoku.records import GameRecord
-from gomoku.rules import COLOURS, Colour, Rule, check_game
+from gomoku.rules import COLOURS, RULE_SETS, Colour, Rule, check_game
+
+RULE_TITLES: dict[str, Rule] = {rules.title: rule for rule, rules in RULE_SETS.items()}
+"""The rules, by their names in the menus."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -23,7 +26,7 @@ class Choice:
     black: str = "human"
     """Under an opening rule, the player who opens."""
 
-    white: str = level_player(DEFAULT_NUMBER)
+    white: str = level_player(FIRST_NUMBER)
     size: int = 15
     rule: Rule = "freestyle"
     connect: int = 5
@@ -50,7 +53,7 @@ class Choice:
         game.in_play = True
         game.root.properties["DT"] = [date.today().isoformat()]
         if self.opening_rule:
-            rule = f"{self.rule.title()} ({TITLES[self.opening_rule]})"
+            rule = f"{RULE_SETS[self.rule].title} ({TITLES[self.opening_rule]})"
             game.root.properties |= {"RU": [rule], "ON": [self.opening_rule]}
         clocks = read_clocks(self.clock.split())
         game.seats = [Seat(getattr(self, colour), str(clocks.get(colour, ""))) for colour in COLOURS]
@@ -78,7 +81,9 @@ def check_player(text: str) -> None:
     model = parse_player(text).options.get("model")
     try:
         if model is not None:
-            model_path(model)
+            path = model_path(model)
+            if path.parent.name == "checkpoints" and path.name.startswith("state-"):
+                raise GomokuError(f"{path.name} is the state of a trainer; choose its run folder, {path.parent.parent}")
     except OSError as error:
         raise GomokuError(f"{model}: {error.strerror}") from None
 

@@ -40,6 +40,15 @@ def note_clocks(game: GameTree, clocks: dict[int, Clock]) -> None:
         game.annotate(**readings)
 
 
+def set_clocks(game: GameTree, clocks: dict[Colour, Clock]) -> None:
+    """Put the sides on other clocks from the node on show. A side whose clock is unchanged keeps its time."""
+    for colour in COLOURS:
+        if (control := str(clocks.get(colour, ""))) != game.seat(colour).clock:
+            game.seats[game.seat_of(colour)] = replace(game.seat(colour), clock=control)
+            game.annotate(**{_LEFT[colour]: [f"{clocks[colour].match:.2f}"] if control else []})
+            game.spent = 0.0
+
+
 def format_time(seconds: float) -> str:
     """Return `1:05:00`, `4:59`, or under ten seconds `0:09.5`."""
     if seconds < 9.95:

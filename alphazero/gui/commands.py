@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Literal
 
+from alphazero.analysis.puzzles import record_of
 from alphazero.gui import notes
-from alphazero.gui.choice import check_deciders
+from alphazero.gui.choice import Choice, check_deciders, read_clocks
+from alphazero.gui.clocks import set_clocks
 from alphazero.gui.document import Document
 from alphazero.gui.game import GameTree
 from alphazero.gui.session import Session
@@ -59,6 +62,9 @@ def next_line(session: Session) -> None:
 
 def take_back(session: Session) -> None:
     """Take back a resignation or a loss on time, or go back to the person's last turn; and play on from there."""
+    if session.puzzles.active:
+        session.puzzles.try_again()
+        return
     session.require_loaded()
     game = session.game
     turns = [step for step in _turns(game) if step < game.cursor]
@@ -67,6 +73,7 @@ def take_back(session: Session) -> None:
     if gave_up and not session.document.file:
         game.begin("playing on")
         game.declare(None)
+        session.results.update(game)
     elif turns:
         game.cursor = turns[-1]
     elif game.procedure and game.in_play and any(id(game.root) in change.nodes for change in game.history.done):
@@ -92,6 +99,7 @@ def undo(session: Session, *, back: bool = True) -> None:
     session.require_loaded()
     game, players = session.game, session.game.players
     session.say(f"{'Undid' if back else 'Redid'} {game.undo(back=back)}")
+    session.results.update(game)
     session.solver.forget()
     if game.players != players:
         session.reseat()
@@ -113,7 +121,7 @@ def delete(session: Session) -> None:
     game, before = session.game, session.game.node
     require(game.cursor > 0, "Go to the move that you want to delete")
     require(not game.deciding, "The opening is under way: take the move back instead")
-    count = counted(sum(node.colour is not None for node in before.walk()), "move")
+    count = counted(before.count_moves(), "move")
     game.begin(f"deleting {count}")
     game.delete()
     _arrive(session, before)
@@ -128,21 +136,41 @@ def comment(session: Session, text: str) -> None:
         game.annotate(C=[text] if text else [])
 
 
-def set_players(session: Session, players: Mapping[Colour, str], rule: Rule | None = None) -> None:
-    """Play on from the position on show with these PLAYERs, and perhaps by another rule."""
+def set_players(
+    session: Session, players: Mapping[Colour, str], rule: Rule | None = None, clock: str | None = None
+) -> None:
+    """Play on from the position on show with these PLAYERs, and perhaps by another rule or on another `clock`."""
     session.require_loaded()
     game = session.game
     if procedure := game.deciding:
         require(rule in (None, game.start.rule), "The rule cannot change during an opening procedure")
         check_deciders(procedure.name, players.values())
+    clocks = None if clock is None else read_clocks(clock.split())
     if rule and rule != game.start.rule:
         set_rule(session, rule)
+    if session.puzzles.active:
+        session.puzzles.leave()
+    is_new = not any(game.names.values()) and not (session.document.file or game.history.endings) and game.at_end
+    if clocks and not (game.in_play or is_new):  # Clocks run only in a game in play, so the position begins one.
+        session.take_up(Document.holding(game := GameTree(record_of(game.position))))
+        is_new = True
     game.set_players(players)
-    nameless = not any(game.names.values()) and not (session.document.file or game.history.endings)
-    game.in_play |= nameless and game.at_end and len(game.people) < 2
+    game.in_play |= is_new and (len(game.people) < 2 or bool(clocks))
+    if clocks is not None and game.in_play:
+        set_clocks(game, clocks)
     session.paused = session.editing = False
     session.reseat()
     play_on(session)
+
+
+def rematch(session: Session) -> None:
+    """Have the same players play again with the other colours, from another balanced opening."""
+    game = session.game
+    start, black, white = game.start, game.seat("white"), game.seat("black")
+    clocks = [f"{colour}={seat.clock}" for colour, seat in zip(COLOURS, (black, white), strict=True) if seat.clock]
+    choice = Choice(black=black.player, white=white.player, size=start.size, rule=start.rule, connect=start.connect)
+    opening_rule = game.procedure.name if game.procedure else None
+    session.new_game(replace(choice, opening=True, opening_rule=opening_rule, clock=" ".join(clocks)))
 
 
 def set_rule(session: Session, rule: Rule) -> None:
@@ -187,18 +215,27 @@ def swap(session: Session) -> None:
     session.resume()
 
 
+def check_may_resign(session: Session) -> None:
+    """Raise `GomokuError` unless a person has a game to give up."""
+    require(bool(session.game.people), "Only a person can resign")
+    require(not session.puzzles.active, "A puzzle is not resigned: show the answer, or take the next one")
+    session.require_turn()
+    require(not session.result, "The game is over")
+
+
 def resign(session: Session) -> None:
     """Give up for the person: the one to move, if there are two."""
     game = session.game
-    require(bool(game.people), "Only a person can resign")
-    session.require_turn()
-    require(not session.result, "The game is over")
+    check_may_resign(session)
     game.begin("the resignation")
     session.end(other(game.people[0] if len(game.people) == 1 else game.due), "resignation")
 
 
 def hint(session: Session) -> None:
     """Ask for a move to suggest; `study.hint` has it when it is found."""
+    if session.puzzles.active:
+        session.puzzles.show("hint")
+        return
     session.require_turn()
     require(not session.game.deciding, "There are no hints in the opening, but the analyser can take your turn")
     session.study.hint_for = session.game.position
@@ -217,24 +254,42 @@ def solve(session: Session, *, fours: bool = False, seconds: float = SECONDS) ->
     session.solver.start(session.game, fours=fours, seconds=seconds)
 
 
-def next_mistake(session: Session, *, first: bool = False) -> None:
-    """Show the next marked move, or after the last the `first`. A person's own come before a program's."""
+def next_mistake(session: Session, which: Literal["next", "first", "last"] = "next") -> None:
+    """Show one of the marked mistakes. The next after the last is the first."""
     game = session.game
-    steps = list(session.study.mistakes(game))
-    steps = [step for step in steps if game.line.nodes[step].colour in game.people] or steps
+    steps = list(session.study.marked_mistakes(game))
     if not steps and session.study.unjudged(game):
         session.study.review_asked = True
         raise GomokuError("No mistake has been found yet; the review is under way")
     require(bool(steps), "The review found no mistake")
-    go_to(session, next((step for step in steps if step > game.cursor and not first), steps[0]))
+    following = [step for step in steps if step > game.cursor] or steps
+    go_to(session, {"next": following[0], "first": steps[0], "last": steps[-1]}[which])
+
+
+def reveal(session: Session) -> None:
+    """Show the answer to the puzzle, or the better move at the mistake on show or just retried."""
+    if session.puzzles.active:
+        session.puzzles.show("answer")
+        return
+    game = session.game
+    step = tried.step if (tried := session.study.retry(game)) else game.cursor
+    mistake = session.study.mistakes(game).get(step)
+    require(mistake is not None, "Go to a mistake first")
+    assert mistake is not None
+    go_to(session, step)
+    session.study.revealed, session.reviewing = mistake.move, True
 
 
 def retry(session: Session) -> None:
     """Go back before the move on show, for the person to play it again against a program."""
+    if session.puzzles.active:
+        session.puzzles.try_again()
+        return
     game = session.game
     step = tried.step if (tried := session.study.retry(game)) else game.cursor
     colour = game.line.nodes[step].colour
-    require(colour is not None and not game.deciding, "Go to the move that you want to try again")
+    goes_on = game.in_play and game.at_end and not session.held and step not in session.study.mistakes(game)
+    require(colour is not None and not (game.deciding or goes_on), "Go to the move that you want to try again")
     assert colour is not None
     programs = [seat.player for seat in game.seats if not seat.is_person]
     named = [level for name in game.names.values() if (level := expand_level(name)) != name]

@@ -1,18 +1,28 @@
-"""The games that are open together: those of one file, or one that has no file yet."""
+"""The games that are open together, those of one file or one that has no file yet, and their form as JSON."""
 
+import json
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
-from alphazero.gui.game import GameTree
-from alphazero.gui.line import path_to_property
+import msgspec
+
+from alphazero.gui.choice import read_clocks
+from alphazero.gui.game import GameTree, Seat
+from alphazero.gui.history import Ending
+from alphazero.gui.line import path_by_ranks, rank_of
+from alphazero.players.spec import parse_player
 from alphazero.system.text import counted
-from gomoku.errors import GomokuError
-from gomoku.records import GameRecord, RecordWarning, read_games
-from gomoku.rules import Rule
+from gomoku.errors import GomokuError, require
+from gomoku.records import GameRecord, RecordWarning, format_games, read_games, sgf
+from gomoku.records.draft import Source
+from gomoku.rules import COLOURS, RULE_SETS, Colour, Outcome, Rule
+
+VERSION = 3
+"""The version of each document's file, and of `play.json`."""
 
 RESULTS = {"black": "1-0", "white": "0-1", "draw": "½-½", None: ""}
 
@@ -67,6 +77,12 @@ class Document:
         self.key = ""
         """Its name in the store, once it has been remembered."""
 
+        self.kept_as = ""
+        """The name of the file among the person's finished games that holds this one."""
+
+        self.is_puzzle = False
+        """Whether it only shows a puzzle, and so is not worth remembering."""
+
         self.part_of: FileState | None = None
         """The file that has the other games, of a remembered document whose `records` are those that were changed."""
 
@@ -95,7 +111,7 @@ class Document:
         """Whether there is nothing to come back to."""
         root = self.game.root
         bare = not root.children and root.properties.keys().isdisjoint(("AB", "AW", "C"))
-        return bare and len(self.records) == 1 and not (self.file or self.part_of)
+        return self.is_puzzle or (bare and len(self.records) == 1 and not (self.file or self.part_of))
 
     @property
     def title(self) -> str:
@@ -108,8 +124,8 @@ class Document:
         """Return a game. It opens at its last move, but a library where its author left it, or else at its start."""
         if index not in self.trees:
             game = self.trees[index] = GameTree(self.records[index])
-            if self.file and self.file.path.suffix.lower() == ".lib":
-                game.show(path_to_property(game.root, "HO") or [game.root])
+            if self.file and self.file.path.suffix.lower() in (".lib", ".db"):
+                game.show(game.root.path_to("HO") or [game.root])
             elif not game.finished and any(len(node.children) > 1 for node in game.line.nodes):
                 game.cursor = 0
         return self.trees[index]
@@ -149,5 +165,134 @@ class Document:
 
 def summary(record: GameRecord, moves: int) -> str:
     """Return `Ann - Bob, 1-0, 31 moves`."""
-    names = f"{record.black or '?'} - {record.white or '?'}" if record.black or record.white else record.rule.title()
+    names = (
+        f"{record.black or '?'} - {record.white or '?'}"
+        if record.black or record.white
+        else RULE_SETS[record.rule].title
+    )
     return ", ".join(filter(None, [names, RESULTS[record.result], counted(moves, "move")]))
+
+
+class _StoredGame(msgspec.Struct):
+    """One game in a document's file. A path through its tree is stored as `Line.ranks`."""
+
+    sgf: str
+    seats: tuple[Seat, Seat]
+    names: dict[Colour, str]
+    in_play: bool
+    given: int
+    changed: bool
+    line: list[int]
+    cursor: int
+    endings: list[tuple[list[int], Outcome, str]]
+
+
+class _StoredDocument(msgspec.Struct):
+    """A document's file, as `DocumentEncoder` writes it."""
+
+    games: list[_StoredGame]
+    index: int
+    spent: float
+    file: FileState | None
+    whole: bool  # Whether `games` holds all the games of `file`.
+    places: list[int]
+    kept_as: str = ""
+
+
+class DocumentEncoder:
+    """Keeps the text of each tree, so that a step through a large one does not write it out again."""
+
+    def __init__(self) -> None:
+        self._texts: dict[GameTree, tuple[object, str]] = {}
+
+    def snapshot(self, document: Document) -> Callable[[], bytes]:
+        """Return a function that gives the bytes, on one other thread. A file's unchanged games are left out."""
+        file = document.file or document.part_of
+        wanted = range(len(document.records))
+        indices = [i for i in document.trees if document.trees[i].changed or i == document.index] if file else wanted
+        games = {index: document.tree(index) for index in indices}
+        states = [(game, game.header(), game.history.revision, _state_of(game)) for game in games.values()]
+        data = {
+            "version": VERSION,
+            "title": document.title,
+            "unsaved": document.unsaved,
+            "file": file and asdict(file) | {"path": str(file.path)},
+            "whole": len(games) == len(document.records) and not document.part_of,
+            "places": [document.places[index] if document.part_of else index for index in games],
+            "index": list(games).index(document.index),
+            "kept_as": document.kept_as,
+            "spent": round(document.game.spent, 2),
+        }
+
+        def encode() -> bytes:
+            known, self._texts = self._texts, {}
+            for game, header, revision, state in states:
+                key = revision, header.black, header.white
+                if known.get(game, (None, ""))[0] != key:
+                    header.tree = game.root
+                    known[game] = key, format_games([header], "sgf")
+                self._texts[game], state["sgf"] = known[game], known[game][1]
+            return json.dumps(data | {"games": [state for *_, state in states]}).encode()
+
+        return encode
+
+
+def decode_document(data: dict[str, Any]) -> Document:
+    """Return a remembered document. It has a file only if it has all that file's games, and the file is as it was.
+
+    This checks all that drawing relies on.
+    """
+    stored = msgspec.convert(data, _StoredDocument, dec_hook=lambda path_type, text: path_type(text))
+    games = [_decode_game(game) for game in stored.games]
+    document = Document([record for record, _ in games])
+    document.trees = {index: game for index, (_, game) in enumerate(games)}
+    document.index = range(len(games)).index(stored.index)
+    document.game.spent, document.kept_as = max(0.0, stored.spent), stored.kept_as
+    if file := stored.file:
+        require(len(stored.places) == len(games), "each game needs its place in the file")
+        if stored.whole and file.is_current():
+            order = sorted(range(len(games)), key=stored.places.__getitem__)
+            document.records, document.index = [games[index][0] for index in order], order.index(document.index)
+            document.trees, document.file = {place: games[index][1] for place, index in enumerate(order)}, file
+        else:
+            document.part_of, document.places = file, stored.places
+    return document
+
+
+def _state_of(game: GameTree) -> dict[str, Any]:
+    endings = [[_ranks_to(ending), ending.result, ending.reason] for ending in game.history.endings]
+    return {
+        "seats": [asdict(seat) for seat in game.seats],
+        "names": dict(game.names),
+        "in_play": game.in_play,
+        "given": game.given,
+        "changed": game.changed,
+        "line": game.line.ranks,
+        "cursor": game.cursor,
+        "endings": [ending for ending in endings if ending[0]],
+    }
+
+
+def _ranks_to(ending: Ending) -> list[int] | None:
+    try:
+        return [0, *map(rank_of, ending.path[1:], ending.path)]
+    except ValueError:  # That line has been deleted.
+        return None
+
+
+def _decode_game(stored: _StoredGame) -> tuple[GameRecord, GameTree]:
+    (draft,) = sgf.read(stored.sgf, Source())
+    assert draft.root is not None
+    draft.game.tree = draft.root
+    game = GameTree(draft.game)
+    for seat in stored.seats:
+        parse_player(seat.player)
+        read_clocks(seat.clock.split())
+    game.seats, game.in_play, game.given = list(stored.seats), stored.in_play, stored.given
+    game.history.names = {colour: stored.names[colour] for colour in COLOURS}
+    game.history.revision = int(stored.changed)
+    game.history.endings = tuple(
+        Ending(path_by_ranks(game.root, ranks), result, reason) for ranks, result, reason in stored.endings
+    )
+    game.show(path_by_ranks(game.root, stored.line), max(0, stored.cursor))
+    return draft.game, game

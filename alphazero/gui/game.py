@@ -8,6 +8,7 @@ from itertools import islice, pairwise
 
 from alphazero.gui.history import Ending, History, Names, Properties
 from alphazero.gui.line import Line
+from alphazero.gui.names import model_name, names_apart
 from alphazero.players.spec import parse_player
 from gomoku.errors import GomokuError, require
 from gomoku.position import Position
@@ -32,6 +33,8 @@ class Seat:
     def name(self) -> str:
         """What to call it."""
         spec = parse_player(self.player)
+        if "name" not in spec.options and "model" in spec.options:
+            return model_name(spec.options["model"])
         return "Person" if self.is_person and "name" not in spec.options else spec.name
 
 
@@ -163,6 +166,10 @@ class GameTree:
     def name(self, colour: Colour) -> str:
         """Return who played a side, if that is known."""
         return self.names[colour] or (self.seat(colour).name if self.in_play else "")
+
+    def short_name(self, colour: Colour) -> str:
+        """Return what to call a side's program, so that it differs from the other side's."""
+        return names_apart(self.seats[0].player, self.seats[1].player)[self.seat_of(colour)]
 
     def header(self) -> GameRecord:
         """Return the record without its moves. Giving it `root` for its tree takes time, and suits any thread."""

@@ -18,11 +18,10 @@ class Action(NamedTuple):
 MENUS: dict[str, dict[str, Action]] = {
     "Game": {
         "new": Action(("n", "ctrl+n"), "New game, or other players"),
+        "puzzles": Action(("ctrl+u",), "Puzzles, or the next one"),
         "set_up": Action(("e",), "Set up a position"),
         "open": Action(("o", "ctrl+o"), "Open a file"),
-        "my_games": Action(("ctrl+g",), "Your finished games"),
-        "earlier": Action(("ctrl+e",), "Recent and unsaved games"),
-        "bring_back": Action(("ctrl+b",), "Bring back the game before"),
+        "my_games": Action(("ctrl+g",), "My games and recent files"),
         "games": Action(("g",), "The file's games"),
         "next_game": Action(("page down",), "Next game of the file"),
         "last_game": Action(("page up",), "Previous game of the file"),
@@ -43,6 +42,7 @@ MENUS: dict[str, dict[str, Action]] = {
         "pass": Action(("z",), "Pass"),
         "swap": Action(("s",), "Swap sides"),
         "resign": Action(("ctrl+r",), "Resign"),
+        "coach": Action(("ctrl+k",), "The coach, at levels 1 to 4"),
     },
     "Tree": {
         "undo": Action(("ctrl+z",), "Undo the last change"),
@@ -54,14 +54,18 @@ MENUS: dict[str, dict[str, Action]] = {
         "line": Action(("l",), "Next variation"),
     },
     "Study": {
+        "study": Action(("tab",), "The graph, tree and comments"),
         "analyse": Action(("a",), "Live analysis"),
         "policy": Action(("y",), "The network's policy"),
-        "threats": Action(("t",), "Fours, threes and forks"),
+        "models": Action(("ctrl+l",), "Step through a run's models"),
+        "threats": Action(("t",), "Fours, open threes and forks"),
+        "every_threat": Action(("ctrl+t",), "Also where each can be made"),
         "solve": Action(("w",), "Find the win"),
         "solve_fours": Action(("f",), "Find a win by fours"),
         "review": Action(("v",), "Review the game"),
         "mistake": Action(("x",), "Next mistake"),
         "retry": Action(("j",), "Try this move again"),
+        "reveal": Action(("ctrl+j",), "Show the answer"),
         "better": Action(("d",), "Add the better line"),
     },
     "View": {
@@ -69,6 +73,7 @@ MENUS: dict[str, dict[str, Action]] = {
         "next_moves": Action((".",), "The tree's next moves"),
         "turn": Action(("q",), "Turn the board"),
         "mirror": Action(("ctrl+m",), "Mirror the board"),
+        "sound": Action(("ctrl+d",), "Sound"),
         "full_screen": Action(("f11",), "Full screen"),
         "keys": Action(("k", "f1"), "All keys"),
     },
@@ -85,7 +90,7 @@ GROUPS = MENUS | {
         "first": Action(("home",), "The start"),
         "last": Action(("end",), "The last move"),
         "aim": Action(("shift+arrows",), "Point at the board"),
-        "place": Action(("enter",), "Click where you point"),
+        "place": Action(("enter",), "Play the point, also a typed one"),
         "choose": Action(("1-8",), "The buttons under the status"),
         "dismiss": Action(("escape",), "Close, or stop"),
     }

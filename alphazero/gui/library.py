@@ -9,15 +9,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
+from alphazero.analysis.puzzles import record_of
 from alphazero.gui import commands
 from alphazero.gui.background import BackgroundJob
 from alphazero.gui.document import Assume, Document, FileState
-from alphazero.gui.notes import read_diagram
 from alphazero.gui.ruling import load_rules
 from alphazero.gui.session import Session
+from alphazero.gui.store import Earlier
 from gomoku.errors import GomokuError, require
 from gomoku.position import Position
-from gomoku.records import GameRecord, RecordWarning, format_games, format_moves, parse_games, parse_moves, write_games
+from gomoku.records import RecordWarning, format_games, format_moves, parse_games, parse_moves, write_games
+from gomoku.records.diagram import read_diagram
 from gomoku.records.tree import usual_turn
 from gomoku.rules import MAX_SIZE, Colour
 
@@ -111,15 +113,20 @@ class Library:
 
     def bring_back(self) -> None:
         """Change places with the game before."""
-        self.session.take_up(self.session.desk.previous())
+        self.session.take_up(self.session.store.previous())
+
+    def go_back(self, entry: Earlier, *, discard: bool = False) -> None:
+        """Show one of the games or files that have been left."""
+        if entry.key:
+            self.session.take_up(self.session.store.fetch(entry.key), discard=discard)
+        elif entry.file:
+            self.open(entry.file, discard=discard)
 
     def moves_text(self) -> str:
         """Return the position on show as a move string, or as SGF if it has set-up stones."""
         position = self.session.game.position
         if position.setup or position.first != "black":
-            moves, setup = list(position.moves), dict(position.setup)
-            record = GameRecord(position.size, position.rule, moves, position.connect, setup, position.first)
-            return format_games([record], "sgf")
+            return format_games([record_of(position)], "sgf")
         require(bool(position.moves), "There are no moves yet")
         return format_moves(position.moves, position.size)
 
@@ -134,11 +141,6 @@ class Library:
         alone = len(document.records) == 1
         whole = (suffix == ".sgf" and not only_shown) or (suffix in WHOLE_FORMATS and alone)
 
-        def write() -> None:
-            write_games(path, games := records())
-            if suffix == ".lib" and any(map(_has_more_than_a_library, games)):
-                warnings.warn("a library has no names, results or shapes; SGF keeps them", RecordWarning, stacklevel=1)
-
         def saved() -> None:
             if whole:
                 with suppress(OSError):
@@ -148,7 +150,7 @@ class Library:
             if then:
                 then()
 
-        self.write(path, write, overwrite=overwrite, then=saved)
+        self.write(path, lambda: write_games(path, records()), overwrite=overwrite, then=saved)
 
     def write(
         self, path: Path, writer: Callable[[], None], *, overwrite: bool, then: Callable[[], object] = lambda: None
@@ -164,7 +166,7 @@ class Library:
             self.session.say(f"Saved {path}{warning}")
             then()
 
-        self.session.pending.add(f"save {path}", self.session.desk.disk.submit(work), done, failure="Not saved")
+        self.session.pending.add(f"save {path}", self.session.store.disk.submit(work), done, failure="Not saved")
 
     def _like_this_game(self, text: str) -> Assume:
         """Return the size and rule on show for a move string; a larger usual size if its moves need one."""
@@ -199,7 +201,7 @@ class Library:
     def _show(self, document: Document, warning: str, players: Mapping[Colour, str], discard: bool) -> None:
         session, file = self.session, document.file
         session.take_up(document, discard=discard)
-        if file and file.path.parent != session.desk.store.games_folder:
+        if file and file.path.parent != session.store.games_folder:
             session.memory.folder = str(file.path.parent)
         if players:
             document.game.cursor = document.game.line.last
@@ -218,11 +220,6 @@ def _stones_of(text: str, assume: Assume) -> Position | None:
         return None
     played = Position(size=size, rule=assume.rule or "freestyle", connect=assume.connect or 5, moves=moves)
     return played if moves and len(set(moves)) == len(moves) else None
-
-
-def _has_more_than_a_library(record: GameRecord) -> bool:
-    marked = any(not node.properties.keys().isdisjoint(("CR", "SQ", "TR")) for node in record.tree.walk())
-    return marked or bool(record.black or record.white or record.result)
 
 
 def _with_warnings(work: Callable[[], T]) -> tuple[T, str]:

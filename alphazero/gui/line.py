@@ -88,16 +88,3 @@ def path_by_ranks(root: Node, ranks: Iterable[int]) -> list[Node]:
             break
         path.append(path[-1].children[rank])
     return path
-
-
-def path_to_property(root: Node, name: str) -> list[Node] | None:
-    """Return the path to the first node that has a property."""
-    path: list[Node] = []
-    stack = [(root, 0)]
-    while stack:
-        node, depth = stack.pop()
-        path[depth:] = [node]
-        if name in node.properties:
-            return path
-        stack += [(child, depth + 1) for child in reversed(node.children)]
-    return None

@@ -1,6 +1,5 @@
 """What a student writes on a node: labels, marks and set-up stones."""
 
-import re
 from itertools import count
 from string import ascii_uppercase
 
@@ -11,10 +10,7 @@ from gomoku.errors import GomokuError
 from gomoku.position import Position
 from gomoku.records import Node
 from gomoku.records.tree import LETTERS, MARKS, setup_properties
-from gomoku.rules import MAX_SIZE, MIN_SIZE, Colour, Point
-
-_STONES: dict[str, Colour] = {**dict.fromkeys("Xx●@#", "black"), **dict.fromkeys("Oo○", "white")}
-_DIAGRAM_ROW = re.compile(r"[Xx●@#Oo○.,*+·_]+")
+from gomoku.rules import Colour, Point
 
 
 def marks_of(node: Node) -> dict[Point, str]:
@@ -54,13 +50,3 @@ def set_stones(game: GameTree, stones: dict[Point, Colour], turn: Colour) -> Non
     game.begin("the set-up")
     game.annotate(game.root, **{"AB": [], "AW": [], "AE": [], "PL": [turn[0].upper()]} | setup_properties(stones, turn))
     game.show([game.root])
-
-
-def read_diagram(text: str) -> tuple[int, dict[Point, Colour]] | None:
-    """Return the size and the stones of a board that is drawn in `X`, `O` and dots, if the text has one."""
-    rows = [row for line in text[:10_000].splitlines() if _DIAGRAM_ROW.fullmatch(row := re.sub(r"[\s\d|]", "", line))]
-    if not MIN_SIZE <= len(rows) <= MAX_SIZE or any(len(row) != len(rows) for row in rows):
-        return None
-    return len(rows), {
-        (x, y): _STONES[sign] for y, row in enumerate(rows) for x, sign in enumerate(row) if sign in _STONES
-    }

@@ -54,8 +54,11 @@ def board_of(position: Position) -> "Board":
 
 
 def load_rules() -> None:
-    """Compile every kernel that `judge` and a checked move can reach."""
+    """Compile every kernel that `judge`, a checked move and the reasons for a move can reach."""
+    from gomoku.fives import blocks
+
     black, white = [(1, 3), (2, 3), (3, 1), (3, 2)], [(0, 7), (1, 7), (2, 7), (3, 7)]
     threes = Position(size=8, rule="renju", setup=(*((p, "black") for p in black), *((p, "white") for p in white)))
     judge.__wrapped__(threes)
+    blocks(threes.board())
     judge.__wrapped__(replace(threes, moves=((7, 0), (4, 7))))

@@ -9,29 +9,39 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from alphazero.analysis.reasons import Refutation, refute
 from alphazero.gui.background import BackgroundJob, JobThread
 from alphazero.gui.choice import Choice
 from alphazero.gui.clocks import clock_of, note_clocks, seat_clocks
-from alphazero.gui.desk import Desk
 from alphazero.gui.document import Document
 from alphazero.gui.game import GameTree
-from alphazero.gui.ladder import result_of
 from alphazero.gui.opening import take_decision
 from alphazero.gui.pending import PendingJobs
 from alphazero.gui.player_thread import PlayerThread
+from alphazero.gui.puzzle_play import PuzzlePlay
+from alphazero.gui.results import Results, opponent_level
 from alphazero.gui.ruling import Ruling, board_of, judge, load_rules
 from alphazero.gui.solver import WinFinder
 from alphazero.gui.store import Store
 from alphazero.gui.study import Study
 from alphazero.gui.table import Answer, Table, Turn
+from alphazero.gui.watch import Watch, untrained_warnings
+from alphazero.players.levels import LAST_COACHED
 from alphazero.players.spec import make_player
 from gomoku.errors import GomokuError, require
+from gomoku.position import Position
 from gomoku.procedures import Decision
 from gomoku.records import GameRecord, Node
-from gomoku.rules import COLOURS, Outcome, Point, other
+from gomoku.rules import COLOURS, RULE_SETS, Colour, Outcome, Point, other
 
 if TYPE_CHECKING:
     from alphazero.players.base import Player
+
+_CHANGING = ("open", "opening", "rest", "puzzle", "defence")
+"""The pending jobs that will change the game on show."""
+
+_WATCHING_PACE = 3
+"""How many times as long a move stays on show when two programs play, so that their thoughts can be read."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -68,14 +78,23 @@ class Session:
         """Whether clicks set stones up."""
 
         self.may_resign = True
+        self.has_coach = False
+        """Whether the face can show the coach's warning."""
+
         self.pending = PendingJobs()
         self.reader = JobThread("reader")
-        self.desk = Desk(store, self.pending, lambda text: self.say(text, error=True))
-        self.memory = self.desk.memory
+        self.store = store
+        store.open(self.pending, lambda text: self.say(text, error=True))
+        self.memory = self.store.memory
         self.table, self.study, self.solver = Table(build, pace), Study(PlayerThread(analyser, build)), WinFinder()
+        self.watch, self.puzzles = Watch(analyser, build), PuzzlePlay(self, pace)
+        self.results = Results(store, self.pending)
         self.choice = self.memory.choice
         """What the last new game was; the memory holds only what was chosen in the panel."""
 
+        self._pace = pace
+        self._stopped: tuple[Position, Point, Refutation] | None = None
+        self._awaits_first_move = False
         self._forced: PlayerThread | None = None
         self._ticking_since: float | None = None
         self._played_on: Node | None = None
@@ -86,12 +105,12 @@ class Session:
     @property
     def document(self) -> Document:
         """The games that are open."""
-        return self.desk.document
+        return self.store.document
 
     @property
     def game(self) -> GameTree:
         """The game on show."""
-        return self.desk.document.game
+        return self.store.document.game
 
     @property
     def ruling(self) -> Ruling:
@@ -112,7 +131,7 @@ class Session:
     @property
     def loading(self) -> bool:
         """Whether the game on show is about to change."""
-        return not self.ready or any(name in self.pending for name in ("open", "opening", "rest"))
+        return not self.ready or any(name in self.pending for name in _CHANGING)
 
     @property
     def thinker(self) -> PlayerThread | None:
@@ -126,7 +145,19 @@ class Session:
     @property
     def takes_moves(self) -> bool:
         """Whether the user may place a stone."""
-        return not (self.loading or self._over or self.thinker)
+        puzzle_waits = self.puzzles.active and not self.puzzles.awaits_move
+        return not (self.loading or self._over or self.thinker or puzzle_waits)
+
+    @property
+    def is_low_level(self) -> bool:
+        """Whether a person is playing one of the levels that are meant for learners."""
+        return 0 < (opponent_level(self.game) or 0) <= LAST_COACHED
+
+    @property
+    def warning(self) -> tuple[Point, Refutation] | None:
+        """The move that the coach has just stopped, and why. Playing it again goes through."""
+        stopped = self._stopped
+        return stopped[1:] if stopped and stopped[0] == self.game.position and self.takes_moves else None
 
     @property
     def ticking(self) -> bool:
@@ -144,19 +175,27 @@ class Session:
             self.say(failure, error=True, stops=name in ("rules", *COLOURS))
         if not self.ready:
             return
+        self.results.update(self.game)
+        self.puzzles.update()
         if not self._seated and not self.loading:
             self._seat_players()
         self._watch_clock()
         self._play_program()
         self._watch_clock()
         idle = self.thinker is self.study.seat or self.solver.job is not None or self.editing
-        for failure in filter(None, [self.solver.update(self.game), self.study.update(self.game, idle=idle)]):
+        failures = self.solver.update(self.game), self.study.update(self.game, idle=idle), self.watch.update(self.game)
+        for failure in filter(None, failures):
             self.say(failure, error=True)
-        self.desk.remember()
+        self.store.remember()
 
     def say(self, text: str, *, error: bool = False, stops: bool = False) -> None:
         """Tell the user something."""
         self.notices.append(Notice(text, error, stops))
+
+    def is_users(self, colour: Colour) -> bool:
+        """Whether the user played a side: alone against a program, here or in a game that was kept."""
+        game = self.game
+        return game.people == [colour] or (game.names[colour] == "Person" != game.names[other(colour)])
 
     def new_game(self, choice: Choice, *, discard: bool = False) -> None:
         """Begin a game."""
@@ -185,8 +224,8 @@ class Session:
 
     def take_up(self, document: Document, *, discard: bool = False) -> None:
         """Show other games. Those on show can be brought back, unless the user has said to `discard` them."""
-        self.pending.cancel("open", "opening", "rest")
-        self.desk.take_up(document, discard=discard)
+        self.pending.cancel(*_CHANGING)
+        self.store.take_up(document, discard=discard)
         self._resumed = False
         self.show_game()
 
@@ -195,6 +234,8 @@ class Session:
         game, document = self.game, self.document
         self.study.forget()
         self.solver.forget()
+        self.watch.forget()
+        self._awaits_first_move = False
         self.reviewing, self.editing, self.may_resign = not game.at_end, False, True
         self.paused = game.in_play and any(seat.clock for seat in game.seats)
         self._tip = game.line.nodes[-1]
@@ -207,7 +248,7 @@ class Session:
         """Take note that the sides have other players."""
         self.interrupt()
         self._seated = False
-        self.pending.cancel(*COLOURS)
+        self.pending.cancel("untrained", *COLOURS)
         self.table.seat(self.game.players)
 
     def resume(self, *, past_end: bool = False) -> None:
@@ -221,7 +262,7 @@ class Session:
     def interrupt(self) -> None:
         """Give up the turn that a program has in hand."""
         self.table.stop()
-        self._forced = self._ticking_since = None
+        self._forced = self._ticking_since = self._stopped = None
 
     def play(self, decision: Decision | None) -> None:
         """Take the user's move, pass or decision. While the programs are held, the user plays both sides."""
@@ -229,8 +270,14 @@ class Session:
         self.require_turn()
         game = self.game
         require(not self.thinker, f"It is {game.seat(game.due).name}'s {'decision' if game.deciding else 'move'}")
+        if self.puzzles.active:
+            self.puzzles.play(decision)
+            return
+        if self._coach_stops(decision):
+            return
         game.begin("the move")
         self._take(decision)
+        self._awaits_first_move = False
         if (step := self.solver.proof_at(game)) and not step[1] and self.takes_moves and self.reviewing:
             self._take(step[0].move)
 
@@ -247,21 +294,8 @@ class Session:
         game = self.game
         game.declare(result, reason)
         self.interrupt()
-        if not game.in_play or any(game.line.ranks[: game.cursor + 1]):
-            return
-        game.history.names, game.in_play = {colour: game.name(colour) for colour in COLOURS}, False
-        if not game.people or game.number <= game.opening_moves:
-            return
-        self.memory.results += filter(None, [result_of(game, result)])
-        record, revision = game.header(), game.history.revision
-        record.tree = game.root.copy()
-
-        def kept(_: None) -> None:
-            if not self.document.file:
-                game.saved_revision = revision
-
-        job = self.desk.disk.submit(lambda job: self.desk.store.keep_game(record))
-        self.pending.add(f"save {id(game)}", job, kept, failure="The game could not be kept")
+        if game.in_play and game.ending and not any(game.line.ranks[: game.cursor + 1]):
+            self.results.add(game, game.ending)
 
     def require_loaded(self) -> None:
         """Raise `GomokuError` if the game on show is about to change."""
@@ -277,16 +311,17 @@ class Session:
 
     def close(self, patience: float = 2.0) -> bool:
         """Save, and close the programs. Return False if a thread is still at work after `patience` seconds."""
-        self.pending.cancel("open", "opening", "rest", *COLOURS)
+        self.pending.cancel(*_CHANGING, *COLOURS)
         self.study.stop()
         self.solver.forget()
         self.study.seat.close()
-        seats = [*self.table.close(), self.study.seat]
+        self.watch.close()
+        seats = [*self.table.close(), self.study.seat, *self.watch.threads]
         self.reader.close()
         self.solver.worker.close()
-        self.desk.disk.wait(60)
+        self.store.disk.wait(60)
         self.pending.finish()
-        self.desk.close()
+        self.store.close()
         deadline = time.monotonic() + patience
         threads = [self.reader.thread, self.solver.worker.thread, *(seat.worker.thread for seat in seats)]
         for thread in threads:
@@ -297,7 +332,7 @@ class Session:
 
     def _begin(self, _: None) -> None:
         self.ready, document = True, self.document
-        if not self._resumed or "open" in self.pending:
+        if not self._resumed or "open" in self.pending or "puzzle" in self.pending:
             return
         over = (self.result or self.game.finished) and (self.game.in_play or not document.unsaved)
         if document.file or document.part_of or not (document.empty or over):
@@ -308,6 +343,15 @@ class Session:
         except GomokuError as error:  # Its checkpoint has gone since.
             self.say(str(error), error=True)
             self.new_game(Choice())
+        self._awaits_first_move = True  # The user did not ask for this game, and may not be ready for its clock.
+
+    def _coach_stops(self, move: Decision | None) -> bool:
+        coaches = self.has_coach and self.memory.coach and self.is_low_level and not (self.held or self.game.deciding)
+        if not (coaches and isinstance(move, tuple)) or (self.warning and self.warning[0] == move):
+            return False
+        if refutation := refute(board_of(self.game.position), move):
+            self._stopped, self.study.hint_for = (self.game.position, move, refutation), None
+        return refutation is not None
 
     def _join_rest(self, records: list[GameRecord] | None) -> None:
         if warning := self.document.join_rest(records):
@@ -321,10 +365,18 @@ class Session:
     def _seat_players(self) -> None:
         self.table.seat(self.game.players)
         self._seated = True
+        if self.table.seats:
+            players, start = self.game.players, self.game.start
+            job = self.reader.submit(lambda job: untrained_warnings(players, start))
+            self.pending.add("untrained", job, self._warn, failure="A model was not checked")
         for colour, seat in self.table.seats.items():
             if seat is not self.thinker:
-                failure = f"{self.game.seat(colour).name} failed"
+                failure = f"{self.game.short_name(colour)} failed"
                 self.pending.add(colour, seat.prepare(self.game.start), failure=failure)
+
+    def _warn(self, warnings: list[str]) -> None:
+        if warnings:
+            self.say(" ".join(warnings), error=True)
 
     def _take(self, decision: Decision | None) -> None:
         game, held, procedure = self.game, self.held, self.game.deciding
@@ -335,7 +387,7 @@ class Session:
             if words := take_decision(game, procedure, decision):
                 self.say(words)
         elif decision is None:
-            require(game.start.rule == "renju" or game.find(None) is not None, "Only renju lets a player pass")
+            require(RULE_SETS[game.start.rule].passing or game.find(None) is not None, "Only renju lets a player pass")
             game.play(None)
         else:
             require(isinstance(decision, tuple), f"There is nothing to decide: {game.position.turn} is to move")
@@ -363,12 +415,18 @@ class Session:
         if seat is None:
             self.table.stop()
             return
-        own, name = seat is not self.study.seat, game.seat(game.due).name
+        own, name = seat is not self.study.seat, game.short_name(game.due)
+        self.table.pace = self._pace * (1 if game.people else _WATCHING_PACE)
         turn = Turn(game.position, game.deciding, None if self.held else clock_of(game, game.due, game.spent))
         try:
-            if answer := self.table.answer(turn, seat):
+            answer = self.table.answer(turn, seat)
+            so_far = answer or (self.table.job and self.table.job.result)
+            if own and so_far and so_far.analysis:
+                self.watch.thoughts[turn.position] = so_far.analysis
+            if answer:
                 game.begin("the move", join=own and bool(game.people) and not self.held)
-                self._follow(answer, resigns=own and bool(game.people) and self.may_resign and not self.held)
+                resigns = own and bool(game.people) and self.may_resign and not (self.held or self.is_low_level)
+                self._follow(answer, resigns=resigns)
         except GomokuError as error:
             self._forced, self.paused = None, self.paused or own
             self.say(f"{name if own else 'The analyser'} failed: {error}", error=True, stops=own)
@@ -389,7 +447,7 @@ class Session:
         if self.thinker:
             waits = job is None or job.loading or job.done
         else:
-            waits = not self._seated or any(colour in self.pending for colour in COLOURS)
+            waits = self._awaits_first_move or not self._seated or any(colour in self.pending for colour in COLOURS)
         self._ticking_since = None if clock is None or waits else now
         if clock and clock.left <= 0:
             game.begin("the loss on time")

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from alphazero.gui.opening import player_name
 from alphazero.gui.session import Session
 from alphazero.gui.study import verdict
+from alphazero.gui.teaching import how_to_win, lesson_of
 from alphazero.system.text import counted
 from gomoku.procedures import TITLES
-from gomoku.rules import other
+from gomoku.rules import RULE_SETS, other
 
 _COMPILES = "The first start compiles, for about a minute"
 
@@ -29,9 +30,13 @@ def describe(session: Session) -> Status:
     if not session.ready:
         return Status("Loading the rules", _COMPILES, busy=True)
     if session.pending.label:
-        return Status(session.pending.label, busy=True)
+        return Status(session.pending.label, _COMPILES if session.puzzles.loads_solver else "", busy=True)
     if session.editing:
         return Status("Setting up", "Click to place or remove; right-click for the other colour")
+    if session.watch.models:
+        return _comparing(session)
+    if session.puzzles.active and (lesson := lesson_of(session)):
+        return Status(lesson.title, lesson.text)
     if session.thinker:
         return _thinking(session)
     if solved := _solving(session):
@@ -43,19 +48,21 @@ def describe(session: Session) -> Status:
         title = "Paused" if session.paused else "Your decision" if who == "You" else f"{who} decides"
         return Status(title, task[0].upper() + task[1:])
     title = "Your move" if game.people == [turn] and not session.held else f"{turn.capitalize()} to move"
-    if hint := session.study.hint(game.position):
-        return Status(title, ", ".join(filter(None, [f"Hint: {game.position.name(hint.move)}", verdict(hint)])))
-    if session.study.hint_for:
+    if session.study.hint_for and not session.study.hint(game.position):
         return Status(title, "Looking for a hint", busy=True)
+    if lesson := lesson_of(session, title):
+        return Status(lesson.title, lesson.text)
     if session.paused:
-        return _judged(session, title) or Status("Paused", f"{turn.capitalize()} to move")
-    return _judged(session, title) or Status(title, _last_move(session))
+        return Status("Paused", f"{turn.capitalize()} to move")
+    if game.in_play and not session.held and game.number < 2 and game.people:
+        return Status(title, how_to_win(game.start))
+    return Status(title, _last_move(session))
 
 
 def game_title(session: Session) -> str:
     """Return `Renju 15x15`, with the row that wins if it is not five, and the opening rule."""
     start, procedure = session.game.start, session.game.procedure
-    parts = [f"{start.rule.capitalize()} {start.size}x{start.size}"]
+    parts = [f"{RULE_SETS[start.rule].title} {start.size}x{start.size}"]
     if start.connect != 5:
         parts.append(f"{start.connect} in a row")
     return ", ".join([*parts, TITLES[procedure.name]] if procedure else parts)
@@ -63,16 +70,24 @@ def game_title(session: Session) -> str:
 
 def _thinking(session: Session) -> Status:
     game, job = session.game, session.table.job
-    seat = game.seat(game.due)
-    name = "The analyser" if session.thinker is session.study.seat else seat.name
-    if name == seat.player:
-        name = name.partition(":")[0]  # The settings would crowd out the rest.
+    name = "The analyser" if session.thinker is session.study.seat else game.short_name(game.due)
     if job is None or job.loading:
         return Status(f"{name} is loading", _COMPILES, busy=True)
     if procedure := game.deciding:
         return Status(f"{name} is deciding", f"It is to {procedure.describe()}", busy=True)
-    nodes = f", {job.result.nodes:,} nodes" if job.result and job.result.nodes else ""
-    return Status(f"{name} is thinking", f"{int(session.table.seconds)} s{nodes}", busy=True)
+    analysis, seconds = job.result and job.result.analysis, int(session.table.seconds)
+    nodes = f", {counted(analysis.nodes, 'node')}" if analysis and analysis.nodes else ""
+    return Status(f"{name} is thinking", f"{seconds} s{nodes}" if seconds or not game.people else "", busy=True)
+
+
+def _comparing(session: Session) -> Status:
+    game, watch = session.game, session.watch
+    title = f"{watch.network(game).name} ({watch.model_index + 1} of {len(watch.models)})"
+    if (answer := watch.policy(game)) is None:
+        return Status(title, "The game is over here: go to an earlier move" if session.ruling.outcome else "")
+    move, turn = answer.best.move, game.position.turn
+    likes = f"{game.position.name(move)} at {answer.policy.get(move, 0):.0%}"
+    return Status(title, f"With no search, it likes {likes}, and gives {turn} a win chance of {verdict(answer.best)}.")
 
 
 def _solving(session: Session) -> Status | None:
@@ -112,7 +127,8 @@ def _ending(session: Session) -> Status:
     reason = game.ending.reason if game.ending else ""
     if result is None or result == "draw":
         return Status("Draw", (ruling.fault or ("no point is left to play" if ruling.outcome else reason)).capitalize())
-    title = "You win" if game.people == [result] else f"{result.capitalize()} wins"
+    winner = result.capitalize() if game.seat(result).is_person else game.short_name(result)
+    title = "You win" if game.people == [result] else f"{winner} wins"
     if row := ruling.winning_row:
         return Status(title, f"{len(row)} in a row, {game.position.name(row[0])} to {game.position.name(row[-1])}")
     loser = other(result).capitalize()
@@ -120,30 +136,6 @@ def _ending(session: Session) -> Status:
         why = game.node.comment.partition(f"{loser} resigns: ")[2].partition(".")[0]
         return Status(title, f"{loser} resigned: {why}" if why else f"{loser} resigned")
     return Status(title, f"{loser} ran out of time" if reason == "time" else ruling.fault or reason.capitalize())
-
-
-def _judged(session: Session, title: str) -> Status | None:
-    game, study = session.game, session.study
-    mistakes, name = study.mistakes(game), game.position.name
-    if (tried := study.retry(game)) and not session.held:
-        judged = study.verdicts.get((tried.before, tried.point))
-        if judged is None or judged.value is None:
-            return None
-        words = "is a mistake too" if judged.mistake else "is good"
-        return Status(title, f"{name(tried.point)} {words}: {(1 + judged.value) / 2:.0%} for {judged.colour}")
-    if game.position == study.retried and not session.held:
-        return Status(title, "Find a better move than the one you played")
-    if (mistake := mistakes.get(game.cursor)) and game.node.move and shows_mistakes(session):
-        chances = f"{mistake.before:.0%} to {mistake.after:.0%}"
-        better = f"Better was {name(mistake.better.move)}"
-        better += f", which {verdict(mistake.better)}" if mistake.better.win_in else ""
-        return Status(f"Mistake: {name(game.node.move)}, {chances}", better)
-    return None
-
-
-def shows_mistakes(session: Session) -> bool:
-    """Whether a mistake may be pointed out. A program's, in a game that goes on, is for the person to find."""
-    return session.held or session.study.live or len(session.game.people) != 1
 
 
 def _last_move(session: Session) -> str:

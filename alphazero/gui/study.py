@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from alphazero.analysis.reasons import refute
 from alphazero.gui.background import BackgroundJob
 from alphazero.gui.game import GameTree
 from alphazero.gui.line import Move
@@ -30,6 +31,9 @@ _LIVE_IN_STEPS = (0.3, 1.0, 3.0)
 _REVIEW_NODES, _REVIEW_SECONDS = 800, 0.2
 """For each search of a review: by a tree search, and by any other player."""
 
+_PLAIN_WIN = 3
+"""Plies. To miss a win as short as this is always a mistake."""
+
 
 class _Task(NamedTuple):
     purpose: Purpose
@@ -42,9 +46,12 @@ class _Task(NamedTuple):
 class Mistake:
     """The chances are those of the side that made the move."""
 
+    move: Move
     before: float
     after: float
     better: "Candidate"
+    reply: "Candidate | None"
+    """The opponent's best answer to the mistake."""
 
 
 class Study:
@@ -64,8 +71,13 @@ class Study:
         self.retried: Position | None = None
         """The position in which the user is trying to do better."""
 
+        self.revealed: Move | None = None
+        """The mistake whose better move the user has asked to see."""
+
         self.analyses: dict[Position, Analysis] = {}
         self.verdicts: dict[tuple[Position, Point], ReviewedMove | None] = {}
+        self._replies: dict[tuple[Position, Point], Candidate | None] = {}
+        self._blunders: set[tuple[Position, Point]] = set()
         self._kind = parse_player(seat.spec).kind
         self._searched: dict[Position, float] = {}
         self._task: _Task | None = None
@@ -76,9 +88,9 @@ class Study:
     def forget(self) -> None:
         """Drop what is known, for another game."""
         self.stop()
-        for known in (self.analyses, self.verdicts, self._searched):
+        for known in (self.analyses, self.verdicts, self._replies, self._blunders, self._searched):
             known.clear()
-        self.hint_for = self.retried = None
+        self.hint_for = self.retried = self.revealed = None
         self._broken = self.review_asked = False
 
     def stop(self) -> None:
@@ -139,11 +151,17 @@ class Study:
     def mistakes(self, game: GameTree) -> dict[int, Mistake]:
         """Return the line's mistakes, by the index of their nodes. An opening's stones are not meant to be best."""
         found, opening = {}, game.opening_moves
-        for step, before, point in game.line.moves:
-            judged = self.verdicts.get((before, point))
-            if judged and judged.mistake and game.line.numbers[step] > opening:
-                found[step] = Mistake(win_chance(judged.best) or 0, (1 + (judged.value or 0)) / 2, judged.best)
+        for move in game.line.moves:
+            judged = self.verdicts.get(key := (move.before, move.point))
+            if judged and (judged.mistake or key in self._blunders) and game.line.numbers[move.step] > opening:
+                before, after = win_chance(judged.best) or 0, (1 + (judged.value or 0)) / 2
+                found[move.step] = Mistake(move, before, after, judged.best, self._replies.get(key))
         return found
+
+    def marked_mistakes(self, game: GameTree) -> dict[int, Mistake]:
+        """Return the mistakes that are counted and stepped through: a person's own, if they have made any."""
+        mistakes = self.mistakes(game)
+        return {step: each for step, each in mistakes.items() if each.move.before.turn in game.people} or mistakes
 
     def retry(self, game: GameTree) -> Move | None:
         """Return the line's move in the retried position, if it is on show or has just been answered."""
@@ -212,8 +230,14 @@ class Study:
         limit = Limit(nodes=_REVIEW_NODES) if self._searches else Limit(time=_REVIEW_SECONDS)
         limit, after = replace(limit, analyse=True), board.copy()
         after.push(move)
-        value = value_before(following) if following else value_after(player, after, limit)[0]
-        return judge_move(player, board, move, value, limit)
+        value, reply = (value_before(following), following.best) if following else value_after(player, after, limit)
+        judged = judge_move(player, board, move, value, limit)
+        self._replies[position, move] = reply
+        # These cost little win chance where the game is decided already, but they are what a learner must see.
+        missed_win = 0 < (judged.best.win_in or 0) <= _PLAIN_WIN and (value or 0) < 1
+        if judged.best.move != move and (missed_win or (refute(board, move) and not refute(board, judged.best.move))):
+            self._blunders.add((position, move))
+        return judged
 
 
 def win_chance(candidate: "Candidate") -> float | None:

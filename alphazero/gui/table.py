@@ -21,7 +21,7 @@ from gomoku.procedures import Decision, Procedure
 from gomoku.rules import COLOURS, Colour
 
 if TYPE_CHECKING:
-    from alphazero.players.base import Player
+    from alphazero.players.base import Analysis, Player
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +38,9 @@ class Answer:
     """A program's move, or its decisions in a row."""
 
     decisions: list[Decision]
-    nodes: int = 0
+    analysis: "Analysis | None" = None
+    """The search behind a move."""
+
     lost: str | None = None
     """Why it might as well resign."""
 
@@ -53,7 +55,7 @@ class Table:
         self.hurried = False
         """Whether to take the best move so far."""
 
-        self._build, self._pace = build, pace
+        self.pace, self._build = pace, build
         self._asked: tuple[Turn, PlayerThread] | None = None
         self._since = 0.0
         self._retired: list[PlayerThread] = []
@@ -92,7 +94,7 @@ class Table:
         if job.error:
             self.stop()
             raise GomokuError(job.error)
-        if (self.hurried or (job.done and self.seconds >= self._pace)) and job.result:
+        if (self.hurried or (job.done and self.seconds >= self.pace)) and job.result:
             self.stop()
             return job.result
         return None
@@ -129,7 +131,7 @@ def _choose_move(turn: Turn, player: "Player", job: BackgroundJob[Answer]) -> An
     pace, limit = Pace(budget.usual), Limit(time=budget.search) if budget.search < math.inf else None
     with closing(player.think(board.copy(), limit)) as analyses:
         for analysis in analyses:
-            job.result = Answer([analysis.best.move], analysis.nodes, reason_to_resign(board, analysis))
+            job.result = Answer([analysis.best.move], analysis, reason_to_resign(board, analysis))
             visits = [candidate.visits for candidate in analysis.candidates]
             if job.cancelled or (limit and pace.enough(time.monotonic() - start, analysis.best.move, visits)):
                 break

@@ -14,6 +14,7 @@ from alphazero.gui.library import Library
 from alphazero.gui.session import Session
 from alphazero.gui.status import describe
 from alphazero.gui.study import verdict
+from alphazero.gui.teaching import how_to_win, lesson_of, why_better, why_mistake
 from alphazero.gui.text_board import describe_game
 from alphazero.system.text import printable
 from gomoku.errors import GomokuError, require, unknown
@@ -34,7 +35,11 @@ open FILE    read a file             save FILE     write .sgf, .lib, .psq or .tx
 games        list the file's games   game N        show one of them
 paste MOVES  read a move string      moves         print the move string
 previous     the game before         recent [N]    list earlier games, or show one
+puzzle       set the next puzzle     answer        show its solution
 quit         leave; the game is remembered"""
+
+_AWAITED = ("open", "puzzle", "defence")
+"""The pending jobs before whose end no board is printed."""
 
 _SLOW = 2.0
 """Seconds of loading after which the user is told why."""
@@ -62,8 +67,10 @@ class Terminal:
             "previous": library.bring_back,
             "go": self._go,
             "new": self._new,
-            "hint": lambda: self._analyse(1),
-            "analyse": lambda: self._analyse(5),
+            "hint": self._hint,
+            "analyse": self._analyse,
+            "puzzle": session.puzzles.set_next,
+            "answer": self._answer,
             "solve": self._solve,
             "review": self._review,
             "games": lambda: print(*map(printable, list_games(session.document)), sep="\n"),
@@ -87,19 +94,20 @@ class Terminal:
         Raise `GomokuError` if the first game cannot be read, or if a program fails and no person is there to see to it.
         """
         session = self.session
-        unread = session.game if "open" in session.pending else None
+        unread = session.game if "open" in session.pending or "puzzle" in session.pending else None
         self._wait(lambda: not session.ready or bool(session.pending.label), show=False)
         if session.game is unread and not self.library.question:
             raise GomokuError(session.notices[-1].text)
         self._report()
         if session.game.people:
-            print("Type a point such as h8, or `help`.")
+            aim = "" if session.puzzles.active else f"{how_to_win(session.game.start)} "
+            print(f"{aim}Type a point such as h8, or `help`.")
         while True:
             self._wait(self._busy)
             self._report()
             if session.result and not session.game.people:
                 return
-            line = _ask(f"{describe(session).title}> ")
+            line = _ask("Puzzle> " if session.puzzles.active else f"{describe(session).title}> ")
             if line is None or line.lower() in ("quit", "exit", "q"):
                 return
             try:
@@ -127,7 +135,9 @@ class Terminal:
 
     def _busy(self) -> bool:
         pending = self.session.pending
-        return describe(self.session).busy or pending.writing or any(colour in pending for colour in COLOURS)
+        return (
+            describe(self.session).busy or pending.writing or any(name in pending for name in ("untrained", *COLOURS))
+        )
 
     def _wait(self, busy: Callable[[], bool], *, show: bool = True) -> None:
         session, since, warned = self.session, time.monotonic(), False
@@ -151,8 +161,8 @@ class Terminal:
 
     def _show(self) -> None:
         session, game = self.session, self.session.game
-        state = (game, game.position, game.procedure, session.result, tuple(game.seats))
-        if state != self._shown and not self.library.question and "open" not in session.pending:
+        state = (game, game.position, game.procedure, session.result, tuple(game.seats), session.puzzles.state)
+        if state != self._shown and not self.library.question and not any(name in session.pending for name in _AWAITED):
             self._shown = state
             print("", *map(printable, describe_game(session)), sep="\n", flush=True)
 
@@ -189,25 +199,37 @@ class Terminal:
         commands.go_to(self.session, numbers.index(_number("goto", text, 0, numbers[-1])))
 
     def _list_recent(self) -> None:
-        for number, name in enumerate(list_earlier(self.session.desk.earlier()), 1):
+        for number, name in enumerate(list_earlier(self.session.store.earlier()), 1):
             print(f"{number}. {printable(name)}")
 
     def _show_recent(self, text: str) -> None:
-        desk = self.session.desk
-        entries = desk.earlier()
-        self.session.take_up(desk.fetch(entries[_number("recent", text, 1, len(entries)) - 1].key))
+        entries = self.session.store.earlier()
+        self.library.go_back(entries[_number("recent", text, 1, len(entries)) - 1])
 
-    def _analyse(self, count: int) -> None:
+    def _hint(self) -> None:
+        commands.hint(self.session)
+        self._wait(self._busy)
+        if lesson := lesson_of(self.session):
+            print(lesson.text)
+
+    def _answer(self) -> None:
+        commands.reveal(self.session)
+        self._show()
+        if lesson := lesson_of(self.session):
+            print(lesson.text, *map(self.session.game.position.name, lesson.line or lesson.better))
+
+    def _analyse(self) -> None:
         session, position = self.session, self.session.game.position
+        if session.puzzles.active:
+            session.puzzles.leave()
         commands.hint(session)
         self._wait(self._busy)
         if session.study.hint(position):
-            for candidate in session.study.analyses[position].candidates[:count]:
-                words = [position.name(candidate.move), verdict(candidate)]
-                if count > 1:
-                    words.append(f"{candidate.visits:,} visits" if candidate.visits else "")
-                    words.append(" ".join(map(position.name, candidate.pv)))
-                print("  ".join(filter(None, words)))
+            for candidate in session.study.analyses[position].candidates[:5]:
+                visits = f"{candidate.visits:,} visits" if candidate.visits else ""
+                line = " ".join(map(position.name, candidate.pv))
+                print("  ".join(filter(None, [position.name(candidate.move), verdict(candidate), visits, line])))
+        session.study.hint_for = None
 
     def _solve(self) -> None:
         session = self.session
@@ -227,6 +249,7 @@ class Terminal:
             played = f"{game.line.numbers[step]}. {node.colour} {game.start.name(node.move)}"
             line = " ".join(map(game.start.name, (better.pv or (better.move,))[: commands.LINE_SHOWN]))
             print(f"{played}, {mistake.before:.0%} to {mistake.after:.0%}; better was {line}")
+            print(f"   {why_mistake(self.session, mistake)} {why_better(mistake)}")
         if not (mistakes or study.unjudged(game)):
             print("The review found no mistake.")
 

@@ -24,7 +24,15 @@ def describe_game(session: Session) -> list[str]:
     if len(node.children) > 1:
         moves = [position.name(child.move) if child.move else "pass" for child in node.children if child.colour]
         lines.append(f"The tree goes on with {' '.join(moves)}")
-    if session.result:
+    if session.puzzles.active:
+        status, state = describe(session), session.puzzles.state
+        commands = {
+            "solving": "",
+            "failed": " Type `retry`, `answer` or `puzzle`.",
+            "solved": " Type `puzzle` for more.",
+        }
+        lines += [f"{status.title}. {status.detail}{commands[state]}"] if session.puzzles.shown == "nothing" else []
+    elif session.result:
         status = describe(session)
         lines.append(f"{status.title}. {status.detail}")
     elif (procedure := game.deciding) and game.at_end:

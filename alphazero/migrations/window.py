@@ -1,6 +1,8 @@
-"""The window's `play.json` of version 1, which held the last two games as lists of lines of moves.
+"""The window's `play.json` and remembered documents of older versions.
 
-Since version 2 each game is a document in a file of its own, with its tree as SGF.
+Version 1 held the last two games in `play.json`, as lists of lines of moves. Since version 2 each game is a document in
+a file of its own, with its tree as SGF. Up to version 2 a PLAYER needed no quotes round a path that holds `,WORD=`.
+Version 3 also adds the coach, the sound and the puzzles, which take their defaults.
 """
 
 import re
@@ -15,11 +17,65 @@ _LEVELS = ("beginner", "novice", "casual", "improver", "club", "strong", "expert
 
 _NAME = re.compile(r"""[:,]\s*name\s*=\s*(["']?)(.*?)\1\s*(?:,\s*\w+\s*=|$)""")
 
+_PIECE = re.compile(r"""(?:^|,)((?:(?<=[=\s])"[^"]*"|(?<=[=\s])'[^']*'|[^,])*)""")
+_SETTING = re.compile(r"\s*([A-Za-z_]\w*)\s*=(.*)", re.DOTALL)
+_KEYS = {
+    "net": "model sims memory device root c_puct c_puct_growth fpu_reduction policy_temperature considered value_scale "
+    "noise noise_weight noise_alpha temperature temperature_moves forced_moves vcf_nodes near proofs transpositions",
+    "level": "n model",
+    "policy": "model device",
+    "engine": "cmd nodes depth memory timeout",
+}
+"""The kinds of PLAYER that could hold a path in version 2, with the keys that they took besides the common ones."""
+
+_COMMON_KEYS = "name time threads blunder seed"
+
 
 def upgrade_memory(data: dict[str, Any]) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     """Return `play.json` in the present form, and the games that it held as documents, the latest last."""
-    if data["version"] != 1:
-        return data, []
+    documents: list[dict[str, Any]] = []
+    if data["version"] == 1:
+        data, documents = _split_off_games(data)
+    if data["version"] == 2:
+        choice = data["choice"] | {colour: _with_quotes(data["choice"][colour]) for colour in COLOURS}
+        data = data | {"version": 3, "choice": choice}
+    return data, [upgrade_document(document) for document in documents]
+
+
+def upgrade_document(data: dict[str, Any]) -> dict[str, Any]:
+    """Return a remembered document in the present form."""
+    if data["version"] != 2:
+        return data
+    games = [
+        game | {"seats": [seat | {"player": _with_quotes(seat["player"])} for seat in game["seats"]]}
+        for game in data["games"]
+    ]
+    return data | {"version": 3, "games": games}
+
+
+def _with_quotes(player: str) -> str:
+    """Quote a PLAYER's path or command if it holds `,WORD=`. A word that was no key can only have been part of it."""
+    kind, _, text = player.partition(":")
+    if kind.strip().lower() not in _KEYS:
+        return player
+    keys, settings = f"{_KEYS[kind.strip().lower()]} {_COMMON_KEYS}".split(), list[list[str]]()
+    for piece in _PIECE.findall(text):
+        setting = _SETTING.fullmatch(piece)
+        if settings and not (setting and setting[1].lower() in keys):
+            settings[-1].append(piece)
+        else:
+            settings.append([piece])
+    parts = []
+    for pieces in settings:
+        key, _, value = (whole := ",".join(pieces)).partition("=")
+        quote = "'" if '"' in value else '"'
+        needs_quotes = any(map(_SETTING.fullmatch, pieces[1:])) and quote not in value
+        parts.append(f"{key}={quote}{value.strip()}{quote}" if needs_quotes else whole)
+    return f"{kind}:{','.join(parts)}" if text else player
+
+
+def _split_off_games(data: dict[str, Any]) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """Return a `play.json` of version 1 as one of version 2, and its games as documents of version 2."""
     choice = data["choice"] | {colour: _level(data["choice"][colour]) for colour in COLOURS}
     memory = {"version": 2, "choice": choice, "numbers": data["numbers"], "folder": data["folder"], "results": []}
     document = {"version": 2, "file": None, "whole": True, "places": [0], "index": 0, "spent": 0.0}

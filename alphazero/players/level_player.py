@@ -12,7 +12,7 @@ from alphazero.players.net import NetPlayer
 from alphazero.players.policy import PolicyPlayer
 from gomoku import Board, Point
 from gomoku.errors import require
-from gomoku.fives import five_points
+from gomoku.fives import blocks, five_points
 from gomoku.position import Position
 from gomoku.rules import other
 
@@ -61,7 +61,8 @@ class LevelPlayer(Player):
 
     def _win_or_block(self, board: Board) -> Point | None:
         """Return a move that makes a five or blocks the opponent's, unless the player overlooks it."""
-        points = [*five_points(board, board.turn), *filter(board.is_legal, five_points(board, other(board.turn)))]
+        threatened = blocks(board) or filter(board.is_legal, five_points(board, other(board.turn)))
+        points = [*five_points(board, board.turn), *threatened]
         return points[0] if points and self._random.random() < self._level.alertness else None
 
     def _sample_move(self, board: Board, analysis: Analysis) -> Point:

@@ -49,6 +49,13 @@ TEN_LEVELS = (
 """Weakest first."""
 
 DEFAULT_NUMBER = 5
+"""The level of a PLAYER that names none."""
+
+FIRST_NUMBER = 1
+"""A newcomer's first opponent."""
+
+LAST_COACHED = 4
+"""Up to this level the window's coach is at hand, and the program plays on to the five where it might resign."""
 
 
 def level_player(number: int) -> str:

@@ -15,8 +15,8 @@ class Options:
     label: str
     words: Sequence[str]
     value: str
-    stepper: bool = False
-    """Show only the value, between two arrows."""
+    presets: Sequence[str] = ()
+    """Of many words, show only these and the value, with buttons to step through the rest."""
 
     def step(self, by: int) -> None:
         """Choose a neighbour, stopping at the ends."""

@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from alphazero.gui.forms.base import Button, Entry, Form, Listing, Note, Options, Row
+from alphazero.nn.model import LATEST
 from gomoku.errors import GomokuError
 
 _MAX_LISTED = 5000
@@ -14,10 +15,8 @@ _MAX_LISTED = 5000
 class FileForm(Form):
     """Browses folders, and hands an existing file to `accept`."""
 
-    def __init__(self, title: str, folder: Path, accept: Callable[[Path], object], *, folders: bool = False) -> None:
-        """With `folders`, a folder may be the answer too."""
-        whole = [Button("Use this folder", lambda: accept(self.folder))] if folders else []
-        super().__init__(title, [*whole, Button("Open", self._submit)])
+    def __init__(self, title: str, folder: Path, accept: Callable[[Path], object]) -> None:
+        super().__init__(title, [Button("Open", self._submit)])
         self.listing = Listing()
         self.name = Entry("Name", example="a file, a folder or a path")
         self.focus = self.name
@@ -68,6 +67,10 @@ class FileForm(Form):
             raise GomokuError(f"{path}: no such file")
         return self._accept(path)
 
+    def _lists(self, folder: Path, name: str) -> bool:
+        """Whether to list an entry of a folder. The name of a folder ends in a slash."""
+        return True
+
     def _keep(self, typed: str) -> None:
         """Set the name after a change of folder."""
         self.name.set("")
@@ -78,10 +81,28 @@ class FileForm(Form):
             with os.scandir(folder) as entries:
                 shown = (entry for entry in islice(entries, _MAX_LISTED) if not entry.name.startswith("."))
                 names = [entry.name + ("/" if os.path.isdir(entry) else "") for entry in shown]
+                names = [name for name in names if self._lists(folder, name)]
         except OSError as error:
             raise GomokuError(f"{folder}: {error.strerror}") from None
         names.sort(key=lambda name: (not name.endswith("/"), name.casefold()))
         self.folder, self.listing = folder, Listing(str(folder), ["../"] * (folder != folder.parent) + names)
+
+
+class ModelForm(FileForm):
+    """Lists only what can play. Choosing a run folder takes it, since its models are picked by their step."""
+
+    def __init__(self, folder: Path, accept: Callable[[Path], object], title: str = "Choose a run or a model") -> None:
+        super().__init__(title, folder, accept)
+
+    def _submit(self) -> object:
+        path = self.folder / os.path.expanduser(self.name.text.strip().strip('"'))
+        is_run = path.name != ".." and os.path.isfile(path / LATEST)
+        return self._accept(path) if is_run else super()._submit()
+
+    def _lists(self, folder: Path, name: str) -> bool:
+        if name in ("checkpoints/", "replay/"):  # A run keeps its trainer's state and its games there.
+            return not os.path.isfile(folder / LATEST)
+        return name.endswith("/") or (name.endswith(".safetensors") and not name.startswith(("state-", "games-")))
 
 
 class SaveForm(FileForm):

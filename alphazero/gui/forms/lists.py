@@ -1,13 +1,12 @@
-"""The panels that pick a game from a list: a file's, the person's own, or the recent ones."""
+"""The panels that pick a game from a list: a file's, or those that the user has left."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 from alphazero.gui.document import Document, summary
 from alphazero.gui.forms.base import Button, Entry, Form, Listing, Note, Row
 from alphazero.gui.library import Library
 from alphazero.gui.session import Session
-from alphazero.gui.store import Remembered
+from alphazero.gui.store import Earlier
 from alphazero.system.text import counted
 from gomoku.errors import require
 from gomoku.rules import format_point
@@ -68,8 +67,8 @@ def list_games(document: Document) -> list[str]:
     return lines
 
 
-def list_earlier(entries: Sequence[Remembered]) -> list[str]:
-    """Return a line for each document that has been put aside."""
+def list_earlier(entries: Sequence[Earlier]) -> list[str]:
+    """Return a line for each game or file that has been left."""
     return [f"{each.time:%Y-%m-%d %H:%M}   {each.title}{', not saved' if each.unsaved else ''}" for each in entries]
 
 
@@ -80,31 +79,24 @@ def games_form(library: Library) -> Form:
     return PickForm(document.title, list_games(document), library.turn_to, document.index)
 
 
-def my_games_form(session: Session, open_file: Callable[[Path], object]) -> Form:
-    """Return the list of the person's finished games."""
-    session.desk.disk.wait(2)
-    paths = session.desk.store.kept_games()
-    require(bool(paths), "Each game that you finish is kept here; there is none yet")
-    return PickForm("Your games", [path.stem for path in paths], lambda index: open_file(paths[index]))
+def earlier_form(session: Session, go_back: Callable[[Earlier], object]) -> Form:
+    """Return the one list of the games and files that have been left. Work that is not saved can be discarded there."""
+    entries = session.store.earlier()
+    form = PickForm("My games", list_earlier(entries), lambda index: go_back(entries[index]))
+    form.search.example = "a name, a result or a date"
 
-
-def earlier_form(session: Session, take_up: Callable[[Document], object]) -> Form:
-    """Return the list of the documents that have been put aside, where one can also be discarded."""
-    desk = session.desk
-    entries = desk.earlier()
-    names = list_earlier(entries)
-    form = PickForm("Recent and unsaved games", names, lambda index: take_up(desk.fetch(entries[index].key)))
-
-    def discard(key: str) -> None:
-        desk.discard(key)
+    def discard(entry: Earlier) -> None:
+        session.store.discard(entry)
         form.closed = True
 
     def ask() -> bool:
         entry = entries[form.index]
+        finished = entry.file and entry.file.parent == session.store.games_folder and not entry.unsaved
+        require(not finished, f"A finished game is a file, which stays until you delete it: {entry.file}")
         note = Note(
             f"{entry.title}: " + ("what is not saved will be lost." if entry.unsaved else "it leaves this list.")
         )
-        form.child = Form("Discard it?", [Button("Discard", lambda: discard(entry.key))], [note])
+        form.child = Form("Discard it?", [Button("Discard", lambda: discard(entry))], [note])
         form.child.focus = form.child.buttons[0]
         return False
 

@@ -4,24 +4,19 @@ from collections.abc import Callable
 from pathlib import Path
 
 from alphazero.gui import commands
-from alphazero.gui.choice import Choice
+from alphazero.gui.choice import RULE_TITLES, Choice
 from alphazero.gui.forms.base import Button, Entry, Form, Note, Options, Row
-from alphazero.gui.forms.files import FileForm
+from alphazero.gui.forms.files import FileForm, ModelForm
 from alphazero.gui.forms.sides import LEVELS, Side
-from alphazero.gui.ladder import suggested_level, tally
+from alphazero.gui.results import suggested_level, tally
 from alphazero.gui.session import Session
 from alphazero.players.levels import DEFAULT_NUMBER, TEN_LEVELS, level_number, level_player
 from alphazero.system.text import join_words
 from gomoku.errors import require
 from gomoku.procedures import TITLES
-from gomoku.rules import COLOURS, MAX_SIZE, MIN_SIZE, RULES, Rule
+from gomoku.rules import COLOURS, MAX_SIZE, MIN_SIZE, RULE_SETS, Rule
 
 _CLOCKS = {"None": "", "1 + 1": "60+1", "3 + 2": "180+2", "5 + 3": "300+3", "10 + 5": "600+5", "30 + 30": "1800+30"}
-_RULES = {
-    "Freestyle": "Five or more in a row win.",
-    "Standard": "Exactly five in a row win.",
-    "Renju": "Black may not make two open threes, two fours or more than five. A player may pass.",
-}
 _OPENINGS = {
     "Free": "From the empty board, where black has the advantage.",
     "Balanced": "From a few stones that favour neither side.",
@@ -35,17 +30,21 @@ _OPENINGS = {
 class NewGameForm(Form):
     """Opens on the last choice of players, and on the rule and the size of the game on show."""
 
-    def __init__(self, session: Session, start: Callable[[Choice], object]) -> None:
+    def __init__(self, session: Session, start: Callable[[Choice], object], *, from_here: bool = False) -> None:
+        """With `from_here`, the game goes on from the position on show, and the panel asks for no board."""
         self._switch = Button("Advanced", self._toggle)
-        buttons = [self._switch, Button("Play on from here", self._play_on), Button("Start", self._start)]
-        super().__init__("New game", buttons)
+        self._position_is_given = from_here
+        ways = [Button("Play on from here", self._play_on), Button("Start", self._start)]
+        if from_here:
+            ways = [Button("Start", self._play_on)]
+        super().__init__("Play this position" if from_here else "New game", [self._switch, *ways])
         last, game = session.choice, session.game.start
         self.sides = [Side(colour.capitalize(), getattr(last, colour), self._browse) for colour in COLOURS]
         self.you = Options("You play", ("Black", "White", "Both sides"), "Black")
         self.level = Options("Level", LEVELS, str(DEFAULT_NUMBER))
-        self.rule = Options("Rule", list(_RULES), game.rule.capitalize())
+        self.rule = Options("Rule", list(RULE_TITLES), RULE_SETS[game.rule].title)
         self.size = Options("Board", [f"{n}x{n}" for n in range(MIN_SIZE, MAX_SIZE + 1)], f"{game.size}x{game.size}")
-        self.size.stepper = True
+        self.size.presets = ("8x8", "11x11", "15x15", "20x20")
         self.connect = Options("In a row", ("3", "4", "5"), str(game.connect if game.connect < game.size else 5))
         opening = TITLES.get(last.opening_rule or "", "Balanced" if last.opening else "Free")
         self.opening = Options("Opening", list(_OPENINGS), opening)
@@ -57,32 +56,34 @@ class NewGameForm(Form):
         self._session, self._begin = session, start
 
     def rows(self) -> list[Row]:
-        self.opening.words = list(_OPENINGS)[: None if self.rule.value == "Renju" else 3]
+        rule = RULE_SETS[self._rule]
+        self.opening.words = list(_OPENINGS)[: None if rule.fouls else 3]
         if self.opening.value not in self.opening.words:
             self.opening.value = "Free"
+        board: list[Row] = [self.size, *([self.connect] if self.advanced and rule.shorter_rows else [])]
+        opening: list[Row] = [self.opening, Note(_OPENINGS[self.opening.value], aside=True)]
+        if self._position_is_given:
+            board, opening = [], []
         if self.advanced:
-            connect = [self.connect] if self.rule.value == "Freestyle" else []
-            sides = [*self.sides[0].rows(), *self.sides[1].rows()]
-            return [*sides, self.rule, self.size, *connect, self.opening, self.any_clock]
+            return [*self.sides[0].rows(), *self.sides[1].rows(), self.rule, *board, *opening[:1], self.any_clock]
         level: list[Row] = [] if self.you.value == "Both sides" else [self.level, Note(self._about_level(), aside=True)]
         return [
-            *(self.you, *level, self.rule, Note(_RULES[self.rule.value], aside=True)),
-            *(self.opening, Note(_OPENINGS[self.opening.value], aside=True)),
-            *(self.clock, Note("Minutes for the game, and seconds more for each move.", aside=True), self.size),
+            *(self.you, *level, self.rule, Note(rule.summary, aside=True), *opening),
+            *(self.clock, Note("Minutes for the game, and seconds more for each move.", aside=True), *board),
         ]
 
     def choice(self) -> Choice:
         """Return the answers; raise `GomokuError` if they make no game."""
         self.rows()
         size, rule = int(self.size.value.split("x")[0]), self._rule
-        require(size >= 5 or rule == "freestyle", f"{self.rule.value} needs a board of at least 5x5")
+        require(size >= 5 or RULE_SETS[rule].shorter_rows, f"{self.rule.value} needs a board of at least 5x5")
         black, white = self._players()
         return Choice(
             black=black,
             white=white,
             size=size,
             rule=rule,
-            connect=min(int(self.connect.value), size) if rule == "freestyle" else 5,
+            connect=min(int(self.connect.value), size) if RULE_SETS[rule].shorter_rows else 5,
             opening=self.opening.value == "Balanced",
             opening_rule=next((name for name, title in TITLES.items() if title == self.opening.value), None),
             clock=self._clock(),
@@ -90,7 +91,7 @@ class NewGameForm(Form):
 
     @property
     def _rule(self) -> Rule:
-        return RULES[self.rule.words.index(self.rule.value)]
+        return RULE_TITLES[self.rule.value]
 
     def _players(self) -> list[str]:
         if self.advanced:
@@ -140,11 +141,13 @@ class NewGameForm(Form):
     def _play_on(self) -> None:
         size = self._session.game.start.size
         require(self.size.value == f"{size}x{size}", f"This game is on {size}x{size}; only a new one can change that")
-        commands.set_players(self._session, dict(zip(COLOURS, self._players(), strict=True)), self._rule)
+        players = dict(zip(COLOURS, self._players(), strict=True))
+        commands.set_players(self._session, players, self._rule, self._clock())
 
     def _browse(self, entry: Entry, *, model: bool) -> None:
         def accept(path: Path) -> None:
             entry.set(str(path) if model else join_words([str(path)]))
 
-        title = "Choose a model file or a run folder" if model else "Choose an engine"
-        self.focus, self.child = entry, FileForm(title, Path(entry.text).parent, accept, folders=model)
+        folder = Path(entry.text).parent
+        self.focus = entry
+        self.child = ModelForm(folder, accept) if model else FileForm("Choose an engine", folder, accept)

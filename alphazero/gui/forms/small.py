@@ -1,11 +1,12 @@
 """The small panels: a question, a point's label, and a game's details."""
 
 from alphazero.gui import commands, notes
+from alphazero.gui.choice import RULE_TITLES
 from alphazero.gui.forms.base import Button, Entry, Form, Note, Options
 from alphazero.gui.game import GameTree
 from alphazero.gui.library import Question
 from alphazero.gui.session import Session
-from gomoku.rules import COLOURS, RULES, Point
+from gomoku.rules import COLOURS, RULE_SETS, Point
 
 _DETAILS = {"EV": "Event", "DT": "Date"}
 
@@ -30,10 +31,10 @@ def details_form(session: Session) -> Form:
     names = {colour: Entry(colour.capitalize(), game.names[colour], game.name(colour)) for colour in COLOURS}
     stated = {name: game.root.properties.get(name, [""])[0] for name in _DETAILS}
     entries = {name: Entry(label, stated[name]) for name, label in _DETAILS.items()}
-    rule = Options("Rule", [rule.capitalize() for rule in RULES], game.start.rule.capitalize())
+    rule = Options("Rule", list(RULE_TITLES), RULE_SETS[game.start.rule].title)
 
     def apply() -> None:
-        commands.set_rule(session, RULES[rule.words.index(rule.value)])
+        commands.set_rule(session, RULE_TITLES[rule.value])
         named = {colour: entry.text.strip() for colour, entry in names.items()}
         changes = {name: entry.text.strip() for name, entry in entries.items() if entry.text != stated[name]}
         if changes or named != game.names:

@@ -24,9 +24,14 @@ def draw_analysis(canvas: Canvas, rect: Rect, session: Session) -> "Candidate | 
     canvas.box(rect, theme.PANEL)
     rect = canvas.inset(rect, 6, 5)
     heading = canvas.inset(canvas.cut(rect, 16, 3), 6)
-    canvas.text(f"Best moves for {position.turn}", heading, 11.5, theme.MUTED)
+    whose = "Best moves" if study.live else f"{session.game.short_name(position.turn)}'s search"
+    canvas.text(
+        f"{whose} for {position.turn}", heading.inflate(-canvas.px(90), 0).move(-canvas.px(45), 0), 11.5, theme.MUTED
+    )
     if session.ruling.outcome or (analysis is None and session.solver.job):
         canvas.text("The game is over" if session.ruling.outcome else "Solving", rect, 12, theme.FAINT, "centre")
+    elif analysis is None and not study.live:
+        canvas.text("" if session.thinker else "It has not searched here", rect, 12, theme.FAINT, "centre")
     elif analysis is None:
         canvas.spinner((rect.centerx, rect.centery - canvas.px(14)))
         words = "Loading the analyser" if study.loading else "Analysing"
@@ -35,7 +40,7 @@ def draw_analysis(canvas: Canvas, rect: Rect, session: Session) -> "Candidate | 
         depth = getattr(analysis, "depth", None)
         effort = [f"depth {depth}" if depth else "", f"{analysis.nodes:,} nodes" if analysis.nodes else ""]
         canvas.text(", ".join(filter(None, effort)), heading, 11.5, theme.MUTED, "right")
-        for rank, candidate in enumerate(shown_candidates(analysis)[: rect.h // canvas.px(_ROW)]):
+        for rank, candidate in enumerate(shown_candidates(session, analysis)[: rect.h // canvas.px(_ROW)]):
             row, line = canvas.cut(rect, _ROW, 0), " ".join(map(position.name, candidate.pv[:30]))
             play = partial(session.play, candidate.move)
             if canvas.zone(f"candidate {rank}", row, play, f"Main line: {line}" if line else ""):

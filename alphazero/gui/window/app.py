@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import zip_longest
 from pathlib import Path
+from string import ascii_lowercase
 
 import pygame
 
@@ -24,7 +25,9 @@ from alphazero.gui.window.controls import Controls
 from alphazero.gui.window.file_controls import clipboard, copy
 from alphazero.gui.window.frame import draw_frame
 from alphazero.gui.window.sidebar import clock_reading
-from alphazero.gui.window.view import View
+from alphazero.gui.window.sound import Sounds
+from alphazero.gui.window.typed_point import TypedPoint
+from alphazero.gui.window.view import View, is_studying
 from gomoku.errors import GomokuError
 from gomoku.rules import COLOURS
 
@@ -84,7 +87,8 @@ class App:
         self._drawn_at = self._input_at = self._notice_at = time.monotonic()
         self._stale = False
         self._typing = True
-        session.study.reviews = True
+        self._game, self._typed_point, self._sounds = session.game, TypedPoint(), Sounds()
+        session.study.reviews = session.has_coach = True
         self.draw()
 
     def run(self) -> None:
@@ -110,14 +114,17 @@ class App:
             with self._refusals():
                 self._handle(event)
             self._stale, self._input_at = True, time.monotonic()
+        self._act_on_letter()
         with self._refusals():
             self.session.update()
             self.controls.update()
+        self._sounds.update(self.session)
         self._tidy()
         session, view, game = self.session, self.view, self.session.game
         clocks = [clock_reading(session, colour) for colour in COLOURS]
         place = game.line, game.cursor, game.history.revision, session.document.unsaved
-        state = (place, describe(session), clocks, session.study.progress, view.notice, view.form)
+        opinions = id(session.watch.thoughts.get(game.position)), id(session.watch.policy(game))
+        state = (place, describe(session), clocks, session.study.progress, opinions, view.notice, view.form)
         due = self.canvas.animated and time.monotonic() - self._drawn_at >= _ANIMATION_FRAME
         if self._stale or due or state != self._shown:
             self._shown = state
@@ -138,6 +145,18 @@ class App:
         except GomokuError as error:  # Such as an occupied point: it fades, where a failure stays.
             self.session.say(str(error))
 
+    def _act_on_letter(self, *, interrupted: bool = False) -> None:
+        """Carry out the action of a letter that has turned out not to begin a point."""
+        if name := self._typed_point.due_action(interrupted=interrupted):
+            self._stale = True
+            with self._refusals():
+                self._act_on_key(name)
+
+    def _act_on_key(self, name: str) -> None:
+        view = self.view
+        view.notice, view.keys, view.menu, view.comment.entry = None, view.keys and name == "keys", "", None
+        self.act(name)
+
     def _tidy(self) -> None:
         """Drop from the view whatever has ended, and take up the newest notice or question."""
         view, notices, now = self.view, self.session.notices, time.monotonic()
@@ -149,7 +168,8 @@ class App:
             view.aim = None
         if view.comment.entry and view.comment.node is not self.session.game.node:
             view.comment.entry = None
-        view.policy &= self.session.study.live
+        if self._game is not self.session.game:
+            self._game, view.study = self.session.game, False
         if notices:
             errors = [notice for notice in notices if notice.error]
             if errors or not (view.notice and view.notice.error):
@@ -181,6 +201,7 @@ class App:
             if event.buttons[0]:
                 self._click(only="graph")
         elif event.type == pygame.MOUSEBUTTONDOWN and event.button in (pygame.BUTTON_LEFT, pygame.BUTTON_RIGHT):
+            self._act_on_letter(interrupted=True)
             self._point(event.pos)
             self._click(second=event.button == pygame.BUTTON_RIGHT)
         elif event.type == pygame.MOUSEWHEEL:
@@ -234,6 +255,12 @@ class App:
     def _press(self, event: pygame.Event) -> None:
         key, repeat, view = _key_name(event), event.key in self._held, self.view
         self._held.add(event.key)
+        size, typed = self.session.game.start.size, self._typed_point
+        if key.isdecimal() and typed.takes_digit() and not (view.form or view.comment.entry):
+            view.aim, view.keeps_aim = typed.add_digit(key, size), False
+            return
+        if not repeat:
+            self._act_on_letter(interrupted=True)
         entry = view.comment.entry
         # The letter that opens a panel also arrives as text, which must not land in the panel.
         self._typing = (view.form is not None or entry is not None) and (self._typing or not repeat)
@@ -255,9 +282,10 @@ class App:
             self.controls.aim(*_ARROWS[key])
         elif key in _DIGITS and not repeat:
             self.controls.choose(int(key))
+        elif key in tuple(ascii_lowercase[:size]) and not (repeat or view.keys) and self.session.takes_moves:
+            typed.begin(key, ACTION_OF_KEY.get(key, ""), in_play=not is_studying(self.session, view))
         elif (name := ACTION_OF_KEY.get(key)) and (not repeat or name in _REPEATING):
-            view.notice, view.keys, view.menu, view.comment.entry = None, view.keys and name == "keys", "", None
-            self.act(name)
+            self._act_on_key(name)
 
     def _drop(self, name: str) -> None:
         form = self.view.form.top() if self.view.form else None

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING
 
 from pygame import Rect
 
+from alphazero.analysis.threats import FORKS
 from alphazero.gui.study import win_chance, winner_moves
-from alphazero.gui.threats import FORKS, Threats
 from alphazero.gui.window import fonts, sprites, theme
 from alphazero.gui.window.canvas import Canvas
 from alphazero.gui.window.grid import ScreenGrid, empty_board
 from alphazero.gui.window.marks import Marks
 from alphazero.gui.window.theme import Ink
+from alphazero.gui.window.threat_marks import SIGNS, Threats
 from gomoku.position import Position
 from gomoku.procedures import Procedure
 from gomoku.rules import Colour, Point, other
@@ -37,6 +38,11 @@ def draw_board(canvas: Canvas, grid: ScreenGrid, position: Position, marks: Mark
         canvas.disc(grid.centre(point), grid.diameter(1), theme.DEEP_BLUE, grid.step / 8)
         canvas.disc(grid.centre(point), grid.diameter(0.95), theme.BLUE, grid.step / 14)
     _draw_threats(canvas, grid, marks.threats)
+    for row in marks.rows:
+        canvas.line(grid.centre(row[0]), grid.centre(row[-1]), theme.ORANGE, grid.step / 8)
+    if marks.stopped:
+        canvas.put(sprites.stone(position.turn, grid.diameter(0.95), 110), grid.centre(marks.stopped))
+        _draw_shape(canvas, grid, marks.stopped, "MA", theme.RUST)
     _draw_history(canvas, grid, stones, marks)
     for point, reason in marks.ruling.fouls:
         _square(canvas, grid, point, 0.7, theme.RUST)
@@ -54,7 +60,7 @@ def draw_board(canvas: Canvas, grid: ScreenGrid, position: Position, marks: Mark
         if not marks.candidates and not marks.policy:
             canvas.put(sprites.stone(position.turn, grid.diameter(0.6), 170), grid.centre(marks.hint))
         canvas.disc(grid.centre(marks.hint), grid.diameter(1.08), theme.DEEP_BLUE, grid.step / 9)
-    if marks.ghost and marks.ghost[0] not in (*marks.line, *marks.better):
+    if marks.ghost and marks.ghost[0] not in (*marks.line, *marks.better, marks.stopped):
         canvas.put(sprites.stone(marks.ghost[1], grid.diameter(0.95), 130), grid.centre(marks.ghost[0]))
     if marks.aim:
         _square(canvas, grid, marks.aim, 1.1, theme.DEEP_BLUE, grid.step / 14)
@@ -140,8 +146,9 @@ def _draw_threats(canvas: Canvas, grid: ScreenGrid, threats: Threats) -> None:
     for start, end, four in threats.rows:
         canvas.line(grid.centre(start), grid.centre(end), theme.RUST if four else theme.BLUE, grid.step / 9)
     points = [point for point, _, _ in threats.points]
-    for point, colour, sign in threats.points:
-        (x, y), shared, fork = grid.centre(point), points.count(point) > 1, sign in FORKS
+    for point, colour, shape in threats.points:
+        (x, y), shared, sign = grid.centre(point), points.count(point) > 1, SIGNS[shape]
+        fork = shape == "five" or shape in FORKS
         shift = grid.step * (0.21 if colour == "white" else -0.21) if shared else 0
         centre, share = (x + shift, y + shift), 0.42 if not fork else 0.54 if shared else 0.66
         canvas.disc(centre, grid.diameter(share), (*_INKS[colour], 255 if fork or sign == "4" else 150))

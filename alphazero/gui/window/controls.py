@@ -2,20 +2,24 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
+from typing import Literal
 
 import pygame
 
 from alphazero.gui import commands, notes
 from alphazero.gui.forms.base import Entry
-from alphazero.gui.forms.small import label_form
-from alphazero.gui.library import Library
+from alphazero.gui.forms.files import ModelForm
+from alphazero.gui.forms.small import label_form, question_form
+from alphazero.gui.library import Library, Question
+from alphazero.gui.watch import run_in_play, run_of
 from alphazero.gui.window.file_controls import FileControls
 from alphazero.gui.window.grid import ScreenGrid, turned
 from alphazero.gui.window.marks import stone_colour
 from alphazero.gui.window.prompts import prompts
-from alphazero.gui.window.view import View
+from alphazero.gui.window.view import View, is_studying
 from gomoku.errors import require
-from gomoku.rules import Point
+from gomoku.rules import Point, other
 
 
 class Controls:
@@ -25,7 +29,8 @@ class Controls:
         """`stop` closes the window."""
         self._window, self._view = window, view
         self._session = session = library.session
-        self._full_screen = self._awaits_review = False
+        self._full_screen = False
+        self._awaited_mistake: Literal["first", "last"] | None = None
         self.grid = ScreenGrid(0, 0, 100, session.game.start.size)
         """Where the board lay in the last frame."""
 
@@ -36,7 +41,7 @@ class Controls:
             "hint": commands.hint,
             "pause": commands.toggle_pause,
             "swap": commands.swap,
-            "resign": commands.resign,
+            "reveal": commands.reveal,
             "undo": commands.undo,
             "redo": partial(commands.undo, back=False),
             "promote": commands.promote,
@@ -55,12 +60,18 @@ class Controls:
             **self.files.handlers,
             **{name: partial(command, session) for name, command in on_session.items()},
             "set_up": self._toggle_editor,
+            "resign": self._ask_to_resign,
+            "coach": lambda: setattr(session.memory, "coach", not session.memory.coach),
+            "sound": lambda: setattr(session.memory, "sound", not session.memory.sound),
+            "study": self._toggle_study,
+            "models": self._toggle_models,
+            "every_threat": self._toggle_every_threat,
             "move_now": session.move_now,
             "pass": partial(session.play, None),
             "comment": self._begin_comment,
             "mark": lambda: setattr(view, "mark_tool", "" if view.mark_tool else "letter"),
             "analyse": self._toggle_analysis,
-            "policy": self._toggle_policy,
+            "policy": lambda: setattr(session.watch, "shows_policy", not session.watch.shows_policy),
             "threats": lambda: setattr(view, "threats", not view.threats),
             "review": self._review,
             "numbers": lambda: setattr(session.memory, "numbers", not session.memory.numbers),
@@ -82,16 +93,16 @@ class Controls:
 
     def act(self, name: str) -> None:
         """Carry out an action of `keys.py`."""
-        self._awaits_review = False
+        self._awaited_mistake = None
         self.handlers[name]()
 
     def update(self) -> None:
-        """Show the first mistake, once the review that the user is waiting for has ended."""
-        session = self._session
-        if self._awaits_review and not session.study.review_asked:
-            self._awaits_review = False
+        """Show a mistake, once the review that the user is waiting for has ended."""
+        session, which = self._session, self._awaited_mistake
+        if which and not session.study.review_asked:
+            self._awaited_mistake = None
             if not session.study.unjudged(session.game):
-                commands.next_mistake(session, first=True)
+                commands.next_mistake(session, which)
 
     def step(self, moves: int) -> None:
         """Go forward through the game, or back."""
@@ -102,6 +113,7 @@ class Controls:
         game, grid = self._session.game, self.grid
         aim = self._view.aim or game.node.move or (grid.size // 2, grid.size // 2)
         x, y = grid.centre(aim)
+        self._view.keeps_aim = True
         self._view.aim = grid.point_at((x + dx * grid.step, y + dy * grid.step)) or aim
 
     def choose(self, number: int) -> None:
@@ -120,6 +132,7 @@ class Controls:
         elif second or view.mark_tool:
             self._mark(point, "text" if second else view.mark_tool)
         else:
+            view.aim = view.aim if view.keeps_aim else None
             session.play(point)
 
     def _mark(self, point: Point, tool: str) -> None:
@@ -143,11 +156,51 @@ class Controls:
         self._hold()
         box = self._view.comment
         box.entry = box.entry or Entry("Comment", self._session.game.node.comment, multiline=True)
-        box.follows_caret = True
+        box.node, box.follows_caret = self._session.game.node, True
 
     def _review(self) -> None:
         require(bool(self._session.game.line.moves), "There are no moves to review")
-        self._session.study.review_asked = self._awaits_review = True
+        session = self._session
+        has_lost = len(session.game.people) == 1 and session.result == other(session.game.people[0])
+        session.study.review_asked = self._view.study = True
+        self._awaited_mistake = "last" if has_lost else "first"
+
+    def _ask_to_resign(self) -> None:
+        commands.check_may_resign(self._session)
+        answers = {"Resign": partial(commands.resign, self._session)}
+        self._view.form = form = question_form(Question("Resign this game?", "It counts as a loss.", answers))
+        form.focus = form.buttons[0]  # A stray Enter must not be enough.
+
+    def _toggle_study(self) -> None:
+        session, view = self._session, self._view
+        if not is_studying(session, view):
+            view.study = True
+            if session.puzzles.active:
+                session.puzzles.leave()
+            return
+        require(session.results.is_played_here(session.game), "Nobody is playing this game; New plays on from here")
+        view.study, view.mark_tool, session.study.live = False, "", False
+        session.solver.forget()
+        commands.go_to(session, session.game.line.last)
+        session.resume()
+
+    def _toggle_models(self) -> None:
+        session = self._session
+
+        def compare(path: Path) -> None:
+            self._hold()
+            session.watch.compare(run_of(str(path)) or path)
+
+        if session.watch.models:
+            session.watch.models = []
+        elif run := run_in_play(session.game):
+            compare(run)
+        else:
+            self._view.form = ModelForm(Path.cwd(), compare, "Choose a run folder")
+
+    def _toggle_every_threat(self) -> None:
+        self._view.every_threat = not self._view.every_threat
+        self._view.threats |= self._view.every_threat
 
     def _toggle_editor(self) -> None:
         self._view.mark_tool = ""
@@ -158,11 +211,7 @@ class Controls:
 
     def _toggle_analysis(self) -> None:
         self._session.study.live = not self._session.study.live
-        self._view.policy = False
-
-    def _toggle_policy(self) -> None:
-        self._view.policy = not self._view.policy
-        self._session.study.live |= self._view.policy
+        self._session.watch.shows_policy = False
 
     def _toggle_full_screen(self) -> None:
         self._full_screen = not self._full_screen
@@ -171,7 +220,8 @@ class Controls:
     def _dismiss(self) -> None:
         view, session = self._view, self._session
         view.keys, view.notice, view.aim, view.mark_tool = False, None, None, ""
-        session.pending.cancel("open", "opening")
+        session.pending.cancel("open", "opening", "puzzle")
+        session.watch.models = []
         session.study.hint_for, session.study.review_asked = None, False
         if session.solver.job:
             session.solver.stopping = True

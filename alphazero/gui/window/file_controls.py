@@ -10,10 +10,11 @@ from alphazero.gui.choice import Choice
 from alphazero.gui.document import Document
 from alphazero.gui.forms.base import Form, Options
 from alphazero.gui.forms.files import FileForm, SaveForm
-from alphazero.gui.forms.lists import earlier_form, games_form, my_games_form
+from alphazero.gui.forms.lists import earlier_form, games_form
 from alphazero.gui.forms.new_game import NewGameForm
 from alphazero.gui.forms.small import details_form
 from alphazero.gui.library import Library, Question
+from alphazero.gui.store import Earlier
 from alphazero.gui.window.frame import picture
 from alphazero.gui.window.view import View
 from gomoku.errors import GomokuError, require
@@ -30,11 +31,10 @@ class FileControls:
         self._library, self._view = library, view
         self._session = session = library.session
         self.handlers: dict[str, Callable[[], object]] = {
-            "new": lambda: self._show(NewGameForm(session, self._begin)),
+            "new": lambda: self._show(NewGameForm(session, self._begin, from_here=session.editing)),
+            "puzzles": lambda: self._leave(lambda discard: session.puzzles.set_next(discard=discard)),
             "open": lambda: self._show(FileForm("Open a game", Path(session.memory.folder), self.open)),
-            "my_games": lambda: self._show(my_games_form(session, self.open)),
-            "earlier": lambda: self._show(earlier_form(session, self._take_up)),
-            "bring_back": library.bring_back,
+            "my_games": lambda: self._show(earlier_form(session, self._go_back)),
             "games": lambda: self._show(games_form(library)),
             "next_game": lambda: library.turn_page(1),
             "last_game": lambda: library.turn_page(-1),
@@ -61,14 +61,14 @@ class FileControls:
 
         A game with no file is kept among the recent ones unasked, if it can be.
         """
-        document, safe = self._session.document, self._session.desk.safe
+        document, safe = self._session.document, self._session.store.safe
         if not document.unsaved or document.empty or (safe and not document.file):
             go(False)
             return
         answers = {"Discard": lambda: go(True), "Keep for later": lambda: go(False)}
         text = f"{document.title} has changes that are not saved. "
         if safe:
-            text += "What you keep for later is under Game, Recent and unsaved games."
+            text += "What you keep for later is under My games."
         else:
             del answers["Keep for later"]
         answers["Save"] = lambda: self._save(lambda: go(False))
@@ -80,8 +80,8 @@ class FileControls:
     def _begin(self, choice: Choice) -> None:
         self._leave(lambda discard: self._session.new_game(choice, discard=discard))
 
-    def _take_up(self, document: Document) -> None:
-        self._leave(lambda discard: self._session.take_up(document, discard=discard))
+    def _go_back(self, entry: Earlier) -> None:
+        self._leave(lambda discard: self._library.go_back(entry, discard=discard))
 
     def _quit(self, discard: bool, stop: Callable[[], object]) -> None:
         if discard:

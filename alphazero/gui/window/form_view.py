@@ -48,7 +48,7 @@ def draw_keys(canvas: Canvas) -> None:
     """Draw the list of keys."""
     groups = list(GROUPS.items())
     rect = _panel(canvas, "Keys", 536, 976)
-    for column, part in zip(canvas.columns(rect, 1, 1, 1, gap=12), (groups[:1], groups[1:4], groups[4:]), strict=True):
+    for column, part in zip(canvas.columns(rect, 1, 1, 1, gap=12), (groups[:2], groups[2:4], groups[4:]), strict=True):
         for title, actions in part:
             canvas.text(title, canvas.cut(column, 20, 0), 13, theme.BLUE, "bold")
             for action in actions.values():
@@ -99,22 +99,16 @@ def _draw_field(canvas: Canvas, form: Form, row: Options | Entry, rect: Rect) ->
         canvas.zone(row.label, rect, choose)
         _draw_entry(canvas, row, rect, focused)
         return
-    cells = canvas.columns(rect, *[1] * 7)
-    if row.stepper:
-        words = [word for word in ("8x8", "11x11", "15x15", "20x20") if word in row.words]
-        less, more = canvas.columns(cells[1], 1, 1)
+    words = [word for word in row.words if not row.presets or word in (*row.presets, row.value)]
+    cells = canvas.columns(rect, *[1] * max(len(words), 6))
+    for word, cell in zip(words, cells, strict=False):
+        state = "on" if word == row.value else ""
+        canvas.button(f"{row.label}: {word}", word, cell, partial(choose, word), state=state)
+    chosen = cells[words.index(row.value)]
+    if row.presets:
+        less, more = canvas.columns(cells[-1], 1, 1)
         canvas.button(f"{row.label}: less", "\N{MINUS SIGN}", less, partial(choose, by=-1))
         canvas.button(f"{row.label}: more", "+", more, partial(choose, by=1))
-        canvas.button(row.label, row.value, cells[0], choose, state="on")
-        for word, cell in zip(words, cells[3:], strict=True):
-            canvas.button(f"{row.label}: {word}", word, cell, partial(choose, word))
-        chosen = cells[0]
-    else:
-        cells = canvas.columns(rect, *[1] * max(len(row.words), 6))
-        for word, cell in zip(row.words, cells, strict=False):
-            state = "on" if word == row.value else ""
-            canvas.button(f"{row.label}: {word}", word, cell, partial(choose, word), state=state)
-        chosen = cells[row.words.index(row.value)]
     if focused:
         canvas.box(chosen, theme.BLUE, stroke=1.6)
 

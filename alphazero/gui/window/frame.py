@@ -25,6 +25,8 @@ _DESIGN = (1000, 680)
 
 _SIDEBAR, _WIDE_SIDEBAR, _MARGIN, _FOOTER = 340, 540, 12, 20
 _PICTURE = 1200
+_FILE_NAME = 40
+"""The most letters of a file's name that the footer shows."""
 
 
 def draw_frame(surface: Surface, library: Library, view: View, act: Callable[[str], None]) -> tuple[Canvas, ScreenGrid]:
@@ -49,6 +51,8 @@ def draw_frame(surface: Surface, library: Library, view: View, act: Callable[[st
         marks = replace(marks, line=sidebar.hovered.pv or (sidebar.hovered.move,))
     elif point:
         marks, canvas.tip = pointed_at(session, view, marks, point)
+    if view.aim and not view.keeps_aim:
+        canvas.tip += ": Enter plays it"
     draw_board(canvas, grid, session.game.position, replace(marks, aim=view.aim))
     if grid.point_at(view.pointer):
         canvas.zone("board", Rect(grid.left, grid.top, side, side), lambda: act("place"), canvas.tip)
@@ -82,7 +86,9 @@ def picture(session: Session, view: View) -> Callable[[], bytes]:
 
 def _footer(canvas: Canvas, rect: Rect, library: Library, view: View, act: Callable[[str], None]) -> None:
     document = library.session.document
-    name = f"{document.file.path.name[:40]}{' (not saved)' if document.unsaved else ''}" if document.file else ""
+    name = document.file.path.name if document.file else ""
+    name = name if len(name) <= _FILE_NAME else f"{name[: _FILE_NAME - 13]}…{name[-12:]}"
+    name += " (not saved)" if name and document.unsaved else ""
     title = ", ".join(filter(None, [name, library.place, game_title(library.session)]))
     rect.w -= canvas.text(title, rect, 12, theme.MUTED, "right").w + canvas.px(16)
     if view.notice is None:

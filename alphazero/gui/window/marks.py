@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from alphazero.gui.commands import LINE_SHOWN
+from alphazero.analysis.threats import SHAPE_WORDS
 from alphazero.gui.notes import marks_of
 from alphazero.gui.ruling import Ruling
 from alphazero.gui.session import Session
-from alphazero.gui.status import shows_mistakes
-from alphazero.gui.study import verdict
-from alphazero.gui.threats import MEANINGS, Threats, find_threats
+from alphazero.gui.study import MAX_CANDIDATES, verdict
+from alphazero.gui.teaching import Lesson, lesson_of, mistake_on_show
+from alphazero.gui.window.threat_marks import Threats, find_threats
 from alphazero.gui.window.view import View
 from gomoku.procedures import Procedure
 from gomoku.rules import Colour, Point, other
@@ -38,6 +38,12 @@ class Marks:
     """The point that the keyboard has chosen."""
 
     hint: Point | None = None
+    rows: tuple[tuple[Point, ...], ...] = ()
+    """The rows of stones that the status speaks of."""
+
+    stopped: Point | None = None
+    """The move that the coach has stopped."""
+
     mistake: bool = False
     """Whether the last move was one."""
 
@@ -52,24 +58,29 @@ class Marks:
 
 
 def live_analysis(session: Session) -> "Analysis | None":
-    """Return what is known of the position on show, if analysis is on."""
-    return session.study.analyses.get(session.game.position) if session.study.live and not session.editing else None
+    """Return the search to show: the analyser's if analysis is on, or between two programs that of the one to move."""
+    game = session.game
+    if session.editing or not (session.study.live or not game.people):
+        return None
+    return (session.study.analyses if session.study.live else session.watch.thoughts).get(game.position)
 
 
-def shown_candidates(analysis: "Analysis") -> "tuple[Candidate, ...]":
-    """Return the best move, and those others that have been looked at."""
-    others = analysis.candidates[1:]
-    return analysis.best, *(move for move in others if verdict(move) and (move.visits or not analysis.best.visits))
+def shown_candidates(session: Session, analysis: "Analysis") -> "tuple[Candidate, ...]":
+    """Return the best move, and the others that have a value. A program's own search also shows its other visits."""
+    others, own = analysis.candidates[1:MAX_CANDIDATES], not session.study.live
+    valued = [move for move in others if verdict(move) and (move.visits or not analysis.best.visits)]
+    return analysis.best, *(move for move in others if move in valued or (own and move.visits))
 
 
 def marks_for(session: Session, view: View) -> Marks:
     """Return the marks of the node on show."""
     game, analysis, solver = session.game, live_analysis(session), session.solver
-    node, stones, hint = game.node, game.position.stones(), session.study.hint(game.position)
+    node, stones, policy = game.node, game.position.stones(), session.watch.policy(game)
+    lesson = (None if view.mark_tool or policy else lesson_of(session)) or Lesson("", "")
     numbers = {each.move: number for each, number in zip(game.path, game.line.numbers, strict=False) if each.move}
-    mistake = session.study.mistakes(game).get(game.cursor) if shows_mistakes(session) else None
+    mistake = None if policy else mistake_on_show(session)
     # While a game goes on, the tree would give away what was played here before.
-    studying = view.next_moves and (session.held or len(game.people) == 2)
+    studying = view.next_moves and (session.held or len(game.people) == 2) and not mistake
     following = {child.move: child is game.line.nodes[game.cursor + 1] for child in node.children if child.move}
     solved = solver.solution if node is solver.node else None
     return Marks(
@@ -80,13 +91,15 @@ def marks_for(session: Session, view: View) -> Marks:
         shapes={point: name for point, name in marks_of(node).items() if max(point) < game.start.size},
         next_moves={move: following[move] for move in following if move not in stones} if studying else {},
         procedure=game.deciding if game.at_end else None,
-        threats=find_threats(game.position) if view.threats and session.ready else Threats(),
-        hint=hint.move if hint else None,
+        threats=find_threats(game.position, every=view.every_threat) if view.threats and session.ready else Threats(),
+        hint=lesson.point,
+        rows=lesson.rows,
+        stopped=session.warning[0] if session.warning else None,
         mistake=mistake is not None,
-        better=(mistake.better.pv or (mistake.better.move,))[:LINE_SHOWN] if mistake and not view.mark_tool else (),
-        candidates=shown_candidates(analysis) if analysis and not mistake else (),
-        line=solved.pv if solved and not view.mark_tool else (),
-        policy=analysis.policy if analysis and view.policy else {},
+        better=lesson.better,
+        candidates=shown_candidates(session, analysis) if analysis and not mistake else (),
+        line=solved.pv if solved and not view.mark_tool else lesson.line,
+        policy=policy.policy if policy else {},
     )
 
 
@@ -97,7 +110,7 @@ def pointed_at(session: Session, view: View, marks: Marks, point: Point) -> tupl
     tip = f"{name}: {marks.labels[point]}" if point in marks.labels else name
     if reason := dict(marks.ruling.fouls).get(point):
         tip = f"{name} is forbidden to black: {reason}"
-    tip += "".join(f"; {colour} makes {MEANINGS[sign]}" for at, colour, sign in marks.threats.points if at == point)
+    tip += "".join(f"; {colour} makes {SHAPE_WORDS[sign]}" for at, colour, sign in marks.threats.points if at == point)
     if view.mark_tool:
         return marks, tip
     if session.editing:

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 from alphazero.gui import commands
 from alphazero.gui.keys import ACTIONS
-from alphazero.gui.ladder import result_of, suggested_level
 from alphazero.gui.opening import answers
+from alphazero.gui.results import opponent_level, suggested_level
 from alphazero.gui.session import Session
-from alphazero.gui.status import shows_mistakes
+from alphazero.gui.teaching import mistake_on_show
 from alphazero.gui.window.view import MARK_TOOLS, View
 from alphazero.players.levels import TEN_LEVELS, level_player
+from gomoku.rules import RULE_SETS, other
 
 _LONGER = 6
 """How many times as long the next attempt to solve may take."""
@@ -49,6 +50,21 @@ def prompts(session: Session, view: View, act: Callable[[str], None]) -> list[Pr
             for tool, sign in MARK_TOOLS.items()
         ]
         return [*tools, action("Done", "mark")]
+    if (watch := session.watch).models:
+        older = Prompt("◀ Older", partial(watch.step, -1), state="" if watch.model_index else "off")
+        newer = Prompt(
+            "Newer ▶", partial(watch.step, 1), state="on" if watch.models[watch.model_index + 1 :] else "off"
+        )
+        return [older, newer, action("Done", "models")]
+    if session.puzzles.active:
+        answer, following = action("Show the answer", "reveal"), action("Next puzzle", "puzzles")
+        return {
+            "solving": [action("Hint", "hint"), answer, following],
+            "failed": [action("Try again", "retry", "on"), answer, following],
+            "solved": [following._replace(state="on")],
+        }[session.puzzles.state]
+    if warning := session.warning:
+        return [action("Hint", "hint", "on"), Prompt("Play it anyway", partial(session.play, warning[0]))]
     if solver.job:
         return [action("Stop", "solve")]
     if (procedure := game.deciding) and not session.held:
@@ -63,20 +79,27 @@ def prompts(session: Session, view: View, act: Callable[[str], None]) -> list[Pr
         return [*first, *([] if final else [Prompt("Search longer", again)]), *more, *play_on]
     tried = None if session.held else study.retry(game)
     if tried and tried.step in study.mistakes(game):
-        return [action("Try again", "retry", "on"), action("Hint", "hint"), action("Take back", "take_back")]
-    if game.cursor in study.mistakes(game) and shows_mistakes(session) and not session.result:
-        return [action("Retry", "retry", "on"), action("Add the line", "better"), action("Next mistake", "mistake")]
+        return [action("Try again", "retry", "on"), action("Show the answer", "reveal")]
+    if mistake := mistake_on_show(session):
+        revealed = study.revealed == mistake.move
+        answer = action("Add the line", "better") if revealed else action("Show the answer", "reveal")
+        others = [action("Next mistake", "mistake")] if study.marked_mistakes(game).keys() - {game.cursor} else []
+        return [action("Retry", "retry", "on"), answer, *others]
     review = action("Next mistake", "mistake") if study.mistakes(game) else action("Review", "review")
-    if session.result:
-        gave_up = not session.ruling.outcome and game.people == [session.result]
+    if (result := session.result) and not game.people:
+        rematch = Prompt("Rematch", partial(commands.rematch, session), "The other colours, and another opening", "on")
+        return [rematch, action("Review", "review")]
+    if result:
+        has_lost = result != "draw" and game.people == [other(result)]
+        following = _next_game(session, act)
         return [
-            action("Review", "review", "on"),
-            *([action("Play it out", "pause")] if gave_up else []),
-            _next_game(session, act),
+            action("Why did I lose?", "review", "on") if has_lost else action("Review", "review"),
+            *([action("Play it out", "pause")] if not session.ruling.outcome and game.people == [result] else []),
+            following if has_lost else following._replace(state="on"),
         ]
     if session.held or not (game.in_play or len(game.people) < 2):
         return [*play_on, review, action("Hint", "hint"), *([] if play_on else [action("Play from here", "new")])]
-    passing = [action("Pass", "pass")] if game.start.rule == "renju" else []
+    passing = [action("Pass", "pass")] if RULE_SETS[game.start.rule].passing else []
     if not game.people:
         return [action("Pause", "pause"), action("Move now", "move_now")]
     help_ = action("Move now", "move_now") if session.thinker else action("Hint", "hint")
@@ -86,8 +109,8 @@ def prompts(session: Session, view: View, act: Callable[[str], None]) -> list[Pr
 
 def _next_game(session: Session, act: Callable[[str], None]) -> Prompt:
     game, choice, level = session.game, session.choice, suggested_level(session.memory.results)
-    played = result_of(game, "draw")
-    if not (level and played) or session.document.file or level_player(played[0]) not in (choice.black, choice.white):
+    played = opponent_level(game)
+    if not (level and played) or session.document.file or level_player(played) not in (choice.black, choice.white):
         return Prompt("New game", partial(act, "new"), tip_for("new"))
     sides = {side: level_player(level) for side in ("black", "white") if getattr(choice, side) != "human"}
     following = replace(choice, black=sides.get("black", "human"), white=sides.get("white", "human"))
@@ -96,5 +119,5 @@ def _next_game(session: Session, act: Callable[[str], None]) -> Prompt:
         session.new_game(following)
         session.memory.choice = following
 
-    label = "Play again" if level == played[0] else f"Play level {level}"
+    label = "Play again" if level == played else f"Play level {level}"
     return Prompt(label, begin, f"The suggested level is {level}, {TEN_LEVELS[level - 1].name}")

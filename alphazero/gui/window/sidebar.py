@@ -1,4 +1,4 @@
-"""The column beside the board: the players, the status, the analysis, the tree and the buttons."""
+"""The column beside the board: the players, the status, and what playing, watching or studying needs."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,25 +7,30 @@ from typing import TYPE_CHECKING
 from pygame import Rect
 
 from alphazero.gui import commands, notes
+from alphazero.gui.choice import RULE_TITLES
 from alphazero.gui.clocks import format_time, time_left
 from alphazero.gui.session import Session
 from alphazero.gui.status import describe
+from alphazero.gui.watch import run_in_play
 from alphazero.gui.window import fonts, sprites, theme
 from alphazero.gui.window.analysis_view import draw_analysis
 from alphazero.gui.window.canvas import Canvas
 from alphazero.gui.window.comment_view import draw_comment
-from alphazero.gui.window.graph_view import draw_graph
+from alphazero.gui.window.graph_view import draw_graph, draw_opinions
+from alphazero.gui.window.primer import draw_primer
 from alphazero.gui.window.prompts import Prompt, prompts, tip_for
 from alphazero.gui.window.tree_view import draw_tree
-from alphazero.gui.window.view import STONE_TOOLS, View
+from alphazero.gui.window.view import STONE_TOOLS, View, is_studying
 from alphazero.players.levels import level_number
 from alphazero.system.text import counted
-from gomoku.rules import COLOURS, RULES, Colour
+from gomoku.rules import COLOURS, RULE_SETS, Colour
 
 if TYPE_CHECKING:
     from alphazero.players.base import Candidate
 
 _BUTTON, _GAP = 28, 6
+_PUZZLES_TO_LEARN = 10
+"""How many puzzles the user solves with the game's words explained beside them."""
 
 
 class Sidebar:
@@ -40,13 +45,49 @@ class Sidebar:
         """Fill `rect`, which is used up."""
         canvas, session, view = self.canvas, self.session, self.view
         games = {"games": "Games"} if len(session.document.records) > 1 else {"my_games": "My games"}
-        self._actions(canvas.cut(rect, _BUTTON, _GAP), new="New", open="Open", save="Save", **games, set_up="Set up")
+        self._actions(canvas.cut(rect, _BUTTON, _GAP), new="New game", puzzles="Puzzles", **games, study="Study")
         self._players(canvas.cut(rect, 42, _GAP))
-        self._status(canvas.cut(rect, 52, _GAP))
+        studying = is_studying(session, view)
+        self._status(canvas.cut(rect, 70 if studying and session.study.live else 104, _GAP))
         self._buttons(canvas.cut(rect, _BUTTON, _GAP), prompts(session, view, self.act))
         if session.editing:
             self._editor(rect)
-            return
+        elif studying:
+            self._study(rect)
+        elif not session.game.people:
+            self._watch(rect)
+        else:
+            self._play(rect)
+
+    def _play(self, rect: Rect) -> None:
+        """Draw the little that a game in progress or a puzzle needs."""
+        canvas, session = self.canvas, self.session
+        coach = {"coach": "Coach"} if session.is_low_level else {}
+        self._actions(canvas.cut(rect, _BUTTON, _GAP, bottom=True), **coach, threats="Threats", sound="Sound")
+        self._policy_name(rect)
+        learns = session.is_low_level or (session.puzzles.active and session.memory.puzzles.solved < _PUZZLES_TO_LEARN)
+        if learns and session.game.start.connect == 5:
+            draw_primer(canvas, rect)
+
+    def _watch(self, rect: Rect) -> None:
+        """Draw what two programs think."""
+        canvas, session = self.canvas, self.session
+        models = {"models": "A run's models"} if run_in_play(session.game) else {}
+        self._actions(canvas.cut(rect, _BUTTON, _GAP, bottom=True), policy="Policy", **models, sound="Sound")
+        draw_opinions(canvas, canvas.cut(rect, 150, _GAP), session)
+        self.hovered = draw_analysis(canvas, canvas.cut(rect, 130, _GAP), session)
+        self._policy_name(rect)
+
+    def _policy_name(self, rect: Rect) -> None:
+        if self.session.watch.shows_policy and not self.session.watch.models:
+            name = self.session.watch.network(self.session.game).name
+            place = self.canvas.inset(self.canvas.cut(rect, 18, _GAP), 12)
+            self.canvas.text(f"Purple is the policy of {name}", place, 12, theme.MUTED)
+
+    def _study(self, rect: Rect) -> None:
+        """Draw the analysis, the graph, the tree and the comment, with their buttons."""
+        canvas, session, view = self.canvas, self.session, self.view
+        self._policy_name(rect)
         row = canvas.cut(rect, _BUTTON, _GAP, bottom=True)
         self._actions(row, analyse="Analyse", solve="Solve", threats="Threats", numbers="Numbers")
         steps, edits = canvas.columns(canvas.cut(rect, _BUTTON, _GAP, bottom=True), 1, 1.5)
@@ -55,8 +96,10 @@ class Sidebar:
         live = session.study.live
         if live:
             self.hovered = draw_analysis(canvas, canvas.cut(rect, 110, _GAP), session)
-        draw_graph(canvas, canvas.cut(rect, 68 if live else 96, _GAP), session)
-        place = canvas.cut(rect, 62 if live else 96, _GAP, bottom=True)
+        reviewed = any(chance is not None for chance in session.study.chances(session.game))
+        has_opinions = session.watch.thoughts and not (session.game.people or reviewed)
+        (draw_opinions if has_opinions else draw_graph)(canvas, canvas.cut(rect, 68 if live else 96, _GAP), session)
+        place = canvas.cut(rect, 48 if live else 72, _GAP, bottom=True)
         draw_tree(canvas, rect, session)
         draw_comment(canvas, place, session.game, view.comment, partial(self.act, "comment"))
 
@@ -93,16 +136,22 @@ class Sidebar:
 
     def _status(self, rect: Rect) -> None:
         canvas, status = self.canvas, describe(self.session)
-        over = self.session.result and not status.busy
+        over = (
+            self.session.result and not status.busy and not (self.session.puzzles.active and self.session.puzzles.wrong)
+        )
         canvas.box(rect, theme.DEEP_BLUE if over else theme.PANEL)
+        if self.session.warning and not status.busy:
+            canvas.box(rect, theme.ORANGE, stroke=1.6)
         inner = canvas.inset(rect, 12, 6)
-        title = canvas.cut(inner, 22, 0) if status.detail else inner
+        title = canvas.cut(inner, 22, 2)
         if status.busy:
             canvas.spinner((title.right - canvas.px(10), title.centery))
             title.w -= canvas.px(26)
         canvas.text(status.title, title, 15, style="bold")
-        size = 12 if fonts.width(status.detail[:200], canvas.px(12)) <= inner.w else 10.5
-        canvas.text(status.detail, inner, size, theme.TEXT if over else theme.MUTED)
+        if status.detail:
+            sizes = [canvas.paragraph(status.detail, inner.w, size) for size in (13.5, 12, 10.5)]
+            words = next((words for words in sizes if words.get_height() <= inner.h + canvas.px(4)), sizes[-1])
+            canvas.surface.blit(words, inner, Rect(0, 0, inner.w, inner.h + canvas.px(4)))
         if canvas.pointer and rect.collidepoint(canvas.pointer):
             canvas.tip = status.detail
 
@@ -120,7 +169,10 @@ class Sidebar:
                 for tool, label in STONE_TOOLS.items()
             ],
             "To move": [choice(c.title(), partial(notes.set_stones, game, stones, c), c == turn) for c in COLOURS],
-            "Rule": [choice(r.title(), partial(commands.set_rule, session, r), r == start.rule) for r in RULES],
+            "Rule": [
+                choice(title, partial(commands.set_rule, session, rule), rule == start.rule)
+                for title, rule in RULE_TITLES.items()
+            ],
             ", ".join(counts): [
                 Prompt("Clear", partial(notes.set_stones, game, {}, "black")),
                 Prompt("Paste", partial(self.act, "paste"), tip_for("paste")),
@@ -141,7 +193,9 @@ def action_state(session: Session, view: View, name: str) -> str:
     """Return `on` for a switch that is on, `off` for an action that has nothing to do, and else nothing."""
     game, single = session.game, len(session.document.records) == 1
     on = {
-        **{"analyse": session.study.live, "policy": view.policy, "threats": view.threats, "set_up": session.editing},
+        **{"analyse": session.study.live, "policy": session.watch.shows_policy, "set_up": session.editing},
+        **{"threats": view.threats, "every_threat": view.every_threat, "models": bool(session.watch.models)},
+        **{"coach": session.memory.coach, "sound": session.memory.sound, "study": is_studying(session, view)},
         **{"numbers": session.memory.numbers, "next_moves": view.next_moves, "mark": bool(view.mark_tool)},
         "solve": session.solver.job is not None,
     }
@@ -150,7 +204,11 @@ def action_state(session: Session, view: View, name: str) -> str:
         **dict.fromkeys(("forward", "last", "redo_turn"), game.at_end),
         **dict.fromkeys(("hint", "move_now", "solve", "solve_fours"), bool(session.ruling.outcome)),
         **dict.fromkeys(("games", "next_game", "last_game"), single),
-        **{"undo": not game.history.done, "redo": not game.history.undone, "pass": game.start.rule != "renju"},
+        **{
+            "undo": not game.history.done,
+            "redo": not game.history.undone,
+            "pass": not RULE_SETS[game.start.rule].passing,
+        },
         "promote": not any(game.line.ranks[: game.cursor + 1]),
     }
     return "on" if on.get(name) else "off" if off.get(name) else ""
@@ -167,13 +225,17 @@ def clock_reading(session: Session, colour: Colour) -> str:
 def _who(session: Session, colour: Colour) -> tuple[str, str]:
     """Return a side's name, and a few words about it."""
     game, seat = session.game, session.game.seat(colour)
-    name = game.name(colour) or ("" if seat.is_person else seat.name)
-    if name in ("", "Person"):
-        name = "You" if game.people == [colour] else colour.capitalize()
+    if session.puzzles.active:
+        return ("You", "") if colour == session.puzzles.puzzle.position.turn else ("The best defence", "")
+    name = game.name(colour)
     if seat.is_person:
+        if name in ("", "Person"):
+            name = "You" if game.people == [colour] else colour.capitalize()
         return name, game.root.properties.get("BR" if colour == "black" else "WR", [""])[0]
-    if name == seat.player:
-        return name.partition(":")[0], name.partition(":")[2]
-    if name != seat.name:
-        return name, f"now {seat.name}"
-    return name, f"Level {level}" if (level := level_number(seat.player)) else ""
+    if name not in ("", seat.name):
+        return name, f"now {game.short_name(colour)}"
+    points, games = session.results.score(game, colour)
+    if games and not game.people:
+        return game.short_name(colour), f"Score: {points:g} of {games}"
+    level, settings = level_number(seat.player), seat.player.partition(":")[2] if seat.name == seat.player else ""
+    return game.short_name(colour), f"Level {level}" if level else settings

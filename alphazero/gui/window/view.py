@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pygame import Rect
 
 from alphazero.gui.forms.base import Entry, Form
-from alphazero.gui.session import Notice
+from alphazero.gui.session import Notice, Session
 from gomoku.records import Node
 from gomoku.rules import Point
 
@@ -37,8 +37,14 @@ class View:
     aim: Point | None = None
     """The point that the keyboard has chosen; it stands in for the pointer."""
 
-    policy: bool = False
+    keeps_aim: bool = True
+    """Whether the aim stays after a move, as it does for the arrow keys and not for a typed point."""
+
+    study: bool = False
+    """Whether the user has asked for the graph, the tree and the comments."""
+
     threats: bool = False
+    every_threat: bool = False
     next_moves: bool = True
     symmetry: int = 0
     """How the board is turned and mirrored."""
@@ -52,3 +58,11 @@ class View:
     keys: bool = False
     form: Form | None = None
     notice: Notice | None = None
+
+
+def is_studying(session: Session, view: View) -> bool:
+    """Whether to show the graph, the tree and the comments. A game in progress and a puzzle do without them."""
+    game = session.game
+    if view.study or view.mark_tool or view.comment.entry or session.study.live or session.solver.node is not None:
+        return True
+    return not session.puzzles.active and (session.reviewing or not (session.results.is_played_here(game)))

@@ -114,7 +114,7 @@ class Rig:
         """Start again from what is on disk now, as if the program had been killed."""
         self.until(lambda: "remember" not in self.session.pending)
         self.until(lambda: "remember" not in self.session.pending)
-        self.session.desk.store.writable = False
+        self.session.store.writable = False
         return self.open()
 
     @property

@@ -40,7 +40,9 @@ def test_a_side_comes_back_as_it_was_chosen(kind, tmp_path):
 
 def test_the_panel_works_by_keyboard_and_is_remembered(rig):
     form = panel(rig.open())
-    press(form, "right down left down right right down right right right right down right right down left left enter")
+    for row in ("right", "right right right", "right right", "right right right right", "right right"):
+        press(form, f"{row} down")
+    press(form, "left left enter")
     assert form.closed
     choice = panel(rig.open()).choice()
     assert (choice.black, choice.white, choice.rule, choice.size) == ("level:n=4,name=Improver", "human", "renju", 13)
@@ -51,6 +53,7 @@ def test_paths_and_player_strings_are_under_advanced(rig):
     session = rig.open()
     session.memory.results = [(5, 0), (5, 1)]
     form = panel(session)
+    form.level.value = "5"
     assert not [row for row in form.rows() if isinstance(row, Entry) or row in form.sides[0].rows()]
     assert form.rows()[2].text == "Club. You have won 1 of 2 against it. Suggested: 6, Strong."
     form.level.value, form.clock.value = "8", "5 + 3"

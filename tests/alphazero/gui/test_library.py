@@ -131,10 +131,10 @@ def test_each_game_of_a_file_keeps_its_changes(rig, library, record_file):
 def test_pasting_again_and_again_loses_nothing(rig, library):
     for count in range(14):
         rig.load(f"c{count % 8 + 1}")
-    desk = rig.open().desk
-    (kept,) = [entry for entry in desk.earlier() if entry.unsaved]
-    rig.session.take_up(desk.fetch(kept.key))
-    assert (rig.moves, len(desk.earlier())) == ("a1 a8 b1 b8", 10)
+    store = rig.open().store
+    (kept,) = [entry for entry in store.earlier() if entry.unsaved]
+    rig.session.take_up(store.fetch(kept.key))
+    assert (rig.moves, len(store.earlier())) == ("a1 a8 b1 b8", 10)
 
 
 def test_a_file_that_has_changed_since_is_not_saved_over_unasked(rig, library, record_file):

@@ -126,7 +126,7 @@ def test_a_pause_stops_the_clock_and_an_overrun_loses(rig, time):
     time.now += 2
     with pytest.raises(GomokuError, match="over"):
         rig.play("h10")
-    assert (says(session), rig.saved()[0].reason) == ("White wins: Black ran out of time", "time")
+    assert (says(session), rig.saved()[0].reason) == ("random wins: Black ran out of time", "time")
 
 
 def test_a_program_is_told_its_time_and_loses_if_it_overruns(rig, time):

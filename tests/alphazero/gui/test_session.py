@@ -5,7 +5,7 @@ import pytest
 
 from alphazero.gui import commands
 from alphazero.gui.choice import Choice
-from alphazero.gui.ladder import suggested_level
+from alphazero.gui.results import suggested_level
 from alphazero.gui.status import describe
 from gomoku import GomokuError, read_games
 
@@ -22,7 +22,7 @@ def test_the_logic_loads_neither_pygame_nor_numba():
 def test_the_first_game_is_a_person_against_the_shipped_network(rig):
     game = rig.open().game
     assert game.people == ["black"]
-    assert game.players["white"] == "level:n=5,name=Club"
+    assert game.players["white"] == "level:n=1,name=Beginner"
 
 
 def test_a_whole_game(rig):
@@ -292,7 +292,7 @@ def test_finished_games_are_kept_and_a_win_suggests_the_next_level(rig):
     rig.play("a1 b1 c1 d1 e1")
     commands.take_back(session)
     rig.play("e1")  # The same game does not count twice.
-    (path,) = session.desk.store.kept_games()
+    (path,) = session.store.kept_games()
     (game,) = read_games(path)
     assert (game.black, game.white, game.result, len(game.moves)) == ("Person", "Casual", "black", 9)
     assert suggested_level(rig.open().memory.results) == 4
@@ -300,7 +300,17 @@ def test_finished_games_are_kept_and_a_win_suggests_the_next_level(rig):
 
 @pytest.mark.parametrize(
     ("results", "level"),
-    [([], None), ([(10, 1)], 10), ([(4, 0)], 4), ([(4, 0), (4, 0)], 3), ([(4, 0), (4, 0.5)], 4), ([(1, 0)] * 2, 1)],
+    [
+        ([], None),
+        ([(10, 1)], 10),
+        ([(4, 0)], 4),
+        ([(4, 0), (4, 0)], 3),
+        ([(4, 0), (4, 0.5)], 4),
+        ([(1, 0)] * 2, 1),
+        ([(5, 0), (8, 0)], 4),
+        ([(5, 1), (1, 1)], 6),
+        ([(4, 0), (4, 0), (3, 0)], 3),
+    ],
 )
 def test_the_suggested_level(results, level):
     assert suggested_level(results) == level

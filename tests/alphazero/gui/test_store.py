@@ -7,11 +7,11 @@ import pytest
 from alphazero.gui import commands
 from alphazero.gui.choice import Choice
 from alphazero.gui.clocks import time_left
-from alphazero.gui.desk import Desk
 from alphazero.gui.document import Document
 from alphazero.gui.pending import PendingJobs
 from alphazero.gui.status import describe
 from alphazero.gui.store import Store
+from alphazero.players.spec import parse_player
 
 # A file of version 1, which every later version must read.
 VERSION_1 = """{"version": 1, "numbers": true, "folder": "", "previous": null,
@@ -87,7 +87,7 @@ def test_a_window_retires_a_document_only_as_it_saw_it(tmp_path, changed):
 def test_two_windows_each_keep_their_work(rig, tmp_path):
     rig.open(white="human")
     rig.play("h8")
-    rig.open().desk.disk.wait(10)  # Opening stores the game under a new name.
+    rig.open().store.disk.wait(10)  # Opening stores the game under a new name.
     (second := type(rig)(tmp_path)).open()
     rig.play("a1")
     second.play("b2 c3")
@@ -99,19 +99,19 @@ def test_two_windows_each_keep_their_work(rig, tmp_path):
 def test_a_window_that_discards_its_game_leaves_another_windows_later_moves(rig):
     first = rig.open(white="human")
     rig.play("h8")
-    first.desk.remember(now=True)
-    first.desk.disk.wait(10)
-    desk = Desk(Store(rig.file), first.pending, pytest.fail)
-    assert desk.document.key == first.document.key
+    first.store.remember(now=True)
+    first.store.disk.wait(10)
+    (store := Store(rig.file)).open(first.pending, pytest.fail)
+    assert store.document.key == first.document.key
     rig.play("a1")
     rig.close()
-    desk.take_up(Document.holding(desk.memory.choice.game()), discard=True)
-    desk.disk.wait(10)
-    desk.disk.close()
+    store.take_up(Document.holding(store.memory.choice.game()), discard=True)
+    store.disk.wait(10)
+    store.disk.close()
     assert [entry.title[-7:] for entry in Store(rig.file).recent()] == ["2 moves"]
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_each_versions_folder_opens_whole(rig, version):
     shutil.copytree(Path(__file__).parents[2] / "fixtures" / f"play-v{version}", rig.file.parent)
     for _ in range(2):  # The second start reads what the first has written.
@@ -131,7 +131,7 @@ def test_each_versions_folder_opens_whole(rig, version):
 def test_version_2_keeps_results_clocks_and_an_opening_rule(rig):
     shutil.copytree(Path(__file__).parents[2] / "fixtures" / "play-v2", rig.file.parent)
     session = rig.open()
-    session.take_up(session.desk.fetch(session.desk.earlier()[-1].key))
+    session.take_up(session.store.fetch(session.store.earlier()[-1].key))
     game = session.game
     assert (str(game.procedure), game.name("black"), game.node.comment) == ("h8 h9 j9 swap", "Bob", "花月")
     assert (time_left(game, "white"), session.memory.results) == (pytest.approx(303, abs=1), [(4, 1), (5, 0.5)])
@@ -139,9 +139,9 @@ def test_version_2_keeps_results_clocks_and_an_opening_rule(rig):
 
 def test_a_crash_while_the_rules_load_keeps_both_games_of_version_1(rig):
     shutil.copytree(Path(__file__).parents[2] / "fixtures" / "play-v1", rig.file.parent)
-    disk = Desk(store := Store(rig.file), PendingJobs(), pytest.fail).disk
-    disk.close()
-    disk.thread.join()
+    (store := Store(rig.file)).open(PendingJobs(), pytest.fail)
+    store.disk.close()
+    store.disk.thread.join()
     assert [entry.title[-7:] for entry in store.recent()] == ["3 moves", "2 moves"]
 
 
@@ -196,7 +196,7 @@ def test_a_damaged_file_is_kept_and_a_game_begins(rig, text):
 
 
 def test_a_newer_file_is_left_alone(rig):
-    remember(rig, text := json.dumps({"version": 3}))
+    remember(rig, text := json.dumps({"version": 4}))
     rig.open(size=8)
     rig.play("a1")
     assert "newer" in rig.errors
@@ -209,3 +209,66 @@ def test_a_folder_that_cannot_be_written_costs_only_the_memory(rig):
     rig.open(size=8)
     rig.play("a1")
     assert (rig.moves, "not be remembered" in rig.errors) == ("a1 a8", True)
+
+
+def test_version_3_keeps_the_coach_the_sound_and_the_puzzles(rig):
+    shutil.copytree(Path(__file__).parents[2] / "fixtures" / "play-v3", rig.file.parent)
+    memory = rig.open().memory
+    (missed,) = memory.puzzles.missed
+    assert (memory.coach, memory.sound, memory.puzzles.level, memory.puzzles.solved) == (False, False, 2.5, 1)
+    assert (missed.title, len(missed.position.moves)) == ("Black wins in 2 moves", 6)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize(
+    ("stored", "key", "value"),
+    [
+        ("net:sims=50,model=runs/small,wd=0,name=Small", "model", "runs/small,wd=0"),
+        ("policy:model=it's,a,b=c", "model", "it's,a,b=c"),
+        ('net:model="runs/a,b=c",sims=5', "model", "runs/a,b=c"),
+        ("engine:time=1,cmd=./brain,v=2", "cmd", "./brain,v=2"),
+    ],
+)
+def test_an_older_players_path_with_a_comma_gets_its_quotes(tmp_path, version, stored, key, value):
+    shutil.copytree(Path(__file__).parents[2] / "fixtures" / f"play-v{version}", folder := tmp_path / "settings")
+    for path in folder.rglob("*.json"):
+        path.write_text(path.read_text().replace('"human"', json.dumps(stored)))
+    (store := Store(folder / "play.json")).open(PendingJobs(), pytest.fail)
+    store.close()
+    players = store.memory.choice.black, store.document.game.players["black"]
+    assert [parse_player(player).options[key] for player in players] == [value, value]
+
+
+def test_a_window_opens_the_latest_game_though_another_renames_it_meanwhile(rig, monkeypatch):
+    rig.open(white="human")
+    rig.play("h8")
+    rig.close()
+    store, keys = Store(rig.file), Store.keys
+
+    def rename_after_listing():
+        monkeypatch.undo()
+        listed = keys(store)
+        (other := Store(rig.file)).open(PendingJobs(), pytest.fail)
+        other.close()
+        assert keys(store) != listed
+        return listed
+
+    monkeypatch.setattr(store, "keys", rename_after_listing)
+    store.open(PendingJobs(), pytest.fail)
+    store.close()
+    assert store.document.game.number == 1
+
+
+def test_the_one_list_has_each_file_and_each_finished_game_once(rig, record_file):
+    session, path = rig.open(size=8), record_file("study.sgf")
+    rig.play("a1 b1 c1 d1 e1")
+    for source in (path, "h8", path, *session.store.kept_games(), "a1"):
+        rig.load(source)
+    titles = [entry.title for entry in session.store.earlier()]
+    assert (len(titles), titles.count("study.sgf"), sum("1-0" in title for title in titles)) == (3, 1, 1)
+    for entry in session.store.recent():
+        session.store.discard(entry)
+    (finished,) = session.store.earlier()
+    rig.library.go_back(finished)
+    rig.settle()
+    assert session.result == "black"

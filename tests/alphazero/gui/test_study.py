@@ -6,7 +6,7 @@ import pytest
 from alphazero.gui import commands
 from alphazero.gui.status import Status, describe
 from alphazero.gui.study import verdict
-from alphazero.gui.threats import find_threats
+from alphazero.gui.window.threat_marks import SIGNS, find_threats
 from alphazero.players.base import Candidate
 from alphazero.system.text import join_words
 from gomoku import GomokuError, parse_point
@@ -38,14 +38,14 @@ def test_the_graph_is_blacks_and_a_drop_is_the_movers_mistake(rig):
     assert session.study.chances(session.game) == pytest.approx([0.6, 0.6, 0.9, 0.9, 0.8])
     assert list(session.study.mistakes(session.game)) == [2]
     commands.next_mistake(session)
-    assert describe(session) == Status("Mistake: h8, 40% to 10%", "Better was a8")
+    assert describe(session) == Status("h8 was a mistake", "Black answers a8. White's win chance fell from 40% to 10%.")
 
 
 def test_a_hint_lasts_only_for_its_position(rig):
     session = rig.open(size=8, white="human")
     commands.hint(session)
     rig.settle()
-    assert describe(session).detail == "Hint: a8, 50%"
+    assert describe(session) == Status("Hint", "a8 looks best.")
     rig.play("a8")
     assert session.study.hint(session.game.position) is None
 
@@ -108,10 +108,10 @@ def test_a_mistake_can_be_retried_against_the_program(rig):
     commands.switch(session, -1)
     commands.retry(session)
     rig.play("h1")
-    assert describe(session).detail == "h1 is a mistake too: 10% for black"
+    assert describe(session).title == "h1 is a mistake too"
     commands.retry(session)
     rig.play("d4")
-    assert (rig.moves, describe(session).detail) == ("a1 a8 d4 b8", "d4 is good: 50% for black")
+    assert (rig.moves, describe(session).title) == ("a1 a8 d4 b8", "d4 is good")
     assert len(rig.saved()[0].moves) == 10
 
 
@@ -172,9 +172,11 @@ def test_the_solver_tells_no_win_from_none_found(rig):
 @pytest.mark.parametrize(
     ("rule", "black", "white", "rows", "signs"),
     [
-        ("freestyle", "g8 h8 j8", "c3 d4 e5 f6", {"g8 j8", "c3 f6"}, {"i8": "44", "f8": "4", "g7": "5", "b2": "5"}),
+        ("freestyle", "g8 h8 j8", "c3 d4 e5 f6", {"g8 j8", "c3 f6"}, {"i8": "O4", "f8": "4", "g7": "5", "b2": "5"}),
         ("freestyle", "g8 i8 h7 h9", "", set(), {"h8": "33", "f8": "3"}),
         ("renju", "g8 i8 h7 h9", "", set(), {"h8": None, "f8": "3"}),
+        ("renju", "h8 i8 j8", "", {"h8 j8"}, {"g8": "O4", "k8": "O4"}),
+        ("freestyle", "e8 f8 g8 h5 h6 h7", "d8 h4", set(), {"h8": "44"}),
         ("renju", "e8 f8 g8 h7 h9", "d8", set(), {"h8": "43"}),
     ],
 )
@@ -182,7 +184,9 @@ def test_the_overlay(rule, black, white, rows, signs):
     stones = [
         (parse_point(name, 15), side) for side, names in [("black", black), ("white", white)] for name in names.split()
     ]
-    threats = find_threats(position := Position(rule=rule, setup=tuple(stones)))
+    threats = find_threats(position := Position(rule=rule, setup=tuple(stones)), every=True)
     assert {f"{position.name(start)} {position.name(end)}" for start, end, _ in threats.rows} == rows
-    found = {position.name(point): sign for point, _, sign in threats.points}
+    found = {position.name(point): SIGNS[shape] for point, _, shape in threats.points}
     assert {name: found.get(name) for name in signs} == signs
+    real = {position.name(point) for point, _, _ in find_threats(position).points}
+    assert real == {name for name, sign in found.items() if sign not in ("3", "4")}

@@ -7,6 +7,7 @@ import pytest
 
 from alphazero.cli.main import main
 from gomoku import read_games
+from tests import reference
 
 
 @pytest.fixture(autouse=True)
@@ -121,7 +122,7 @@ def test_a_diagram_can_be_set_up_and_solved(play):
         (["h8", "--clock", "60"], "new game"),
         (["--encoding", "klingon"], "unknown encoding"),
         (["missing.sgf"], "missing.sgf"),
-        ([__file__], "test_play.py"),
+        ([reference.__file__], "reference.py"),
     ],
 )
 def test_bad_arguments_fail_with_one_line(play, arguments, message):
@@ -159,3 +160,16 @@ print('alphazero.nn.lines.cpu.backend' in sys.modules, 'torch' in sys.modules)
 """
     result = python(code, tmp_path, SDL_VIDEODRIVER="dummy")
     assert result.stdout.split() == ["False", "True", "False"], result.stderr
+
+
+def test_a_hint_in_the_terminal_gives_its_reason(play):
+    assert "blocks the open three on row 5" in play(["a1f5o1g5o15h5"], "hint")[1]
+
+
+def test_puzzles_in_the_terminal(play, tmp_path):
+    (path := tmp_path / "own.sgf").write_text("(;SZ[15]GN[Black wins in 2 moves]AB[hh][ih][jh]AW[aa][ao][fh]PL[B])")
+    status, out, _ = play([str(path), "--puzzles"], "c3;retry;hint;k8;g8;l8")
+    expected = ["Black wins in 2 moves", "c3 does not win", "k8 makes an open four on row 8", "Solved"]
+    assert (status, [words for words in expected if words not in out]) == (0, [])
+    out = play(["--puzzles", "--rule", "renju"], "answer")[1]
+    assert ("Renju 15x15" in out, "That is a forced win in 2 moves" in out) == (True, True)

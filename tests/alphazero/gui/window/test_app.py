@@ -7,10 +7,14 @@ import pygame
 import pytest
 
 from alphazero.gui.choice import Choice
+from alphazero.gui.clocks import time_left
 from alphazero.gui.keys import ACTIONS, MENUS
-from alphazero.gui.window import fonts, theme
+from alphazero.gui.status import describe
+from alphazero.gui.teaching import lesson_of
+from alphazero.gui.window import fonts, sound, theme, typed_point
 from alphazero.gui.window.app import App, open_window
 from alphazero.gui.window.board_view import short_count
+from alphazero.gui.window.canvas import Canvas
 from alphazero.gui.window.grid import ScreenGrid, star_points
 from alphazero.gui.window.tree_view import lay_out
 from gomoku import parse_point, read_games
@@ -62,6 +66,9 @@ class User:
 @pytest.fixture
 def user(rig, monkeypatch, tmp_path):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    monkeypatch.setenv("SDL_AUDIODRIVER", "dummy")
+    monkeypatch.setattr(typed_point, "ACTION_DELAY", 0)
+    monkeypatch.setattr(typed_point, "ACTION_DELAY_IN_PLAY", 0)
     monkeypatch.chdir(tmp_path)
     window, session = open_window(), rig.open(rule="renju")
     app = App(window, session, rig.library)
@@ -110,6 +117,7 @@ def test_a_double_click_plays_one_move(rig, user):
 
 def test_analysis_its_main_line_and_the_policy(rig, user):
     bare = user.brightness("h15")
+    user.click("study")
     user.click("analyse")
     rig.settle()
     assert user.sees("a15", theme.DEEP_BLUE)
@@ -119,6 +127,7 @@ def test_analysis_its_main_line_and_the_policy(rig, user):
         assert user.app.canvas.tip.endswith("a15 b15 c15")
     user.point("h8")
     user.press("y")
+    rig.until(lambda: rig.session.watch.policy(rig.session.game))
     assert user.brightness("h15") < bare - 40
 
 
@@ -126,7 +135,7 @@ def test_the_graph_the_tree_and_the_wheel_go_to_a_move(rig, user):
     rig.play("a1 c1 e1 g1 i1")
     user.press("a")
     rig.settle()
-    user.press("a")
+    user.press("a", "tab")
     user.click("graph")
     assert rig.session.game.cursor == 5
     user.click("node 3 0")
@@ -317,13 +326,13 @@ def test_a_changed_file_is_not_left_without_a_question(rig, user, tmp_path, leav
         user.click(button)
         rig.settle()
     assert rig.moves == "d4" if leave == "paste" else not user.app.running
-    store = rig.session.desk.store
+    store = rig.session.store
     rig.close()
     assert (len(read_games(path)[0].moves), sum(entry.unsaved for entry in store.recent())) == (in_file, kept)
 
 
 def test_the_editor_by_clicks(rig, user):
-    user.click("set_up")
+    user.press("e")
     for target in ("a1", "b1", "c1", "b1", "A click places: Black", "d1", "To move: White", "Done", "e1"):
         user.click(target)
     position = rig.session.game.position
@@ -345,6 +354,8 @@ def test_a_mistake_shows_the_better_line_and_can_be_retried(rig, user):
     rig.play("a1 h8 c1")
     user.press("v")
     rig.settle()
+    assert lesson_of(rig.session).better == ()
+    user.click("Show the answer")
     assert (rig.moves, user.sees("b15", theme.DEEP_BLUE), user.sees("h8", theme.ORANGE)) == ("a1 a15 h8", True, True)
     user.click("Retry")
     rig.play("d4")
@@ -374,3 +385,100 @@ def test_wrapping_keeps_every_letter_within_the_room(user):
     lines = [text[start:end] for start, end in fonts.wrap(text, 12, 120)]
     assert "".join(lines) == text.replace("\n", "")
     assert max(fonts.width(line.rstrip(), 12) for line in lines) <= 120
+
+
+def zones(user):
+    return {zone.name for zone in user.app.canvas.zones}
+
+
+def test_a_game_in_progress_shows_no_tree_comment_or_editing(rig, user):
+    rig.play("h8")
+    hidden = {"comment", "node 1 0", "promote", "analyse"}
+    assert not hidden & zones(user)
+    user.click("study")
+    assert hidden <= zones(user)
+    user.click("study")
+    assert not hidden & zones(user)
+
+
+@pytest.mark.parametrize(("delay", "hinted"), [(60, False), (0, True)], ids=["quickly", "slowly"])
+def test_typing_a_point_plays_it_and_resigns_nothing(rig, user, monkeypatch, delay, hinted):
+    monkeypatch.setattr(typed_point, "ACTION_DELAY_IN_PLAY", delay)
+    user.press("h", "3")
+    assert (rig.session.study.hint_for is not None, user.app.view.form) == (hinted, None)
+    user.press("enter")
+    rig.settle()
+    user.press("j", "1", "2", "enter")
+    rig.settle()
+    assert (rig.moves, rig.session.result) == ("h3 a15 j12 b15", None)
+
+
+def test_resigning_takes_a_question_and_more_than_enter(rig, user):
+    rig.play("h8")
+    user.press("ctrl+r", "enter")
+    assert (rig.session.result, user.app.view.form) == (None, None)
+    user.click("Resign")
+    user.click("Resign")
+    assert rig.session.result == "white"
+
+
+def test_a_set_up_position_is_played_on_the_chosen_clock(rig, user):
+    user.press("e")
+    for target in ("h8", "h9", "Play it", "Simple", "Clock: 3 + 2"):
+        user.click(target)
+    user.press("enter")
+    rig.until(lambda: rig.session.ticking)
+    assert (len(rig.session.game.position.stones()), time_left(rig.session.game, "black")) == (2, 180)
+
+
+def test_playing_on_from_a_files_position_takes_the_chosen_clock(rig, user):
+    rig.load("(;PB[Ann]PW[Bob];B[hh]BL[3];W[hg])")
+    for target in ("new", "Simple", "Clock: 1 + 1", "Play on from here"):
+        user.click(target)
+    rig.until(lambda: rig.session.ticking)
+    assert (rig.moves, time_left(rig.session.game, "black")) == ("h8 h9", 60)
+
+
+def test_texts_agree(rig, user, tmp_path, monkeypatch):
+    texts, text = [], Canvas.text
+    monkeypatch.setattr(
+        Canvas, "text", lambda self, words, *more, **named: texts.append(words) or text(self, words, *more, **named)
+    )
+    user.press("n")
+    assert texts[-60:].count("15x15") == 1
+    user.press("escape")
+    (path := tmp_path / f"{'long ' * 12}name.sgf").write_text("(;SZ[15]AB[hh][ih][jg][jf]AW[aa][ao][oa][oo]PL[B])")
+    rig.load(path)
+    assert any(words.startswith("long long") and "…" in words and "name.sgf" in words for words in texts)
+    user.press("w")
+    rig.settle()
+    user.press("right")
+    assert describe(rig.session).title == "Black wins in 2 moves"
+    assert rig.session.game.node.comment == "Black wins in 2 more moves."
+
+    rig.session.new_game(Choice(white="random"))
+
+    def value(board):
+        """Black errs with h8, and white then with c15."""
+        for_black = 0.0 if (7, 7) not in board.moves else 0.8 if (2, 0) in board.moves else -0.8
+        return for_black if board.turn == "black" else -for_black
+
+    rig.analyser.value = value
+    rig.play("a1 h8 c1")
+    user.press("v")
+    rig.settle()
+    assert (len(rig.session.study.mistakes(rig.session.game)) > 1, "1 mistake" in texts[-80:]) == (True, True)
+
+
+def test_stones_and_a_low_clock_sound_until_that_is_turned_off(rig, user, monkeypatch):
+    assert sound._samples("stone").get_length() > 0.05
+    heard = []
+    monkeypatch.setattr(sound, "play", heard.append)
+    rig.play("h8")
+    assert set(heard) == {"stone"}
+    rig.session.new_game(Choice(white="random", clock="black=9"))
+    rig.until(lambda: "clock" in heard)
+    user.click("sound")
+    heard.clear()
+    rig.play("h8")
+    assert (heard, rig.session.memory.sound) == ([], False)
