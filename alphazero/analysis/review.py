@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from alphazero.analysis.steps import steps_of
 from alphazero.players.base import Analysis, Candidate, Limit, Player, bounds_of, candidate_of
 from alphazero.players.lines import candidate_before, listed
 from alphazero.players.mistakes import COST, is_mistake
 from alphazero.players.solver import led_by_win
 from alphazero.players.spec import PlayerSpec
 from alphazero.system.hardware import cores
-from gomoku import Board, GameRecord, Point
+from gomoku import Board, GameRecord, GomokuError, Point
 from gomoku.rules import Colour
 from gomoku.vcf import find_vcf
 
@@ -34,6 +35,9 @@ class ReviewedMove:
 
     best: Candidate
     """What the player would have done instead."""
+
+    ply: int = 0
+    """In the review of a game, the move's number. Passes are counted."""
 
     @property
     def mistake(self) -> bool:
@@ -60,12 +64,21 @@ def review_game(player: Player, game: GameRecord, limit: Limit) -> Iterator[Revi
 
     The game is judged from its end, so that a loss which is seen late is traced to the move that caused it.
     """
-    board, verdicts = game.board(), []
-    value = value_after(player, board, limit)[0] if game.moves else None
-    for move in reversed(game.moves):
-        board.pop()
-        verdicts.append(judge_move(player, board, move, value, limit))
-        value = value_before(verdicts[-1])
+    verdicts: list[ReviewedMove] = []
+    judged = None  # The stones and the side to move of the position that was judged last.
+    for step in reversed(steps_of(game)):
+        if not (move := step.node.move):
+            continue
+        try:
+            board = step.before.board()
+            after = board.copy()
+            after.push(move)
+        except GomokuError:  # The moves before a set-up need not keep the rules.
+            continue
+        goes_on = judged == (step.before.stones() | {move: board.turn}, after.turn)
+        value = value_before(verdicts[-1]) if goes_on else value_after(player, after, limit)[0]
+        verdicts.append(replace(judge_move(player, board, move, value, limit), ply=step.ply))
+        judged = step.before.stones(), board.turn
     yield from reversed(verdicts)
 
 

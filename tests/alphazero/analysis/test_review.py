@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import pytest
 
-from alphazero.analysis.annotate import reviewed
-from alphazero.analysis.review import analyse_position, analysis_limit, judge_move, review_game
+from alphazero.analysis.annotate import read_review, reviewed
+from alphazero.analysis.review import analyse_position, analysis_limit, judge_move, on_all_cores, review_game
 from alphazero.players.base import Analysis, Candidate, Limit, Player
 from alphazero.players.spec import make_player, parse_player
-from gomoku.records import parse_games
+from gomoku.records import format_games, parse_games
 
 
 def test_exact_values_find_exactly_the_losing_move():
@@ -90,3 +90,51 @@ def test_a_second_review_replaces_the_values_of_the_first_but_not_the_users():
         game = reviewed(game, review_game(Scripted(script), game, Limit()))
     assert game.node(2).properties == {"C": ["mine\nBlack's win chance: 60%."], "V": ["0.200"]}
     assert game.node(3).properties["V"] == ["7"]
+
+
+def test_a_review_is_read_back_from_its_file():
+    [game] = parse_games("h8a1c3e5")
+    script = {"h8": {"b15": 0.3}, "h8b15": {"c3": -0.301}, "h8a1": {"c3": 0.1}, "h8a1c3": {"e5": -0.1}}
+    review = list(review_game(Scripted(script), game, Limit()))
+    [opened] = parse_games(format_games([reviewed(game, review)], "sgf"))
+    read = read_review(opened)
+    assert [(each.ply, each.move, each.value) for each in read] == [
+        (each.ply, each.move, pytest.approx(each.value)) for each in review
+    ]
+    assert [each.best.pv for each in read if each.mistake] == [review[1].best.pv]
+    assert read_review(game) == []
+
+
+def test_a_review_by_the_first_release_is_read_and_replaced():
+    mistake = "C[mine\nBlack's win chance: 90%.\nA mistake: better was h9 (40% for white).]V[0.800]BM[1]"
+    [game] = parse_games(f"(;B[hh](;W[aa]{mistake})(;W[hg]C[Better: 40% for white.];B[ig]))")
+    [verdict] = read_review(game)
+    assert (verdict.ply, verdict.value, verdict.mistake, verdict.best.pv) == (2, -0.8, True, ((7, 6), (8, 6)))
+    played, better = reviewed(game, review_game(Scripted({}), game, Limit())).node(1).children
+    assert (played.properties, better.comment) == ({"C": ["mine\nBlack's win chance: 50%."], "V": ["0.000"]}, "")
+
+
+def test_a_better_line_that_the_user_has_added_to_outlasts_its_verdict():
+    [game] = parse_games("h8a1")
+    game = reviewed(game, review_game(Scripted({"h8a1": {"c3": 0.9}}), game, Limit()))
+    _, better = game.node(1).children
+    untouched = reviewed(game, review_game(Scripted({}), game, Limit()))
+    better.children[0].comment = "mine"
+    annotated = reviewed(game, review_game(Scripted({}), game, Limit()))
+    assert (len(untouched.node(1).children), annotated.node(1).children[1].children[0].comment) == (1, "mine")
+
+
+@pytest.mark.parametrize(
+    ("player", "limit", "threads"),
+    [
+        ("net", None, 6),
+        ("net", Limit(time=5), 6),
+        ("net", Limit(nodes=30_000), 6),
+        ("net", Limit(nodes=800), None),
+        ("net:threads=2", None, 2),
+        ("alphabeta", None, None),
+    ],
+)
+def test_a_long_analysis_uses_every_core(monkeypatch, player, limit, threads):
+    monkeypatch.setattr("alphazero.analysis.review.cores", lambda: 6)
+    assert on_all_cores(parse_player(player), limit).options.get("threads") == threads
