@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from alphazero.analysis.opening_names import renju_opening as renju_opening
     from alphazero.analysis.puzzles import find_puzzles as find_puzzles
     from alphazero.analysis.reasons import reasons_for as reasons_for
+    from alphazero.analysis.store import Analyser as Analyser
+    from alphazero.analysis.store import AnalysisStore as AnalysisStore
     from alphazero.arena.match import play_match as play_match
     from alphazero.arena.openings import generate_openings as generate_openings
     from alphazero.arena.play import play_pairs as play_pairs
@@ -32,7 +34,9 @@ if TYPE_CHECKING:
     from alphazero.training.losses import register_loss as register_loss
 
 _HOMES = {
+    "Analyser": "analysis.store",
     "Analysis": "players.base",
+    "AnalysisStore": "analysis.store",
     "Candidate": "players.base",
     "EvaluatorPlayer": "players.evaluator",
     "Explorer": "analysis.explorer",

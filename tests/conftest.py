@@ -1,6 +1,7 @@
 import os
 import sys
 from pathlib import Path
+from uuid import uuid4
 
 import pytest
 from hypothesis import settings
@@ -26,6 +27,12 @@ def model_file(tmp_path_factory):
     architecture, path = Architecture(blocks=1, channels=16), tmp_path_factory.mktemp("model") / "tiny.safetensors"
     Model(architecture, opinionated_network(architecture).arrays()).save(path)
     return path
+
+
+@pytest.fixture(autouse=True)
+def _own_store_of_analysis(tmp_path_factory, monkeypatch):
+    """No test reads or writes the user's store, or another test's."""
+    monkeypatch.setenv("GOMOKU_ZERO_ANALYSIS", str(tmp_path_factory.getbasetemp() / "stores" / f"{uuid4()}.sqlite"))
 
 
 @pytest.fixture(autouse=True)

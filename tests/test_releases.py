@@ -43,8 +43,8 @@ def test_a_version_1_model_gives_the_same_answer(model, move, value, probability
 def test_the_public_names():
     """A name may join these lists, but none may ever leave."""
     assert {module.__name__: " ".join(sorted(module.__all__)) for module in (alphazero, gomoku, gomoku.records)} == {
-        "alphazero": "Analysis Candidate EvaluatorPlayer Explorer Library Limit MatchResult Pair Player "
-        "ReplayDataset "
+        "alphazero": "Analyser Analysis AnalysisStore Candidate EvaluatorPlayer Explorer Library Limit "
+        "MatchResult Pair Player ReplayDataset "
         "SelfPlayGame find_puzzles fit_ratings generate_openings load_model make_player play_match play_pairs "
         "reasons_for register_loss "
         "register_network register_target renju_opening selfplay_games solve train",

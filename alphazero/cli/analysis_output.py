@@ -1,11 +1,13 @@
 """What `analyse` and `solve` print, as text and as JSON."""
 
 import json
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from alphazero.analysis.review import ReviewedMove, describe_value, win_chance
+from alphazero.analysis.steps import steps_of
 from alphazero.players.base import Analysis, Candidate
 from alphazero.players.engine.messages import EngineAnalysis
 from alphazero.system.text import counted, printable
@@ -14,6 +16,10 @@ from gomoku.errors import escaped
 from mcts.solver.search import Solution
 
 _PV_LENGTH = 15
+
+PROVEN_WIN = re.compile(r"^(?:Black|White) wins with \w+, in \d+ pl(?:y|ies)\. No .*\.$\n?", re.MULTILINE)
+NO_WIN_FOUND = re.compile(r"^No win by .* was found for .*\. There may be one\.$\n?", re.MULTILINE)
+"""The verdicts of `solution_verdict` that a later search may better."""
 
 _Review = Iterable[ReviewedMove]
 
@@ -44,6 +50,7 @@ def json_line(source: str, game: GameRecord, analysis: Analysis | None, top: int
     if review is not None:
         fields["review"] = [
             {
+                "ply": item.ply,
                 "move": item.move,
                 "colour": item.colour,
                 "value": _rounded(item.value),
@@ -101,7 +108,7 @@ def _game_lines(source: str, game: GameRecord) -> Iterator[str]:
     names = f"{game.black or '?'} (X) against {game.white or '?'} (O)" if game.black or game.white else ""
     row = f", {game.connect} in a row" if game.connect != 5 else ""
     last = f", the last {_names(game.moves[-1:], game.size)}" if game.moves else ""
-    summary = f"{game.rule} {game.size}x{game.size}{row}, {counted(len(game.moves), 'move')}{last}"
+    summary = f"{game.rule} {game.size}x{game.size}{row}, {counted(len(steps_of(game)), 'move')}{last}"
     yield from map(_printable, filter(None, [escaped(source), names, summary]))
     yield f"\n{board}\n"
     if board.outcome == "draw":
@@ -139,11 +146,11 @@ def _position_lines(board: Board, analysis: Analysis, top: int) -> Iterator[str]
 def _review_lines(review: _Review, size: int) -> Iterator[str]:
     yield f"\n{'ply':>3}  {'move':<9}  black's win chance"
     mistakes = []
-    for ply, item in enumerate(review, 1):
+    for item in review:
         move, sign = format_point(item.move, size), 1 if item.colour == "black" else -1
-        line = f"{ply:>3}  {item.colour} {move:<3}  {win_chance(item.value and sign * item.value):>4}"
+        line = f"{item.ply:>3}  {item.colour} {move:<3}  {win_chance(item.value and sign * item.value):>4}"
         if item.mistake:
-            mistakes.append(f"{ply} ({item.colour} {move})")
+            mistakes.append(f"{item.ply} ({item.colour} {move})")
             instead = describe_value(item.best) if item.best.win_in else win_chance(sign * (item.best.value or 0))
             line += f"  mistake: better was {format_point(item.best.move, size)} ({instead})"
         yield line

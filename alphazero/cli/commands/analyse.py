@@ -1,5 +1,7 @@
 """`gomoku-zero analyse`."""
 
+from collections import deque
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -37,6 +39,9 @@ def command(
         Path | None, Option(metavar="FILE.sgf", help="Write the games with values, mistakes and better lines.")
     ] = None,
     force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
+    keep: Annotated[
+        bool, Option("--keep", help="Use the store of analysis that the window keeps, and add to it.")
+    ] = False,
     top_down: TopDownOption = False,
     encoding: EncodingOption = None,
     json: Annotated[bool, Option("--json", help="Print a line of JSON for each game.")] = False,
@@ -44,32 +49,44 @@ def command(
     """Give the best moves, win chance, proven wins and forbidden points; for a whole game, the mistakes."""
     from alphazero.analysis.annotate import reviewed
     from alphazero.analysis.review import analyse_position, analysis_limit, on_all_cores, review_game
+    from alphazero.analysis.store import Analyser, AnalysisStore
     from alphazero.cli import analysis_output as output
-    from alphazero.cli.analysis_files import SgfOutput, load_solver, up_to
+    from alphazero.cli.analysis_files import GameJob, load_solver, up_to
     from alphazero.players.lines import with_mirror_images
     from alphazero.players.spec import make_player, parse_player
-    from gomoku import parse_point
+    from gomoku import GameRecord, parse_point
 
     spec = parse_player(player)
     whole = load_games(games, size, rule, connect, top_down, encoding)
     records, limit = up_to(whole, ply), analysis_limit(spec)
-    with SgfOutput(out, force) as written:
+    analysers = {each: Analyser.of(spec, each) for each in sorted({game.rule for _, game in records})}
+    excluded = {side: [parse_point(name, side) for name in exclude or ()] for side in {g.size for _, g in records}}
+    job = GameJob(whole, out, force, ("analyse", player, analysers, review, ply, top, exclude, even, keep, json))
+
+    def work(number: int) -> tuple[str, GameRecord | None]:
+        source, game = records[number]
+        board, analyser, analysis = game.board(), analysers[game.rule], None
+        # A new player for each game: an outside engine's tables and a random stream cannot be told to forget.
+        with make_player(on_all_cores(spec, limit)) as analyst:
+            analyst.prepare(board)
+            if not board.outcome:
+                left_out = with_mirror_images(board, excluded[game.size])
+                asked = replace(limit, lines=top, exclude=left_out, target=0.0 if even else None)
+                if store:
+                    analysis = deque(store.analyse(analyst, analyser, board, asked), maxlen=1)[0].analysis
+                else:
+                    analysis = analyse_position(analyst, board, asked)
+            wanted = bool(out or (game.result and not json)) if review is None else review
+            moves = list(review_game(analyst, game, limit)) if wanted else None
+        if store and moves:
+            store.record_review(game, moves, analyser, limit.nodes or 0)
+        if json:
+            report = output.json_line(source, game, analysis, top, moves)
+        else:
+            report = "\n" * bool(number) + "\n".join(output.text_lines(source, game, analysis, top, moves))
+        return report, reviewed(whole[number][1], moves or (), analysis, ply) if out else None
+
+    with AnalysisStore() if keep else nullcontext() as store:
         if spec.kind in ("net", "level"):
             load_solver()
-        for number, (source, game) in enumerate(records):
-            # A new player for each game: an outside engine's tables and a random stream cannot be told to forget.
-            with make_player(on_all_cores(spec, limit)) as analyst:
-                board = game.board()
-                analyst.prepare(board)
-                excluded = with_mirror_images(board, [parse_point(point, game.size) for point in exclude or ()])
-                asked = replace(limit, lines=top, exclude=excluded, target=0.0 if even else None)
-                analysis = None if board.outcome else analyse_position(analyst, board, asked)
-                wanted = bool(out or (game.result and not json)) if review is None else review
-                moves = list(review_game(analyst, game, limit)) if wanted else None
-            if json:
-                print(output.json_line(source, game, analysis, top, moves), flush=True)
-            else:
-                lines = output.text_lines(source, game, analysis, top, moves)
-                print(*([""] if number else []), *lines, sep="\n", flush=True)
-            if out:
-                written.append(reviewed(whole[number][1], moves or (), analysis, len(game.moves)))
+        job.run(work)

@@ -32,14 +32,18 @@ def command(
 ) -> None:
     """Find the forced wins in games, graded by their length. `play --puzzles FILE.sgf` sets them as puzzles."""
     from alphazero.analysis.puzzles import find_puzzles
-    from alphazero.cli.analysis_files import SgfOutput, load_solver
+    from alphazero.cli.analysis_files import check_output, load_solver
     from alphazero.system.text import counted
-    from gomoku.records import format_moves
+    from gomoku.records import GameRecord, format_moves, write_games
 
     require(shortest <= longest, f"--shortest is {shortest}, which is more than --longest, {longest}")
     records = [game for _, game in load_games(games, size, rule, connect, top_down, encoding)]
     lengths: list[int] = []
-    with SgfOutput(out, force) as written:
+    written: list[GameRecord] = []
+    finished = False
+    if out:
+        check_output(out, force)
+    try:
         load_solver()
         for puzzle in find_puzzles(records, shortest, longest, nodes):
             written.insert(sum(length <= puzzle.length for length in lengths), puzzle.record())
@@ -47,6 +51,10 @@ def command(
             position = puzzle.position
             setup = f"{counted(len(position.setup), 'set-up stone')} " if position.setup else ""
             print(f"{puzzle.title}: {setup}{format_moves(position.moves, position.size)}".strip(), flush=True)
+        finished = True
+    finally:
+        if out and written and (finished or not out.exists()):  # Half a job never replaces an older file.
+            write_games(out, written)
     grades = ", ".join(f"{lengths.count(length):,} of {counted(length, 'move')}" for length in sorted(set(lengths)))
     print(f"{counted(len(lengths), 'puzzle')} in {counted(len(records), 'game')}{grades and ': '}{grades}.")
     if out and not lengths:

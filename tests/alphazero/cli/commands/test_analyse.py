@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from alphazero.analysis.store import default_path
 from alphazero.cli.main import main
 from gomoku import read_games
 
@@ -115,3 +116,64 @@ def test_refusals(analyse, arguments, fault):
     printed = analyse(*arguments, status=1)
     assert fault in printed.err
     assert (printed.out, printed.err.count("\n")) == ("", 1)
+
+
+PASSED = "(;GM[4]SZ[15]RU[Renju]PB[ann]PW[bob];B[hh];W[hg];B[ih];W[aa];B[jh];W[ao];B[kh];W[];B[lh])"
+
+
+def test_a_review_covers_the_moves_before_a_pass(analyse, tmp_path):
+    review = json.loads(analyse(PASSED, "--json", "--out", tmp_path / "a.sgf", player="net:sims=100").out)["review"]
+    assert [item["ply"] for item in review] == [1, 2, 3, 4, 5, 6, 7, 9]
+    assert {item["ply"] for item in review if item["mistake"]} & {4, 6}
+    marked = [node for node in read_games(tmp_path / "a.sgf")[0].tree.main_line() if "BM" in node.properties]
+    assert [list(node.move) for node in marked] == [item["move"] for item in review if item["mistake"]]
+    assert "\n  9  black l8   100%" in analyse(PASSED).out
+
+
+@pytest.mark.parametrize(("ply", "turn", "reviewed"), [(3, "white", 3), (7, "white", 7), (8, "black", 7)])
+def test_ply_counts_the_moves_before_a_pass(analyse, ply, turn, reviewed):
+    line = json.loads(analyse(PASSED, "--ply", ply, "--review", "--json").out)
+    assert (line["turn"], len(line["review"])) == (turn, reviewed)
+
+
+def test_a_second_review_is_the_same_as_a_fresh_one(analyse, tmp_path):
+    game = "(;B[hh]C[mine];W[ig];B[ih];W[aa]BM[1];B[jh](;W[ao];B[kh];W[gh];B[lh])(;W[gh]C[my line]))"
+    again, fresh = tmp_path / "again.sgf", tmp_path / "fresh.sgf"
+    analyse(game, "--out", again, player="mcts:sims=4")
+    first = again.read_text()
+    analyse(again, "--out", again, "--force", player="net:sims=100")
+    analyse(game, "--out", fresh, player="net:sims=100")
+    assert "A mistake" in first
+    assert read_games(again)[0].tree == read_games(fresh)[0].tree
+
+
+def test_exclude_leaves_out_a_move_and_its_mirror_images(analyse):
+    def listed(*options):
+        line = json.loads(analyse("h8", "--json", "--top", 3, *options, player="net:sims=400").out)
+        assert all(each["value"] is not None for each in line["candidates"])
+        return [{tuple(point) for point in (each["move"], *each["mirrors"])} for each in line["candidates"]]
+
+    direct, diagonal = {(7, 6), (6, 7), (8, 7), (7, 8)}, {(6, 6), (8, 6), (6, 8), (8, 8)}
+    assert diagonal in listed()
+    rest = listed("--exclude", "h9", "--exclude", "I9")
+    assert (len(rest), set().union(*rest) & (direct | diagonal)) == (3, set())
+    assert "is off the" in analyse("h8", "--exclude", "z99", status=1).err
+
+
+def test_even_lists_the_moves_closest_to_even(analyse):
+    best, even = (json.loads(analyse("h8h9", "--json", *flag, player="net").out)["value"] for flag in ([], ["--even"]))
+    assert abs(even) < best / 2
+
+
+def test_only_keep_uses_the_store(analyse):
+    analyse("h8i9j8", player="net:sims=300")
+    assert not default_path().exists()
+    analyse("h8i9j8", "--keep", "--review", player="net:sims=300")
+    assert json.loads(analyse("h8g9f8", "--keep", "--json", player="net:sims=20").out)["nodes"] == 300
+    assert json.loads(analyse("h8g9f8", "--json", player="net:sims=20").out)["nodes"] == 20
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows refuses such a name")
+def test_a_files_name_stays_text(analyse, tmp_path):
+    (path := tmp_path / "a\x1b[2J.txt").write_text("h8")
+    assert "a\\x1b[2J.txt\n" in analyse(path, player="random").out

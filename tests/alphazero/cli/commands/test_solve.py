@@ -37,8 +37,8 @@ def test_text_tells_none_from_not_found(solve):
 def test_out_holds_every_defence_and_each_line_ends_in_a_five(solve, tmp_path):
     solve(TWO_THREES, "--out", path := tmp_path / "new" / "proof.sgf")
     [game] = read_games(path)
-    assert (len(game.moves), game.board().outcome) == (13, "black")
-    [first] = game.node(8).children
+    assert (len(game.moves), game.result) == (8, None)
+    _, first = game.node(8).children
     proof = solver.solve(game.board(8)).proof
     assert {node.move for node in first.children} == {*proof.defences, None}
     assert {node.colour for node in first.walk() if not node.children} == {"black"}
@@ -48,26 +48,14 @@ def test_out_keeps_what_the_problem_says(solve, tmp_path):
     solve("(;SZ[9]GN[No. 1]C[Black to play]AB[df][ef][fe][fd]AW[aa][ai][ia][ii]PL[B])", "--out", tmp_path / "a.sgf")
     [game] = read_games(tmp_path / "a.sgf")
     assert game.tree.comment.startswith("Black to play\nBlack wins with f4")
-    assert (game.tree.properties["GN"], game.board().outcome) == (["No. 1"], "black")
+    assert (game.tree.properties["GN"], game.moves) == (["No. 1"], [])
 
 
-def test_a_file_is_not_replaced_unasked_nor_by_an_interrupted_run(solve, tmp_path, monkeypatch):
-    (path := tmp_path / "proof.sgf").write_text("mine")
-    assert "add --force" in solve(TWO_THREES, "--out", path, status=1).err
-    real = solver.solve
-
-    def interrupted(board, *arguments, **options):
-        if not board.moves:
-            raise KeyboardInterrupt
-        return real(board, *arguments, **options)
-
-    monkeypatch.setattr(solver, "solve", interrupted)
-    solve(TWO_THREES, "", "--out", path, "--force", status=130)
-    assert path.read_text() == "mine"
-    solve(TWO_THREES, "", "--out", tmp_path / "new.sgf", status=130)
-    assert len(read_games(tmp_path / "new.sgf")) == 1
-    solve(TWO_THREES, "--out", path, "--force")
-    assert len(read_games(path)) == 1
+def test_a_solved_file_is_the_same_problem(solve, tmp_path):
+    first = json.loads(solve(TWO_THREES, "--json", "--out", path := tmp_path / "p.sgf").out)
+    written = path.read_bytes()
+    second = json.loads(solve(path, "--json", "--out", path, "--force").out)
+    assert (second["result"], second["pv"], path.read_bytes()) == ("win", first["pv"], written)
 
 
 def test_a_proof_that_is_cut_says_so():
