@@ -125,6 +125,8 @@ class GameCollection:
         record = replace(game, black=black, white=white, result=found.result, reason=reason, _kept=None)
         if found.event or found.round:
             occasion: Hashable = found.event, found.round
+        elif found.date:  # PlayOK has no rounds.
+            occasion = found.date, found.swaps
         else:
             occasion = (found.path.name, "") if is_too_short_to_compare(record) else None
         if self._is_new(record, occasion):

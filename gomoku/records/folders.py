@@ -31,6 +31,9 @@ class FoundGame:
     event: str = ""
     round: str = ""
     date: str = ""
+    swaps: str = ""
+    """An `R` for each time that the players exchanged colours, in the formats that say."""
+
     black_id: str = ""
     """The player's number in a federation's database, where two players may have one name."""
 
@@ -101,7 +104,7 @@ def _scan_file(path: Path, source: Source) -> Iterator[FoundGame]:
         found = FoundGame(draft.game, path, number, draft.stated_winner or draft.game.result)
         if draft.notes:
             found.event, found.round, found.date = _note(draft, "EV"), _note(draft, "RO"), _note(draft, "DT")
-            found.black_id, found.white_id = _note(draft, "BID"), _note(draft, "WID")
+            found.black_id, found.white_id, found.swaps = _note(draft, "BID"), _note(draft, "WID"), _note(draft, "SWAP")
         if gomocup and number == 1:
             found.round, found.result = gomocup[1], found.result or _GOMOCUP_RESULTS[gomocup[2]]
             if gomocup.start() == 0:  # With its name unchanged, the file is surely the referee's.

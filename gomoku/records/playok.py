@@ -81,6 +81,8 @@ def _read_game(sheet: _Sheet, source: Source) -> Draft:
         if game.result == "black" or game.result == "white":
             game.result = other(game.result)
     game.black, game.white = one_line(tags.get("black", "")), one_line(tags.get("white", ""))
-    tags["date"] = tags.get("date", "").replace(".", "-")
+    tags["date"] = f"{tags.get('date', '').replace('.', '-')} {tags.get('time', '')}".strip()
     draft.notes = {name: [tags[tag]] for tag, name in _PROPERTIES.items() if tags.get(tag, "").strip("?-")}
+    if swapped:
+        draft.notes["SWAP"] = ["R"]  # As RenjuNet marks a swap that was taken.
     return draft

@@ -231,3 +231,11 @@ def test_input_past_a_limit_is_refused(tmp_path, monkeypatch, what):
     (file := tmp_path / "games.sgf").write_text("".join(sgf("A", name, "B+1") for name in "BCDE"))
     with pytest.raises(GomokuError, match=f"at most 3 {what}"):
         rate_games([file])
+
+
+def test_the_same_moves_from_the_other_seat_are_another_game(tmp_path):
+    tags = '[Date "2021.01.01"]\n[Black "{}"]\n[White "{}"]\n[GameType "61,15"]\n\n1. h8 c3 2. i8 '
+    (tmp_path / "1.txt").write_text(tags.format("ann", "bob") + "white 3. -- c4 4. j8 a1 5. k8 c5 6. l8 1-0")
+    for name in ("2.txt", "copy of 2.txt"):
+        (tmp_path / name).write_text(tags.format("bob", "ann") + "black 3. c4 j8 4. a1 k8 5. c5 l8 0-1")
+    assert records(rate_games([tmp_path])) == {"ann": (2, 0, 0), "bob": (0, 0, 2)}
