@@ -95,7 +95,7 @@ def _open_state(
     device: Device,
     display: Display,
 ) -> RunState:
-    teacher = Teacher(config.teacher.model, device.placement.device) if config.teacher.model else None
+    teacher = Teacher(config, device.placement.device) if config.teacher.model else None
     state = RunState(config, device.new_learner(config), teacher)
     for variant in {variant.size: variant for variant in config.game.variants}.values():
         replay, games = Replay(config), rehearsal_games(variant)

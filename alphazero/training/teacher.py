@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from alphazero.config.sections import TeacherConfig
+from alphazero.config.sections import Config, TeacherConfig
 from alphazero.data.fields import RESULTS
 from alphazero.data.games import Games
 from alphazero.data.planes import batches_of_planes, on_empty_points
@@ -27,9 +27,9 @@ _MOST_LEFT_OUT = 0.01
 class Teacher:
     """The model of `teacher.model`. It labels each position once, and its labels are stored with the games."""
 
-    def __init__(self, source: str, device: str) -> None:
+    def __init__(self, config: Config, device: str) -> None:
         try:
-            model = load_model(source)
+            model = load_model(config.teacher.model, config.game.variants[0].rule)
         except GomokuError as error:
             raise GomokuError(f"teacher.model: {error}") from None
         self._backend, self._features = open_backend(model, device), model.architecture.features
