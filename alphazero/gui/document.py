@@ -17,12 +17,17 @@ from alphazero.gui.line import path_by_ranks, rank_of
 from alphazero.players.spec import parse_player
 from alphazero.system.text import counted
 from gomoku.errors import GomokuError, require
-from gomoku.records import GameRecord, RecordWarning, format_games, read_games, sgf
+from gomoku.records import GameRecord, Node, RecordWarning, format_games, read_games, sgf
 from gomoku.records.draft import Source
+from gomoku.records.outline import PACKED, apply_outline, outline
+from gomoku.records.tree import LazyNode
 from gomoku.rules import COLOURS, RULE_SETS, Colour, Outcome, Rule
 
 VERSION = 3
 """The version of each document's file, and of `play.json`."""
+
+_LARGE_LIBRARY = 200_000
+"""Of a library with more moves than this, only the outline is remembered, and the rest is read again from its file."""
 
 RESULTS = {"black": "1-0", "white": "0-1", "draw": "½-½", None: ""}
 
@@ -143,7 +148,12 @@ class Document:
         file, self.part_of = self.part_of, None
         assert file is not None
         if records is None or not all(place in range(len(records)) for place in self.places):
-            return f"{file.path.name} has changed or gone since, so this is a copy of what you had open"
+            marks = [node.properties.pop(PACKED, None) for game in self.trees.values() for node in game.root.walk()]
+            kept = "only the part that you had looked at" if any(marks) else "a copy of what you had open"
+            return f"{file.path.name} has changed or gone since, so this is {kept}"
+        for index, game in self.trees.items():
+            if game.root.path_to(PACKED):
+                _move_onto_library(game, records[self.places[index]].tree)
         self.trees = {self.places[index]: game for index, game in self.trees.items()}
         self.records, self.index, self.file = records, self.places[self.index], file
         return ""
@@ -227,9 +237,10 @@ class DocumentEncoder:
         def encode() -> bytes:
             known, self._texts = self._texts, {}
             for game, header, revision, state in states:
-                key = revision, header.black, header.white
+                is_large = bool(file) and isinstance(game.root, LazyNode) and game.root.count_moves() > _LARGE_LIBRARY
+                key = revision, header.black, header.white, is_large and state["line"]
                 if known.get(game, (None, ""))[0] != key:
-                    header.tree = game.root
+                    header.tree = outline(game.root) if is_large else game.root
                     known[game] = key, format_games([header], "sgf")
                 self._texts[game], state["sgf"] = known[game], known[game][1]
             return json.dumps(data | {"games": [state for *_, state in states]}).encode()
@@ -250,13 +261,28 @@ def decode_document(data: dict[str, Any]) -> Document:
     document.game.spent, document.kept_as = max(0.0, stored.spent), stored.kept_as
     if file := stored.file:
         require(len(stored.places) == len(games), "each game needs its place in the file")
-        if stored.whole and file.is_current():
+        if stored.whole and file.is_current() and not document.game.root.path_to(PACKED):
             order = sorted(range(len(games)), key=stored.places.__getitem__)
             document.records, document.index = [games[index][0] for index in order], order.index(document.index)
             document.trees, document.file = {place: games[index][1] for place, index in enumerate(order)}, file
         else:
             document.part_of, document.places = file, stored.places
     return document
+
+
+def _move_onto_library(game: GameTree, root: Node) -> None:
+    """Replace a game's remembered outline by the whole library, with the same edits and at the same move."""
+    state = _state_of(game)
+    apply_outline(game.root, root)
+    game.root = root
+    _restore_place(game, state["endings"], state["line"], state["cursor"])
+
+
+def _restore_place(game: GameTree, endings: list[tuple[list[int], Outcome, str]], line: list[int], cursor: int) -> None:
+    game.history.endings = tuple(
+        Ending(path_by_ranks(game.root, ranks), result, reason) for ranks, result, reason in endings
+    )
+    game.show(path_by_ranks(game.root, line), max(0, cursor))
 
 
 def _state_of(game: GameTree) -> dict[str, Any]:
@@ -291,8 +317,5 @@ def _decode_game(stored: _StoredGame) -> tuple[GameRecord, GameTree]:
     game.seats, game.in_play, game.given = list(stored.seats), stored.in_play, stored.given
     game.history.names = {colour: stored.names[colour] for colour in COLOURS}
     game.history.revision = int(stored.changed)
-    game.history.endings = tuple(
-        Ending(path_by_ranks(game.root, ranks), result, reason) for ranks, result, reason in stored.endings
-    )
-    game.show(path_by_ranks(game.root, stored.line), max(0, stored.cursor))
+    _restore_place(game, stored.endings, stored.line, stored.cursor)
     return draft.game, game

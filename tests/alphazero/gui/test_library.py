@@ -3,6 +3,7 @@ import pytest
 from alphazero.gui import commands
 from alphazero.gui.forms.lists import games_form
 from gomoku import Board, read_games
+from tests.libraries import full_library
 
 
 @pytest.fixture
@@ -198,3 +199,15 @@ def test_the_list_of_games_can_be_searched(rig, library, record_file):
     form.insert("чёрные h8i9")
     form.press("enter")
     assert (form.closed, library.place) == (True, "game 2 of 2")
+
+
+def test_a_large_library_and_its_unsaved_edits_come_back_without_being_copied(rig, library, tmp_path):
+    (path := tmp_path / "large.lib").write_bytes(full_library(11, 6))
+    moves = rig.load(path).root.count_moves()
+    rig.play("h8 c10 d11 o1")
+    rig.open()
+    rig.settle()
+    game = rig.session.game
+    assert (rig.moves, game.root.count_moves(), game.changed) == ("h8 c10 d11 o1", moves + 1, True)
+    assert sum(file.stat().st_size for file in rig.file.parent.rglob("*.json")) < 10_000
+    assert rig.saved("large.lib")[0].tree.count_moves() == moves + 1

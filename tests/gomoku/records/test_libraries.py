@@ -15,18 +15,9 @@ from gomoku.records.renlib_layout import HEADER
 from gomoku.records.writing import encode_games
 from gomoku.symmetry import turn_point
 from tests.damage import damaged
+from tests.libraries import full_library
 
 FILES = Path(__file__).parents[2] / "fixtures/records"
-
-
-def full_library(width, depth):
-    """Return a library with every line of `depth` moves from `width` points each, after h8."""
-    below = b""
-    for row in range(depth):
-        codes = [row * 16 + column + 1 for column in range(width)]
-        flags = [(0x80 if code != codes[-1] else 0) | (0 if below else 0x40) for code in codes]
-        below = b"".join(bytes(pair) + below for pair in zip(codes, flags, strict=True))
-    return HEADER + b"\0\0\x78\0" + below
 
 
 def random_records(rng):
