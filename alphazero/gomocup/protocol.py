@@ -10,6 +10,8 @@ from time import monotonic
 from alphazero.gomocup.inbox import Inbox
 from alphazero.gomocup.session import EngineSession
 from alphazero.gomocup.thinker import Thinker
+from alphazero.gomocup.worker import Selection
+from alphazero.players.engine.conventions import value_of_evaluation
 from alphazero.system.hardware import cores
 from alphazero.system.text import release
 from gomoku.errors import GomokuError
@@ -51,7 +53,12 @@ class Protocol:
             "yxshowinfo": self._show_info,
             "yxboard": lambda _: self._set_position(self._read_block(), engine_moves=False),
             "yxshowforbid": self._show_forbidden,
-            "yxnbest": lambda text: self._move(lines=max(_numbers(text, "yxnbest n", 1)[0], 1)),
+            "yxnbest": self._best_moves,
+            "yxblock": lambda _: self._session.blocked.update(self._read_points()),
+            "yxblockundo": lambda _: self._session.blocked.difference_update(self._read_points()),
+            "yxblockreset": lambda _: self._session.blocked.clear(),
+            "yxbalanceone": lambda text: self._balance(text, 1),
+            "yxbalancetwo": lambda text: self._balance(text, 2),
             "yxswap2step1": self._yixin_opening,
             "yxswap2step2": lambda _: self._yixin_choice(3),
             "yxswap2step3": lambda _: self._yixin_choice(5),
@@ -176,8 +183,19 @@ class Protocol:
         points = [point for point in stones.empty_points() if not stones.is_legal(point)]
         self._answer("FORBID " + "".join(f"{x:02}{y:02}" for x, y in points) + ".")
 
-    def _move(self, lines: int | None = None) -> None:
-        self._answer(_format(self._session.move(self._asked, lines)))
+    def _move(self) -> None:
+        self._answer(_format(self._session.move(self._asked)))
+
+    def _best_moves(self, text: str) -> None:
+        lines = max(_numbers(text, "yxnbest n", 1)[0], 1)
+        self._answer(_format(self._session.move(self._asked, Selection(analyse=True, lines=lines))))
+
+    def _balance(self, text: str, moves: int) -> None:
+        target = value_of_evaluation(_numbers(text or "0", "an evaluation such as 0", 1)[0])
+        self._answer(" ".join(map(_format, self._session.balance(self._asked, target, moves))))
+
+    def _read_points(self) -> list[Point]:
+        return [_point(line, "x,y") for line in self._read_block()]
 
     def _read_block(self) -> list[str]:
         """Return the lines up to `DONE`. All are taken before any is judged, so a bad block gets one error."""

@@ -12,7 +12,7 @@ _ATTACK = (0, 2, 14, 100, 0, 0)
 _DEFENCE = (0, 1, 12, 90, 0, 0)
 
 
-def reflex_move(position: Position) -> Point:
+def reflex_move(position: Position, exclude: frozenset[Point] = frozenset()) -> Point:
     """Return a legal move in an unfinished game: a five, else the block of one, else the busiest point."""
     stones = PlainBoard(position)
     mover, opponent = stones.turn, other(stones.turn)
@@ -29,4 +29,4 @@ def reflex_move(position: Position) -> Point:
     centre = stones.size // 2, stones.size // 2
     ranked = [point for colour in (mover, opponent) for point in sorted(urgent) if stones.wins(point, colour)]
     ranked += sorted(stones.empty_points(), key=lambda point: (-scores[point], dist(point, centre)))
-    return next(point for point in ranked if stones.is_legal(point))
+    return next(point for point in ranked if point not in exclude and stones.is_legal(point))

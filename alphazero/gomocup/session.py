@@ -11,7 +11,7 @@ from alphazero.gomocup.inbox import Inbox
 from alphazero.gomocup.reflex import reflex_move
 from alphazero.gomocup.settings import ManagerInfo
 from alphazero.gomocup.thinker import Thinker
-from alphazero.gomocup.worker import Opinion, Question, Setup
+from alphazero.gomocup.worker import Opinion, Question, Selection, Setup
 from alphazero.players.engine.conventions import UNSEARCHED
 from gomoku.clock import Budget
 from gomoku.errors import GomokuError
@@ -29,6 +29,7 @@ _STUCK_SECONDS = 5.0
 
 _SWAP2_TRIES = 12
 _PV_LENGTH = 12
+_BEST_MOVE = Selection()
 
 
 class EngineSession:
@@ -36,6 +37,8 @@ class EngineSession:
 
     def __init__(self, thinker: Thinker, inbox: Inbox, message: Callable[[str], None]) -> None:
         self.settings = ManagerInfo()
+        self.blocked: set[Point] = set()
+        """Points that the user has ruled out. They outlast a game, since Yixin-Board starts one for each request."""
         self._thinker = thinker
         self._inbox = inbox
         self._message = message
@@ -78,26 +81,42 @@ class EngineSession:
         seconds = max(until - monotonic(), 0)
         self._thinker.wait(seconds if seconds < TIMEOUT_MAX else None)
 
-    def move(self, asked: float, lines: int | None = None) -> Point:
-        """Choose a move and play it. With `lines`, analyse that many best moves."""
-        PlainBoard(self.position).check_unfinished()
-        return self._play(self._search(self.position, asked, self._budget(), lines), asked, lines or 1)
+    def move(self, asked: float, selection: Selection = _BEST_MOVE) -> Point:
+        """Choose a move that is not blocked, and play it."""
+        move = self._move(asked, self._budget(), selection)
+        self.settings.charge(monotonic() - asked)
+        return move
+
+    def balance(self, asked: float, target: float, moves: int) -> list[Point]:
+        """Play one or two moves that bring the value for the side to move close to `target`, in one move's time."""
+        budget, played = self._budget(), []
+        for number in range(moves):
+            share = Budget(budget.search * (number + 1) / moves, budget.answer)
+            played.append(self._move(asked, share, Selection(analyse=True, target=target * (-1) ** number)))
+        self.settings.charge(monotonic() - asked)
+        return played
 
     def swap2(self, asked: float) -> list[Point]:
         """Return, and play, the stones that the engine adds in swap2; none means that it takes black."""
         if not self.game.position.stones():
             return self._offer_opening(asked)
         opinion = self._weigh(asked)
-        if _prefers_black(opinion):
-            self.settings.charge(monotonic() - asked)
-            return []
-        return [self._play(opinion, asked, 1)]
+        self.settings.charge(monotonic() - asked)
+        return [] if _prefers_black(opinion) else [self._play(opinion, _BEST_MOVE)]
 
     def takes_black(self, asked: float) -> bool:
         """Choose a colour in swap2, and leave the move that follows to another request."""
         opinion = self._weigh(asked)
         self.settings.charge(monotonic() - asked)
         return _prefers_black(opinion)
+
+    def _move(self, asked: float, budget: Budget, selection: Selection) -> Point:
+        stones = PlainBoard(self.position)
+        stones.check_unfinished()
+        if self.blocked and not any(stones.is_legal(point) for point in set(stones.empty_points()) - self.blocked):
+            raise GomokuError("every legal move is blocked; send yxblockreset")
+        selection = replace(selection, exclude=frozenset(self.blocked.intersection(stones.empty_points())))
+        return self._play(self._search(self.position, asked, budget, selection), selection)
 
     def _weigh(self, asked: float) -> Opinion | None:
         PlainBoard(self.position).check_unfinished()
@@ -111,14 +130,13 @@ class EngineSession:
     def _budget(self) -> Budget:
         return self.settings.clock.budget((self.game.position.size**2 - len(self.game.position.stones()) + 1) // 2)
 
-    def _play(self, opinion: Opinion | None, asked: float, lines: int) -> Point:
+    def _play(self, opinion: Opinion | None, selection: Selection) -> Point:
         if opinion:
-            self._show(opinion, lines)
+            self._show(opinion, selection.lines)
             move = opinion.move
         else:
-            move = reflex_move(self.position)
+            move = reflex_move(self.position, selection.exclude)
         self.game.follow(move)
-        self.settings.charge(monotonic() - asked)
         return move
 
     def _offer_opening(self, asked: float) -> list[Point]:
@@ -141,11 +159,13 @@ class EngineSession:
         self.settings.charge(monotonic() - asked)
         return list(self.game.moves)
 
-    def _search(self, position: Position, asked: float, budget: Budget, lines: int | None = None) -> Opinion | None:
+    def _search(
+        self, position: Position, asked: float, budget: Budget, selection: Selection = _BEST_MOVE
+    ) -> Opinion | None:
         """Return the player's last word by the deadline, or None if it has said nothing."""
         settings, setup = self.settings, self._setup()
-        usual = math.inf if lines else budget.usual
-        question = Question(position, asked + budget.search, settings.nodes, settings.depth, bool(lines), usual)
+        usual = math.inf if selection.analyse else budget.usual
+        question = Question(position, asked + budget.search, settings.nodes, settings.depth, selection, usual)
         self._thinker.start(setup, question)
         reported, shown, pause = asked, None, 0.0
         while not (report := self._thinker.wait(pause)).done:
@@ -161,7 +181,7 @@ class EngineSession:
                     shown = report.opinion.move
                     self._message(f"REALTIME BEST {shown[0]},{shown[1]}")
                 if monotonic() - reported >= _REPORT_SECONDS:
-                    self._show(report.opinion, lines or 1)
+                    self._show(report.opinion, selection.lines)
                     reported = monotonic()
         if report.error:
             raise GomokuError(f"{self._thinker.spec.name} cannot play: {report.error}")

@@ -12,7 +12,7 @@ import signal
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from queue import SimpleQueue
 from threading import Thread
 from time import monotonic
@@ -43,6 +43,16 @@ class Setup:
 
 
 @dataclass(frozen=True, slots=True)
+class Selection:
+    """Which moves are wanted: the fields of `Limit` with these names, which cannot be imported without Numba."""
+
+    analyse: bool = False
+    lines: int = 1
+    exclude: frozenset[Point] = frozenset()
+    target: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Question:
     """A position to search."""
 
@@ -52,7 +62,7 @@ class Question:
 
     nodes: int | None
     depth: int | None
-    analyse: bool
+    selection: Selection
     usual: float
     """The seconds that an ordinary move should take; see `Pace`."""
 
@@ -160,9 +170,11 @@ class _Worker:
         board = _board_of(question.position)
         self._tell(report := TaskReport(task.number, monotonic()))
         seconds = None if question.until == math.inf else max(question.until - monotonic(), 0.001)
-        limit = Limit(time=seconds, nodes=question.nodes, depth=question.depth)
+        limit = Limit(time=seconds, nodes=question.nodes, depth=question.depth, **asdict(question.selection))
+        limit = analysis_limit(task.spec, limit) if limit.analyse else limit
+        search = player.analyse if limit.analyse or limit.selective else player.think
         pace = Pace(question.usual)
-        with closing(player.think(board, analysis_limit(task.spec, limit) if question.analyse else limit)) as analyses:
+        with closing(search(board, limit)) as analyses:
             for analysis in analyses:
                 lines = [(describe_value(each), each.pv or (each.move,)) for each in analysis.candidates]
                 # A NumPy number would make the engine import NumPy to read it.

@@ -10,10 +10,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from alphazero.players.base import Analysis, candidate_of
+from alphazero.players.engine.conventions import value_of_evaluation
 from gomoku import Board, Point
-
-_LOGIT = 200
-"""The evaluation that makes the odds of winning e to 1: Rapfi's default scale."""
 
 _RANK = re.compile(r"^\((\d{1,3})\)|\bmultipv (\d{1,3})")
 _VALUE = re.compile(r"(?:^\(1\)|\b(?:eval|evaluation|ev|val)[:=]?)\s*([-+]?m?|win in |loss in )(\d{1,6})(%?)")
@@ -82,7 +80,7 @@ def _value_of(sign: str, number: int, *, percent: bool) -> tuple[float, int]:
     signed = -number if sign.startswith(("-", "loss")) else number
     if sign.strip("+-"):
         return math.copysign(1, signed), signed
-    return (max(min(signed / 50 - 1, 1), -1) if percent else math.tanh(signed / _LOGIT / 2)), 0
+    return (max(min(signed / 50 - 1, 1), -1) if percent else value_of_evaluation(signed)), 0
 
 
 def _legal_part(line: list[Point], board: Board) -> tuple[Point, ...]:

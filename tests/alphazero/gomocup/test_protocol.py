@@ -262,11 +262,11 @@ def test_swap2(engine, player):
 def test_yixin_board(engine, player):
     assert engine.ask("yxshowinfo", "info rule 2", "start 15 15") == "OK"
     assert engine.messages[0].startswith("MESSAGE INFO MAX_THREAD_NUM ")
-    engine.send("yxhashclear", "yxblock", "3,4", "done", "yxstop")
+    engine.send("yxhashclear", "yxblockpath", "3,4", "done", "yxstop")
     assert engine.ask("yxboard", *CROSS, "done", "yxshowforbid") == "FORBID 0707."
     assert engine.ask("yxnbest 2") == "1,0"
     assert engine.messages[-2:] == ["MESSAGE (1) 75% | 0 nodes | a14", "MESSAGE (2) 75% | 0 nodes | a13"]
-    assert player.limits[-1].analyse
+    assert (player.limits[-1].analyse, player.limits[-1].lines) == (True, 2)
     assert engine.ask("yxshowforbid") == "FORBID .", "white is to move"
 
 
@@ -329,3 +329,38 @@ def test_damaged_conversations_leave_the_engine_able_to_play(engine):
     assert {reply for reply in replies if not reply[0].isdigit()} == {"OK", "ERROR", "UNKNOWN"}
     assert engine.ask("INFO rule 0", "START 15") == "OK"
     assert re.fullmatch(r"\d+,\d+", engine.ask("BEGIN"))
+
+
+OPEN_THREE = ["7,5,1", "0,0,2", "7,6,1", "0,14,2", "7,7,1", "14,0,2"]
+
+
+@pytest.fixture
+def real_engine():
+    engine = Engine("net", loading_seconds=PATIENCE)
+    assert engine.ask("yxshowinfo", "INFO max_node 600", "START 15 15") == "OK"
+    yield engine
+    engine.close()
+
+
+@pytest.mark.slow
+def test_a_blocked_point_is_not_played_until_it_is_freed(real_engine):
+    assert real_engine.ask("yxblock", "7,4", "7,8", "done", "start 15 15") == "OK"
+    assert real_engine.ask("board", *OPEN_THREE, "done") not in ("7,4", "7,8")
+    assert real_engine.ask("yxblockundo", "7,8", "done", "board", *OPEN_THREE, "done") == "7,8"
+    assert real_engine.ask("yxblock", "7,8", "done", "yxblockreset", "board", *OPEN_THREE, "done") in ("7,4", "7,8")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("command", "moves"), [("yxbalanceone 0", 1), ("yxbalancetwo 0", 2)])
+def test_a_balancing_move_leaves_an_even_game(real_engine, command, moves):
+    answer = real_engine.ask("INFO max_node 2000", "yxboard", "7,7,1", "6,7,2", "6,8,1", "8,8,2", "done", command)
+    assert re.fullmatch(" ".join([r"\d+,\d+"] * moves), answer)
+    assert 35 <= int(re.search(r"(\d+)%", real_engine.messages[-1])[1]) <= 65
+
+
+def test_blocks_hold_without_a_search_and_may_not_cover_the_board(engine, player):
+    player.loaded.clear()
+    assert engine.ask("START 5") == "OK"
+    points = [f"{x},{y}" for x in range(5) for y in range(5)]
+    assert engine.ask("yxblock", *points, "done", "BEGIN").startswith("ERROR every legal move is blocked")
+    assert engine.ask("yxblockundo", "4,4", "done", "INFO timeout_turn 10", "BEGIN") == "4,4"
