@@ -1,5 +1,6 @@
 """Playing a match: check the players, choose the openings, play and save the games, and return the standings."""
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing, nullcontext, suppress
 from dataclasses import asdict
@@ -24,7 +25,7 @@ from alphazero.players.spec import PlayerSpec, make_player
 from alphazero.system.hardware import cores
 from gomoku import Board, Point
 from gomoku.clock import Clock
-from gomoku.errors import GomokuError, require
+from gomoku.errors import GomokuError, UntrainedWarning, require
 from gomoku.position import Position
 from gomoku.procedures import TITLES, Procedure
 from gomoku.records import read_openings
@@ -97,6 +98,8 @@ def play_match(
     concurrency = concurrency or max(1, cores() // max(spec.options.get("threads", 1) for spec in specs))
 
     with ExitStack() as stack:
+        # Each player has just given this warning, and every thread's copy of it would give it again.
+        stack.enter_context(warnings.catch_warnings(action="ignore", category=UntrainedWarning))
         folder = None
         if out is not None:
             folder = stack.enter_context(MatchFolder(Path(out)))

@@ -1,5 +1,6 @@
 """Generating balanced openings: a few random stones that a judge finds about even."""
 
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -8,7 +9,7 @@ from random import Random
 from alphazero.players.base import Limit, Player
 from alphazero.players.spec import make_player
 from gomoku import Board, Point
-from gomoku.errors import GomokuError
+from gomoku.errors import GomokuError, UntrainedWarning
 from gomoku.openings import SEEDS, scattered_points
 from gomoku.symmetry import SYMMETRIES, turn_point
 
@@ -69,8 +70,11 @@ def generate_openings(
     # Blocks are independent of each other, and so of the threads. A judge that was passed in serves only one.
     blocks = [range(start, min(start + _BLOCK, count)) for start in range(0, count, _BLOCK)]
     found: dict[object, Opening] = {}
-    pool = ThreadPoolExecutor(concurrency)
-    try:
+    with ExitStack() as stack:
+        if judge is None:  # The user did not choose this network, and a rough judgement will do.
+            stack.enter_context(warnings.catch_warnings(action="ignore", category=UntrainedWarning))
+        pool = ThreadPoolExecutor(concurrency)
+        stack.callback(pool.shutdown, cancel_futures=True)
         results = map(find, blocks) if isinstance(judge, Player) or concurrency == 1 else pool.map(find, blocks)
         for index, opening in enumerate(opening for block in results for opening in block):
             if opening is None or shape_of(opening, size) in found:
@@ -78,8 +82,6 @@ def generate_openings(
             if opening is None:
                 break
             found[shape_of(opening, size)] = opening
-    finally:
-        pool.shutdown(cancel_futures=True)
     if not found:
         raise GomokuError(f"found no opening of {stones[0]}-{stones[1]} stones that leaves a game to play")
     return list(found.values())

@@ -21,7 +21,7 @@ from gomoku.rules import COLOURS, Colour
 MAX_PLAYERS = 15_000
 """The intervals take a matrix of 4 bytes for every two players."""
 
-MAX_GAMES = 500_000
+MAX_GAMES = 300_000
 
 _MAX_NAMED = 100
 """How many of the files and games that are left out get a remark each."""

@@ -5,10 +5,9 @@ Values here are black's, in [-1, 1].
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
-from itertools import islice
 from random import Random
 from time import monotonic
 from typing import TypeVar
@@ -32,7 +31,14 @@ _DEEP = 16
 """A swap rests on one position, which gets as many of the player's own searches as an offer spreads over many."""
 
 _EVEN = 0.1
-"""Openings as even as this are all good enough, so that games differ."""
+"""A lead up to this is too small for a short search to be sure which side has it."""
+
+VARIETY = 0.1
+"""The temperature at which the seed chooses among near-equal options: one that is this much worse in value is chosen
+e times less often. Without it a match would play a few openings over and over, and measure only those."""
+
+_LUCKIEST, _UNLUCKIEST = -2.5, 1.5
+"""Bounds on the noise, in temperatures, so that an option that is clearly worse is never chosen."""
 
 
 def decide(
@@ -41,14 +47,16 @@ def decide(
     random: Random,
     seconds: float | None = None,
     stop: Callable[[], bool] = lambda: False,
+    variety: float = VARIETY,
 ) -> list[Decision]:
     """Return one or more decisions in a row for the seat whose turn it is, within about `seconds` in all.
 
     The baselines, whose values are no chances of winning, and players that give none make simple ones.
+    With a `variety` of 0, a player always takes its first choice among the options that it has looked at.
     """
     if isinstance(player, AlphaBetaPlayer | PerfectPlayer | RolloutPlayer):
         return [simple_decision(procedure, random)]
-    judge = _Judge(player, procedure.position, random, seconds, stop)
+    judge = _Judge(player, procedure.position, random, seconds, stop, variety)
     return judge.decide(procedure) if judge.gives_values() else [simple_decision(procedure, random)]
 
 
@@ -63,10 +71,16 @@ class _Judge:
     """Makes one turn's decisions with a player's search."""
 
     def __init__(
-        self, player: Player, position: Position, random: Random, seconds: float | None, stop: Callable[[], bool]
+        self,
+        player: Player,
+        position: Position,
+        random: Random,
+        seconds: float | None,
+        stop: Callable[[], bool],
+        variety: float,
     ) -> None:
         self._player, self._random, self._stop = player, random, stop
-        self._position = position
+        self._position, self._variety = position, variety
         self._values: dict[tuple[Position, int | None], float] = {}
         self._deadline = math.inf if seconds is None else monotonic() + 0.9 * seconds
 
@@ -80,7 +94,7 @@ class _Judge:
             case "swap":
                 return self._swap(procedure)
             case "pick":
-                return [self._picked(position, procedure.offers, self._deep(position, 1 / 2)).moves[-1]]
+                return [self._choose(self._picks(position, procedure.offers, self._deep(position, 1 / 2))).moves[-1]]
             case "offer":
                 return self._offer(procedure)
             case "declare":
@@ -109,20 +123,21 @@ class _Judge:
         return ["swap" if wants_black == (step.by == "white") else "keep"]
 
     def _offer(self, procedure: Procedure) -> list[Decision]:
-        fifths = self._fifths(procedure.position, _offers_to_come(procedure), _LOOK, procedure.points())
-        return [point for _, point in fifths]
+        count = _offers_to_come(procedure)
+        fifths = self._fifths(procedure.position, count + _SPARE_FIFTHS, _LOOK, procedure.points())
+        # Black gets the worst of its offers, so only the last of them may give way to a near-equal move.
+        last = self._choose({point: -value for value, point in fifths[count - 1 :]})
+        return [*(point for _, point in fifths[: count - 1]), last]
 
     def _fourth(self, procedure: Procedure) -> list[Decision]:
         position = procedure.position
         if procedure.name == "rif":
-            values = self._defences(procedure, None)
-            enough = min(values.values()) + _EVEN / 2
-            return [self._random.choice([each for each in values if values[each] <= enough]).moves[3]]
+            return [self._choose(self._defences(procedure, None)).moves[3]]
         strong = self._likely_moves(position, procedure.points())
         tried = self._while_in_time(self._random.sample(strong[: 3 * _FOURTHS], _FOURTHS))
         if procedure.name == "soosyrv8":
             counts = {point: _most_even_count(self._fifths(position.after(point), MOST_DECLARED)) for point in tried}
-            point = min(counts, key=lambda each: _preference(*counts[each]))
+            point = min(counts, key=lambda each: _preference(self._blurred(counts[each][0]), counts[each][1]))
             return [point, _most_even_count(self._fifths(position.after(point), MOST_DECLARED, _LOOK))[1]]
 
         def conceded(point: Point) -> float:
@@ -130,7 +145,7 @@ class _Judge:
             fifths = self._fifths(position.after(point), 10)
             return max(-fifths[0][0], fifths[-1][0])
 
-        return [min(tried, key=conceded)]
+        return [self._choose({point: conceded(point) for point in tried})]
 
     def _even_stones(self, procedure: Procedure) -> tuple[float, list[Decision]]:
         """Return the stones up to the next chance to swap, and the lead that they leave to the better side."""
@@ -141,13 +156,13 @@ class _Judge:
             likely = self._likely_moves(procedure.position, procedure.points())
             tried[::4] = map(procedure.after, likely[: samples // 4])
         leads = {each: self._lead(each, _GLANCE) for each in self._while_in_time(dict.fromkeys(tried), spare=0.4)}
-        finalists = sorted(leads, key=lambda each: max(leads[each], _EVEN))[:_FINALISTS]
+        finalists = sorted(leads, key=lambda each: self._blurred(leads[each]))[:_FINALISTS]
         if len(finalists) > 1:
             # A position on which the two searches disagree is sharp, and may only seem even.
             # RIF's lead already rests on many searches, of the moves that follow.
             nodes = None if procedure.name == "rif" else self._deep(finalists[0].position, 1 / 2)
             leads = {each: max(leads[each], self._lead(each, nodes)) for each in self._while_in_time(finalists)}
-        best = min(leads, key=lambda each: max(leads[each], _EVEN))
+        best = self._choose(leads)
         return leads[best], list(best.decisions[len(procedure.decisions) :])
 
     def _scatter(self, procedure: Procedure) -> Procedure:
@@ -183,26 +198,52 @@ class _Judge:
 
     def _picked(self, position: Position, offers: Sequence[Point], nodes: int | None) -> Position:
         """Return the position after the offer that is worst for black."""
+        values = self._picks(position, offers, nodes)
+        return min(values, key=values.__getitem__)
+
+    def _picks(self, position: Position, offers: Sequence[Point], nodes: int | None) -> dict[Position, float]:
+        """Value the positions after those offers that at a glance are worst for black."""
         likely = sorted(map(position.after, offers), key=lambda each: self._value(each, _GLANCE))[:_FINALISTS]
-        return min(self._while_in_time(likely), key=lambda each: self._value(each, nodes))
+        return {each: self._value(each, nodes) for each in self._while_in_time(likely)}
 
     def _fifths(
         self, position: Position, count: int, nodes: int = _GLANCE, free: list[Point] | None = None
     ) -> list[tuple[float, Point]]:
-        """Return black's best `count` moves that differ under symmetry, with their values; the best first."""
-        every = ((x, y) for y in range(position.size) for x in range(position.size))
-        likely = self._likely_moves(position, free or [point for point in every if point not in position.moves])
-        tried = likely[: count + _SPARE_FIFTHS]
-        values = {point: self._value(position.after(point), nodes) for point in self._while_in_time(tried)}
+        """Return black's best `count` moves that differ under symmetry, with their values; the best first.
+
+        One search of several lines finds them, with `nodes` for each. Moves that it leaves without a value, as every
+        player does that has no such search, are searched one by one.
+        """
+        every = [(x, y) for y in range(position.size) for x in range(position.size)]
+        allowed = _nearest(position, free or [point for point in every if point not in position.moves])
+        distinct = _distinct(position, allowed)
+        exclude = frozenset(every).difference(distinct)
+        analysis = self._search(position, nodes * (count + _SPARE_FIFTHS), count, exclude)
+        listed = analysis.candidates if analysis.lines else ()
+        values = {each.move: each.value for each in listed if each.value is not None}
+        tried = [each.move for each in listed]
+        if len(tried) < count:
+            tried = self._likely_moves(position, distinct)[: count + _SPARE_FIFTHS]
+        unvalued = self._while_in_time([point for point in tried if point not in values])
+        values |= {point: self._value(position.after(point), nodes) for point in unvalued}
         lowest = min(values.values())
         return sorted(((values.get(point, lowest), point) for point in tried), key=lambda each: -each[0])[:count]
+
+    def _choose(self, costs: Mapping[_Item, float]) -> _Item:
+        """Return the option that costs least, or by the seed one that is near-equal."""
+        return min(costs, key=lambda option: self._blurred(costs[option]))
+
+    def _blurred(self, cost: float) -> float:
+        """Add Gumbel noise, with which the least of some costs is a sample of their softmax."""
+        noise = math.log(self._random.expovariate(1) or 1)
+        return cost + self._variety * min(max(noise, _LUCKIEST), _UNLUCKIEST)
 
     def _likely_moves(self, position: Position, allowed: list[Point]) -> list[Point]:
         """Return the most promising of `allowed`, in order, without those that mirror an earlier one."""
         analysis = self._search(position, 2 * _GLANCE)
         visits = {candidate.move: candidate.visits + 1 for candidate in analysis.candidates}
         ranked = sorted(_nearest(position, allowed), key=lambda p: (-visits.get(p, 0), -analysis.policy.get(p, 0)))
-        return list(islice(_distinct(position, ranked), 4 * _FOURTHS))
+        return _distinct(position, ranked)[: 4 * _FOURTHS]
 
     def _value(self, position: Position, nodes: int | None = None) -> float:
         if (position, nodes) not in self._values:
@@ -216,9 +257,11 @@ class _Judge:
             return None
         return max(_GLANCE, round(share * _DEEP * self._search(position, None).nodes))
 
-    def _search(self, position: Position, nodes: int | None) -> Analysis:
+    def _search(
+        self, position: Position, nodes: int | None, lines: int = 1, exclude: frozenset[Point] = frozenset()
+    ) -> Analysis:
         """Search to `nodes`, or else to the player's own bounds; either way in a part of the time that is left."""
-        limit = Limit(nodes=nodes, analyse=nodes is not None, solver=False)
+        limit = Limit(nodes=nodes, analyse=nodes is not None, solver=False, lines=lines, exclude=exclude)
         if self._deadline < math.inf:
             limit = replace(limit, time=max((self._deadline - monotonic()) / 5, 0.001))
         with closing(self._player.think(position.board(), limit)) as analyses:
@@ -254,12 +297,15 @@ def _offers_to_come(procedure: Procedure) -> int:
     return sum(step.kind == "offer" for step in procedure.steps)
 
 
-def _distinct(position: Position, points: Iterable[Point]) -> Iterator[Point]:
-    seen: set[Point] = set()
+def _distinct(position: Position, points: list[Point]) -> list[Point]:
+    """Return the points without those that mirror an earlier one."""
+    on_no_axis = 10 * position.size, 100 * position.size
+    if len(twins(position, on_no_axis)) == 1:  # Most positions have no symmetry.
+        return points
+    first: dict[Point, Point] = {}
     for point in points:
-        if point not in seen:
-            seen |= twins(position, point)
-            yield point
+        first.setdefault(min(twins(position, point)), point)
+    return list(first.values())
 
 
 def _nearest(position: Position, points: Iterable[Point]) -> list[Point]:

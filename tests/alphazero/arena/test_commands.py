@@ -87,3 +87,11 @@ def test_the_named_encoding_is_used(tmp_path, capsys, line):
     assert main([*line.split(), str(path), "--encoding", "gbk"]) == 1
     assert "runs on into" in capsys.readouterr().err
     assert main([*line.split(), str(path), "--encoding", "cp1252"]) == 0
+
+
+@pytest.mark.slow
+def test_a_model_that_never_learned_the_game_is_pointed_out_once():
+    command = [sys.executable, "-m", "alphazero", "match", "policy:name=mine", "random", "--size", "5", "--games", "4"]
+    errors = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    [warning] = (line for line in errors.splitlines() if "not learned" in line)
+    assert warning.startswith("warning: mine: the model has not learned freestyle on 5x5")

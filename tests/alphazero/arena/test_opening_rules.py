@@ -4,7 +4,7 @@ from random import Random
 import pytest
 
 from alphazero import Analysis, Candidate, Player, play_match
-from alphazero.players.decisions import decide
+from alphazero.players.decisions import VARIETY, decide
 from gomoku import GomokuError, read_games
 from gomoku.position import Position
 from gomoku.procedures import PROCEDURES, Procedure
@@ -25,7 +25,7 @@ class Judge(Player):
 
 def decided(name, text, value):
     procedure = Procedure.parse(name, RENJU, text)
-    return reduce(Procedure.after, decide(Judge(value), procedure, Random(1)), procedure)
+    return reduce(Procedure.after, decide(Judge(value), procedure, Random(1), variety=0), procedure)
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_of_even_fourths_the_one_with_most_fifths_is_played():
         return 0.05 if moves[3][0] % 2 else 0.0 if moves[4][1] == 5 else -0.9
 
     procedure = Procedure.parse("soosyrv8", RENJU, "e5 e6 f5 keep")
-    assert {decide(Judge(value), procedure, Random(seed))[1] for seed in range(4)} == {8}
+    assert {decide(Judge(value), procedure, Random(seed), variety=0)[1] for seed in range(4)} == {8}
 
 
 def test_offers_rest_on_more_than_a_glance():
@@ -89,7 +89,7 @@ def test_offers_rest_on_more_than_a_glance():
             yield Analysis(candidates=(Candidate(move=board.legal_moves()[0], value=value),))
 
     procedure = Procedure.parse("soosyrv8", RENJU, "e5 e6 f5 keep d5 3 keep")
-    assert {y for _, y in decide(Fooled(), procedure, Random(1))} == {5}
+    assert {y for _, y in decide(Fooled(), procedure, Random(1), variety=0)} == {5}
 
 
 @pytest.mark.parametrize(("name", "text"), [("swap2", ""), ("taraguchi10", "e5 keep e6 keep f5 keep d5 keep")])
@@ -119,6 +119,30 @@ def test_the_fourth_move_of_rif_varies_among_the_best():
     fourths = {decide(Judge(value), procedure, Random(seed))[0] for seed in range(8)}
     assert len(fourths) > 1
     assert {y for _, y in fourths} == {5}
+
+
+@pytest.mark.parametrize("text", ["e5 e6 f5 keep d5", "e5 e6 f5 keep d5 c4 d4"])
+def test_the_seed_chooses_among_near_equal_fifths(text):
+    def value(moves):
+        return moves[4][0] / 100 if len(moves) > 4 else 0
+
+    procedure = Procedure.parse("rif", RENJU, text)
+    varied, first = (
+        {tuple(decide(Judge(value), procedure, Random(seed), variety=variety)) for seed in range(10)}
+        for variety in (VARIETY, 0)
+    )
+    assert len(varied) > len(first) == 1
+
+
+def test_fifths_come_from_one_search_of_several_lines_without_twins():
+    class SeveralLines(Player):
+        def think(self, board, limit=None):
+            moves = [move for move in board.legal_moves() if move not in limit.exclude][: limit.lines]
+            yield Analysis(candidates=tuple(Candidate(move=move, value=0.1) for move in moves), lines=limit.lines)
+
+    procedure = Procedure.parse("soosyrv8", RENJU, "e5 e6 d6 keep d5 8 keep")  # Its axes are not the board's.
+    offers = decide(SeveralLines(), procedure, Random(1))
+    assert reduce(Procedure.after, offers, procedure).step.kind == "pick"
 
 
 @pytest.mark.parametrize("name", PROCEDURES)
