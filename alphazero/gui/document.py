@@ -17,7 +17,7 @@ from alphazero.gui.line import path_by_ranks, rank_of
 from alphazero.players.spec import parse_player
 from alphazero.system.text import counted
 from gomoku.errors import GomokuError, require
-from gomoku.records import GameRecord, Node, RecordWarning, format_games, read_games, sgf
+from gomoku.records import GameRecord, Node, RecordWarning, format_games, scan_games, sgf
 from gomoku.records.draft import Source
 from gomoku.records.outline import PACKED, apply_outline, outline
 from gomoku.records.tree import LazyNode
@@ -40,10 +40,11 @@ class Assume:
     rule: Rule | None = None
     connect: int | None = None
     encoding: str | None = None
+    top_down: bool = False
 
     def read(self, path: Path) -> list[GameRecord]:
-        """Return a file's games."""
-        return read_games(path, self.rule, self.size, connect=self.connect, encoding=self.encoding)
+        """Return the games of a file or a folder."""
+        return [found.game for found in scan_games(path, **asdict(self))]
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ import re
 import warnings
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -83,7 +83,7 @@ class Library:
             return
 
         def read() -> tuple[Document, str]:
-            records, warning = _with_warnings(lambda: parse_games(text, given.rule, given.size, connect=given.connect))
+            records, warning = _with_warnings(lambda: parse_games(text, **asdict(given)))
             return Document(records), warning
 
         def done(document: Document, warning: str) -> None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
-from alphazero.cli.games import EncodingOption
+from alphazero.cli.games import EncodingOption, TopDownOption
 from gomoku.errors import GomokuError, UntrainedWarning, require
 from gomoku.procedures import PROCEDURES
 from gomoku.rules import RULE_NAMES, Colour, Rule, check_game, parse_size
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def command(
-    game: Annotated[str | None, typer.Argument(help="A game file or a string of moves to open.")] = None,
+    game: Annotated[str | None, typer.Argument(help="A file of games, a folder of them, or a string of moves.")] = None,
     black: Annotated[str | None, typer.Option(metavar="PLAYER", help="A PLAYER, or a level such as club.")] = None,
     white: Annotated[str | None, typer.Option(metavar="PLAYER", help="The same for white.")] = None,
     size: Annotated[str | None, typer.Option(metavar="N", help="3 to 22; by default 15.")] = None,
@@ -36,6 +36,7 @@ def command(
         ),
     ] = None,
     encoding: EncodingOption = None,
+    top_down: TopDownOption = False,
     analyser: Annotated[str, typer.Option(metavar="PLAYER", help="Who gives hints and analysis.")] = "net",
     puzzles: Annotated[
         bool, typer.Option("--puzzles", help="Solve puzzles: the shipped ones, or those of GAME.")
@@ -82,7 +83,7 @@ def command(
     session = Session(Store(), analyser=analyser, pace=0 if text else 0.3)
     library = Library(session)
     try:
-        assume = Assume(size=width, rule=known_rule, connect=connect, encoding=encoding)
+        assume = Assume(size=width, rule=known_rule, connect=connect, encoding=encoding, top_down=top_down)
         if puzzles:
             session.puzzles.set_next(None if game is None else Path(game), rule=known_rule)
         elif game is not None:

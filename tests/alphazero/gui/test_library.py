@@ -1,6 +1,7 @@
 import pytest
 
 from alphazero.gui import commands
+from alphazero.gui.document import Assume
 from alphazero.gui.forms.lists import games_form
 from gomoku import Board, read_games
 from tests.libraries import full_library
@@ -211,3 +212,13 @@ def test_a_large_library_and_its_unsaved_edits_come_back_without_being_copied(ri
     assert (rig.moves, game.root.count_moves(), game.changed) == ("h8 c10 d11 o1", moves + 1, True)
     assert sum(file.stat().st_size for file in rig.file.parent.rglob("*.json")) < 10_000
     assert rig.saved("large.lib")[0].tree.count_moves() == moves + 1
+
+
+def test_a_folder_opens_as_the_commands_read_it(rig, library, tmp_path):
+    (folder := tmp_path / "games").mkdir()
+    for name, text in {"1.txt": "a1 b2", "2.sgf": "(;B[hh])", "._2.sgf": "\0"}.items():
+        (folder / name).write_text(text)
+    library.open(folder, Assume(top_down=True))
+    rig.settle()
+    assert (rig.moves, library.place, library.home) == ("a15 b14", "game 1 of 2", None)
+    assert any("._2.sgf" in notice.text for notice in rig.session.notices)
