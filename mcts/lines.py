@@ -22,7 +22,7 @@ _LISTED_SHARE = 0.25
 DOUBT = 0.6
 """A move's value is taken to be uncertain by this over the square root of its visits."""
 
-_ROUNDS_TO_DOUBLE, _SHORTEST_ROUND = 24, 16
+_ROUNDS_TO_DOUBLE, _SHORTEST_ROUND, _LONGEST_ROUND = 24, 16, 32_768
 _CHALLENGERS = 4
 
 _CHALLENGERS_SHARE, _SHARE_WITH_TARGET = 0.2, 0.6
@@ -47,8 +47,8 @@ class LinePlanner:
     def __init__(self, priors: NDArray[np.float64], lines: int, target: float | None = None) -> None:
         self._priors, self._lines, self._target = priors, lines, target
 
-    def next_round(self, rows: NDArray[np.void], most: int) -> NDArray[np.int64]:
-        """Return the row that each of the next simulations follows, at most `most`; none if all is settled."""
+    def next_round(self, rows: NDArray[np.void]) -> tuple[NDArray[np.int64], int]:
+        """Return the rows that the next simulations follow in a cycle, and how many to run: 0 if all is settled."""
         visits, scores, proven = rows["visits"], self._scores(rows), rows["proven"]
         bounds = np.where(proven, scores, scores - DOUBT / np.sqrt(np.maximum(visits, 1)))
         # A move that has not been tried, or is only very unpromising, still ranks above a proven loss.
@@ -56,17 +56,18 @@ class LinePlanner:
         order = np.lexsort((-self._priors, -bounds))
         leaders, others = (each[~proven[each]] for each in np.split(order, [self._lines]))
         if not len(leaders) and (not len(others) or (self._target is None and scores[order[: self._lines]].min() > 0)):
-            return np.empty(0, np.int64)
-        size = min(max(_SHORTEST_ROUND, visits.sum() // _ROUNDS_TO_DOUBLE), LONGEST_PLAN // 2)
+            return leaders, 0
+        size = min(max(_SHORTEST_ROUND, int(visits.sum()) // _ROUNDS_TO_DOUBLE), _LONGEST_ROUND)
         challengers = self._challengers(others, visits, scores)
         # The best move counts double. The leaders with the fewest visits catch up first.
         weights = np.where(leaders == order[0], 2, 1)
+        cycles = -(-size // LONGEST_PLAN)
+        size, visits = size // cycles, visits // cycles
         challenges = round(size * (_CHALLENGERS_SHARE if self._target is None else _SHARE_WITH_TARGET))
-        turns = [
-            _fill_evenly(leaders, visits[leaders], weights, size - challenges),
-            _fill_evenly(challengers, visits[challengers], visits[challengers] + 1, challenges),
-        ]
-        return np.concatenate(turns)[:most]
+        for_leaders = _fill_evenly(leaders, visits[leaders], weights, size - challenges)
+        for_challengers = _fill_evenly(challengers, visits[challengers], visits[challengers] + 1, challenges)
+        plan = np.concatenate([for_leaders, for_challengers])
+        return plan, len(plan) * cycles
 
     def ranked(self, rows: NDArray[np.void]) -> list[int]:
         """Return the rows to list, the best first. Moves that have been searched less come after the others."""

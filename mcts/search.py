@@ -111,11 +111,15 @@ class Search:
         self._move_root(0, board)
         simulate.begin_planned(self.forest, 0, np.array([cell_at(board.point(move)) for move in moves], np.int16))
 
-    def plan(self, rows: NDArray[np.int64]) -> None:
-        """Let a planned search go on for one more simulation of each of `rows`, which index the root's moves."""
+    def plan(self, rows: NDArray[np.int64], simulations: int) -> None:
+        """Give a planned search more simulations. They follow in a cycle the root moves that `rows` index."""
         done = self.simulations(0)
         self.forest.plan[: len(rows)] = np.roll(rows, done)
-        self._heads["plan_length"][0], self._heads["budget"][0], self._status[0] = len(rows), done + len(rows), RUNNING
+        self._heads["plan_length"][0], self._heads["budget"][0], self._status[0] = (
+            len(rows),
+            done + simulations,
+            RUNNING,
+        )
 
     def select(self, lane: int = 0, leaves: int = ENDLESS) -> NDArray[np.uint8]:
         """Return the planes `[B, C, H, W]` of the leaves of all games, valid until the next call. B may be 0."""

@@ -24,7 +24,7 @@ from gomoku.rules import Rule
 from gomoku.vcf import find_vcf
 
 MEGABYTES = 256
-"""The bound on the store's size. An analysis of five lines takes about half a kilobyte."""
+"""The bound on the store's size. An analysis of five lines takes about 600 bytes."""
 
 _SAVE_SECONDS = 2.0
 _VCF_NODES = 200

@@ -26,6 +26,9 @@ from mcts.search import ENDLESS, Search
 from mcts.threads import SearchThreads
 
 DEFAULT_SIMULATIONS = 400
+INTERIM_CANDIDATES = 8
+"""The most moves in a report during play. Every thread waits while their lines are read."""
+
 _DEFAULT_MEGABYTES = 1024
 _SOLVERS_SHARE = 0.25
 """The share of the memory that the solver has in an analysis."""
@@ -104,7 +107,7 @@ class NetPlayer(NetworkPlayer):
                 single.run(pause)
                 if not search.running or pause == deadline:
                     break
-                yield earned_values(read_analysis(search, 0, board, CANDIDATES, {}))
+                yield earned_values(read_analysis(search, 0, board, INTERIM_CANDIDATES, {}))
         yield self._choose_move(search, 0, board, CANDIDATES)
 
     def choose_many(self, boards: Sequence[Board | None]) -> list[Analysis | None]:

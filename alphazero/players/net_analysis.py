@@ -79,10 +79,10 @@ class SeveralLines:
 
     def _plan_round(self) -> bool:
         left = 0 if self._search.out_of_memory[0] else self._budget - self._search.simulations(0)
-        rows = self._planner.next_round(self._search.result(0).rows, left)
-        if len(rows):
-            self._search.plan(rows)
-        return bool(len(rows))
+        rows, simulations = self._planner.next_round(self._search.result(0).rows)
+        if simulations := min(simulations, left):
+            self._search.plan(rows, simulations)
+        return simulations > 0
 
 
 def run_analysis(

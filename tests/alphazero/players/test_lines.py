@@ -1,9 +1,13 @@
+import numpy as np
 import pytest
 
 from alphazero import Analysis, Candidate, Limit, Player, make_player
 from alphazero.players.lines import with_mirror_images
 from gomoku import Board, GomokuError, format_point, parse_point
 from gomoku.records import parse_games
+from mcts.lines import LinePlanner
+from mcts.result import ROW
+from mcts.tree import LONGEST_PLAN
 
 
 def board_of(moves, rule="renju"):
@@ -100,3 +104,19 @@ def test_excluding_every_move_is_refused(player):
 def test_a_wrong_limit_is_refused(asked):
     with pytest.raises(GomokuError, match=next(iter(asked))):
         Limit(**asked)
+
+
+def test_threads_share_the_lines_and_a_pruned_tree_keeps_them(model_file):
+    player = f"net:model={model_file},threads=3,memory=2"
+    with make_player(player) as analyser:
+        analysis = analyser.choose(board_of("h8i9k6"), Limit(nodes=12_000, lines=4, analyse=True))
+    assert (analysis.nodes, analysis.out_of_memory, len(analysis.candidates)) == (12_000, False, 4)
+    assert all(each.visits > 300 and each.value is not None for each in analysis.candidates)
+
+
+def test_a_long_round_repeats_its_plan_and_lets_the_lines_catch_up():
+    rows = np.zeros(3, ROW)
+    rows["visits"], rows["value"] = [800_000, 100_000, 50_000], [0.3, 0.2, -0.5]
+    plan, simulations = LinePlanner(np.ones(3), 2).next_round(rows)
+    assert (len(plan), simulations) == (LONGEST_PLAN, 8 * LONGEST_PLAN)
+    assert np.bincount(plan) / len(plan) == pytest.approx([0, 0.8, 0.2], abs=0.01)
