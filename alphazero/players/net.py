@@ -71,7 +71,7 @@ class NetPlayer(NetworkPlayer):
         super().prepare(board)
         if self._single is None or self._single.search.size != board.size:
             search = self._renew_single(board.size)
-            # Load or compile every kernel now, so that the first move does not pay for it.
+            # Load or compile every kernel of play now, so that the first move does not pay for it.
             empty = Board(board.size, board.rule, board.connect)
             with _cleared_on_error(search):
                 search.start(0, empty, 2)
@@ -80,7 +80,6 @@ class NetPlayer(NetworkPlayer):
             find_vcf(empty)
             empty.push((0, 0))
             empty.pop()
-            search.start_planned(empty, [0])
             search.forget()
 
     def think(self, board: Board, limit: Limit | None = None) -> Generator[Analysis, None, None]:

@@ -13,8 +13,9 @@ from alphazero.nn.model import load_model, model_path
 from alphazero.players.base import Analysis, Candidate
 from gomoku import Board, Point
 from gomoku.errors import require
+from mcts.config import SearchConfig
 from mcts.evaluator import Evaluator, native_of
-from mcts.search import ENDLESS
+from mcts.search import ENDLESS, Search
 from mcts.solver.search import ProofSearch, Solution, solver_is_compiled
 
 _STEP = 64
@@ -144,12 +145,13 @@ class AnalysisSolver:
 
 @cache
 def compile_solver() -> None:
-    """Load the solver's kernels, or compile them."""
+    """Load or compile the kernels that only analysis needs: the solver's, and the root of a search of several lines."""
     board = Board.from_stones(["b2", "c2", "d2"], size=7, turn="black")
     search = ProofSearch(board)
     search.advance(1)
     search.grow()
     search.solution()
+    Search(SearchConfig(), board.size).start_planned(board, [0])
 
 
 def led_by_win(analysis: Analysis, line: tuple[Point, ...]) -> Analysis:
