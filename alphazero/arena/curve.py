@@ -1,43 +1,65 @@
-"""A run's checkpoints as a curve: their ratings in a match against their steps of training."""
+"""A run's checkpoints as a curve: their ratings in a match against their training."""
 
-import io
+import csv
 import re
 from collections import defaultdict
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
+
+from alphazero.arena.plots import CURVE_COLUMNS, MARKS, RatedModel, curves_csv, render, strength_figure
+from alphazero.arena.roster import Entrant
 from alphazero.arena.standings import MatchResult
+from alphazero.migrations.matches import OLDER_CURVE_MARK
+from alphazero.system.metrics import read_metrics
+from alphazero.system.text import spreadsheet_text
 from gomoku.files import write_atomically
 
 _CHECKPOINT = re.compile(r"(.*)/step-(\d+)")
-_SIGNATURE = "gomoku-zero match"
+_CSV_HEAD = ",".join(CURVE_COLUMNS).encode() + b"\n"
+
+_Work = tuple[float | None, int | None]
+"""A model's hours and positions."""
 
 
-def write_curve(path: Path, result: MatchResult) -> None:
-    """Draw each run that has two or more rated checkpoints, if any has. A picture from elsewhere is left alone."""
-    runs: dict[str, list[tuple[int, float, float, float]]] = defaultdict(list)
+def write_curve(folder: Path, result: MatchResult, roster: Mapping[str, Entrant]) -> None:
+    """Draw the runs in a match, if any has two or more rated checkpoints. Files from elsewhere are left alone."""
+    curves: dict[str, list[RatedModel]] = defaultdict(list)
+    earlier = _earlier_work(folder / "curve.csv")
     for player in result.players:
         match = _CHECKPOINT.fullmatch(player.name)
         if match and player.elo is not None and player.elo_low is not None and player.elo_high is not None:
-            runs[match[1]].append((int(match[2]), player.elo, player.elo_low, player.elo_high))
-    if all(len(points) < 2 for points in runs.values()):
+            run, steps = match[1], int(match[2])
+            work = _work(roster[player.name], steps) if player.name in roster else earlier[spreadsheet_text(run), steps]
+            curves[run].append(RatedModel(steps, *work, player.elo, player.elo_low, player.elo_high))
+    if all(len(curve) < 2 for curve in curves.values()):
         return
-    if path.exists() and not (path.is_file() and _SIGNATURE.encode() in path.read_bytes()):
-        return
-    from matplotlib.figure import Figure
-
-    figure = Figure((7, 4), layout="constrained")
-    axes = figure.subplots()
-    for name, points in runs.items():
-        steps, elo, low, high = zip(*sorted(points), strict=True)
-        [line] = axes.plot(steps, elo, marker="o", label=_plain(name))
-        axes.fill_between(steps, low, high, color=line.get_color(), alpha=0.15, linewidth=0)
-    axes.set(xlabel="Steps of training", ylabel="Elo, with 95% intervals", title=f"Against {_plain(result.anchor)}")
-    axes.grid(alpha=0.3)
-    axes.legend()
-    figure.savefig(picture := io.BytesIO(), format="png", dpi=110, metadata={"Software": _SIGNATURE})
-    write_atomically(path, picture.getvalue())
+    curves = {run: sorted(curve, key=lambda model: model.steps) for run, curve in curves.items()}
+    figure = strength_figure(curves, result.anchor)
+    for kind, mark in {**MARKS, "csv": _CSV_HEAD}.items():
+        path = folder / f"curve.{kind}"
+        found = path.read_bytes() if path.is_file() else b""
+        if not path.exists() or mark in found or OLDER_CURVE_MARK in found:
+            write_atomically(path, curves_csv(curves) if kind == "csv" else render(figure, kind))
 
 
-def _plain(name: str) -> str:
-    """Matplotlib takes dollars for mathematics, and hides a label that begins with an underscore."""
-    return " " + name.replace("$", r"\$")
+def _work(checkpoint: Entrant, steps: int) -> _Work:
+    """Take the positions from the model, and the hours from the metrics of the run folder that holds it."""
+    if not checkpoint.model_file:
+        return None, None
+    reports = read_metrics(checkpoint.model_file.parent.parent)
+    taken, seconds = ([0, *(report[name] for report in reports)] for name in ("steps", "seconds"))
+    positions = checkpoint.spec.options["model"].trained.get("positions")
+    hours = float(np.interp(steps, taken, seconds)) / 3600 if reports else None
+    return hours, positions if isinstance(positions, int) else None
+
+
+def _earlier_work(path: Path) -> dict[tuple[str, int], _Work]:
+    """Return the work of the checkpoints that played in earlier calls, which their run may have deleted since."""
+    work: dict[tuple[str, int], _Work] = defaultdict(lambda: (None, None))
+    with suppress(OSError, ValueError, csv.Error):
+        for run, steps, hours, positions, *_ in csv.reader(path.read_text("utf-8").splitlines()[1:]):
+            work[run, int(steps)] = float(hours) if hours else None, int(positions) if positions else None
+    return work

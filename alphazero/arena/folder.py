@@ -12,7 +12,6 @@ from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
-from alphazero.arena.curve import write_curve
 from alphazero.arena.games import PlayedGame
 from alphazero.arena.identity import Identity, differences
 from alphazero.arena.journal import DAMAGE, annotated, encode, read_journal
@@ -172,7 +171,6 @@ class MatchFolder:
             write_atomically(self.path / name, data)
         self.write_header(tables=digests)
         self._write_games({game.fixture: game for game in (*result.games, *self.games)}.values())
-        write_curve(self.path / "curve.png", result)
 
     def _network_path(self, digest: str) -> Path:
         return self.path / f"net-{digest.removeprefix('sha256:')}.safetensors"

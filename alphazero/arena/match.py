@@ -8,6 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 from random import Random
 
+from alphazero.arena.curve import write_curve
 from alphazero.arena.evidence import Repeats
 from alphazero.arena.folder import MatchFolder, MatchHeader, with_saved_names
 from alphazero.arena.games import Fixture, PlayedGame, schedule
@@ -115,7 +116,7 @@ def play_match(
             folder.copy_shipped_network(roster.values())
             folder.write_header(openings=book)
             scoreboard.add(*folder.games)
-            stack.callback(_write_result, folder, scoreboard, names)
+            stack.callback(_write_result, folder, scoreboard, roster)
         progress(len(scoreboard.games), total, None)
         waiting = [] if scoreboard.finished else [fixture for fixture in fixtures if fixture not in scoreboard.games]
         playing = {name: entrant.spec for name, entrant in roster.items()}
@@ -246,13 +247,13 @@ def _header(
     return MatchHeader(settings | {"shuffle": shuffle and bool(given_openings)} | asdict(terms), players)
 
 
-def _write_result(folder: MatchFolder, scoreboard: _Scoreboard, names: Sequence[str]) -> None:
+def _write_result(folder: MatchFolder, scoreboard: _Scoreboard, roster: Mapping[str, Entrant]) -> None:
     """Write the folder's tables. They cover all its games, even if this match asked for fewer games or players."""
-    empty = folder.header.empty
+    empty, names = folder.header.empty, list(roster)
     if scoreboard.covers(folder.games):
-        folder.write_result(scoreboard.result(names, empty))
+        result = scoreboard.result(names, empty)
     else:
         players = (name for game in folder.games for name in game.fixture[1:] if name not in names)
-        folder.write_result(
-            summarise([*dict.fromkeys(players), *names], folder.games, empty, finished=scoreboard.finished)
-        )
+        result = summarise([*dict.fromkeys(players), *names], folder.games, empty, finished=scoreboard.finished)
+    folder.write_result(result)
+    write_curve(folder.path, result, roster)

@@ -34,6 +34,8 @@ class Entrant:
     shipped: bool = False
     """Whether its network is the one that ships with this release."""
 
+    model_file: Path | None = None
+
 
 def read_roster(entries: Sequence[str | Path | Player], checkpoints_per_run: int, rule: str) -> dict[str, Entrant]:
     """Return the players by name, in the order given. `rule` decides which network is the shipped one.
@@ -62,7 +64,7 @@ def with_model(spec: PlayerSpec, path: Path, rule: str) -> Entrant:
         digest, model = _model_digest(path), load_model(path)
         if digest == _model_digest(path):  # Otherwise the file was replaced while it was being read.
             return Entrant(
-                replace(spec, options={**spec.options, "model": model}), digest, path == model_path(None, rule)
+                replace(spec, options={**spec.options, "model": model}), digest, path == model_path(None, rule), path
             )
 
 

@@ -11,7 +11,7 @@ from rich.cells import cell_len
 
 from alphazero.arena.sprt import BOUND, Sprt
 from alphazero.arena.standings import MatchResult, Standing
-from alphazero.system.text import counted, printable
+from alphazero.system.text import counted, printable, spreadsheet_text
 from gomoku.procedures import TITLES
 
 _MAX_FORFEIT_REASONS = 10
@@ -94,9 +94,7 @@ def format_csv(result: MatchResult) -> str:
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow([*(field.name for field in fields(Standing)), *(f"vs {name}" for name in names)])
     for player in result.players:
-        row = asdict(player)
-        if player.name.lstrip().startswith(("=", "+", "-", "@")):  # A spreadsheet would run it as a formula.
-            row["name"] = "'" + player.name
+        row = asdict(player) | {"name": spreadsheet_text(player.name)}
         writer.writerow([*row.values(), *(cells.get((player.name, name), ("", ""))[1] for name in names)])
     return text.getvalue()
 

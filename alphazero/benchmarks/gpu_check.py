@@ -25,8 +25,8 @@ from alphazero.training.display import Display
 from alphazero.training.launch import train
 from alphazero.training.learner import Learner
 from alphazero.training.placement import search_threads
-from alphazero.training.plan import plan_run
-from alphazero.training.rating import Ladder, Referee
+from alphazero.training.plan import plan_new_run
+from alphazero.training.rating import Referee
 from alphazero.training.run.folder import stored_games
 from alphazero.training.run.metrics import Report
 from gomoku.errors import GomokuError, describe_error
@@ -52,7 +52,7 @@ def main() -> int:
     print(f"{torch.cuda.get_device_name(0)}, torch {torch.__version__}", flush=True)
     failures = 0
     for init in (None, "net"):
-        config, _, parent = plan_run("gpu15", None, [*_SETTINGS, "run.device=cuda:0"], init)
+        config, _, parent, *_ = plan_new_run("gpu15", Path(), [*_SETTINGS, "run.device=cuda:0"], init)
         for holds, text in check(config, parent):
             print("ok    " if holds else "FAILED", f"{config.network.kind}: {text}", flush=True)
             failures += not holds
@@ -152,12 +152,10 @@ def _compare_steps(config: Config, model: Model, replay: Replay) -> Finding:
 
 
 def _memory_over_ratings(config: Config, model: Model, ratings: int) -> list[int]:
-    device, ladder, previous, used = config.run.device, Ladder(), None, []
+    device, used = config.run.device, []
     referee = Referee(config, device, search_threads(config, device), lambda: False)
-    for steps in range(ratings):
-        newest = replace(model, trained={"steps": steps})
-        referee.rate(newest, previous, ladder)
-        previous = newest
+    for number in range(ratings):
+        referee.rating_match({"newest": model, "earlier": model}, config.rating.games // 2, model, [number])
         used.append(0 if device == "cpu" else torch.cuda.memory_reserved(device))
     return used
 

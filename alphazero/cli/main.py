@@ -23,7 +23,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_program)
     for module in pkgutil.iter_modules(commands.__path__):
-        app.command(module.name)(import_module(f"{commands.__name__}.{module.name}").command)
+        source = import_module(f"{commands.__name__}.{module.name}")
+        app.command(module.name, epilog=source.epilog() if hasattr(source, "epilog") else None)(source.command)
     words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     try:
         with warnings.catch_warnings():

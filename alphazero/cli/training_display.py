@@ -9,14 +9,16 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.text import Text
 
+from alphazero.arena.rating import Rating
 from alphazero.cluster.environment import find_launch, find_supervisor
 from alphazero.training.display import Display
 from alphazero.training.run.metrics import Report
+from alphazero.training.verdicts import format_elo
 
 _FIGURES = (
     {"games": "{:,} games", "positions": "{:,} positions", "steps": "{:,} steps"},
     {"simulations_per_second": "{:,.0f} sims/s", "game_length": "length {:.0f}", "black_share": "black {:.0%}"},
-    {"policy_loss": "policy loss {:.2f}", "value_loss": "value loss {:.3f}", "elo": "Elo {:+.0f}"},
+    {"policy_loss": "policy loss {:.2f}", "value_loss": "value loss {:.3f}"},
 )
 _DEVICE_FIGURES = (
     {"device_busy_share": "device busy {:.0%}", "limited_by": "limited by {}"},
@@ -65,7 +67,9 @@ class TerminalDisplay(Display):
 
     def _lines(self) -> list[str]:
         known, rows = self._figures, self._rows
-        lines = (", ".join(text.format(known[name]) for name, text in row.items() if name in known) for row in rows)
+        lines = [", ".join(text.format(known[name]) for name, text in row.items() if name in known) for row in rows]
+        if self._live and "elo" in known:  # Elsewhere the sentence of the last rating is still in view.
+            lines.append(f"rating {format_elo(Rating(known['elo'], known['elo_low'], known['elo_high']))}")
         return [line for line in lines if line]
 
 

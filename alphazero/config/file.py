@@ -9,6 +9,7 @@ from typing import Any
 
 import tomli_w
 
+from alphazero.config.presets import presets
 from alphazero.config.sections import Config
 from gomoku.errors import GomokuError, require, unknown
 from gomoku.records.text import decode
@@ -16,6 +17,9 @@ from gomoku.settings import checked, parsed
 
 Setting = str | tuple[str, Any]
 """A change to one setting: the text `section.key=value`, or a pair of `section.key` and its value."""
+
+Values = dict[str, Any]
+"""Some settings, each under its `section.key`."""
 
 VERSION = 1
 _OPTIONS = "network.options"
@@ -26,12 +30,23 @@ _TYPES = {f"{name}.{each.name}": each.type for name, section in _SECTIONS.items(
 
 def load_config(source: str | Path | None, settings: Iterable[Setting] = ()) -> Config:
     """Read a preset or a TOML file, and then apply each of `settings`. A `source` of None stands for the defaults."""
-    values = {} if source is None else _read(config_path(source))
-    for setting in settings:
-        key, value = _parse_setting(setting) if isinstance(setting, str) else setting
+    return build_config({} if source is None else read_values(config_path(source)), parse_settings(settings))
+
+
+def parse_settings(settings: Iterable[Setting]) -> Values:
+    """Return the values of some settings, with their names and types checked."""
+    pairs = (_parse_setting(setting) if isinstance(setting, str) else setting for setting in settings)
+    return {key: _checked(key, value) for key, value in pairs}
+
+
+def build_config(*layers: Values) -> Config:
+    """Return the defaults, changed by each layer of values in turn."""
+    values: Values = {}
+    for key, value in (item for layer in layers for item in layer.items()):
         if key.startswith(f"{_OPTIONS}."):
-            key, value = _OPTIONS, {**values.get(_OPTIONS, {}), key.removeprefix(f"{_OPTIONS}."): value}
-        values[key] = _checked(key, value)
+            values[_OPTIONS] = {**values.get(_OPTIONS, {}), key.removeprefix(f"{_OPTIONS}."): value}
+        else:
+            values[key] = value
     sections = {}
     for name, section in _SECTIONS.items():
         own = {key.partition(".")[2]: value for key, value in values.items() if key.startswith(f"{name}.")}
@@ -54,14 +69,7 @@ def config_path(source: str | Path) -> Path:
     raise unknown("preset", source, known)
 
 
-def presets() -> dict[str, Path]:
-    """Return the presets by name. A wheel has them in `alphazero/presets`, and a checkout in `configs`."""
-    package = Path(__file__).parents[1]
-    folder = package / "presets" if (package / "presets").is_dir() else package.parent / "configs"
-    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
-
-
-def flatten(config: Config) -> dict[str, Any]:
+def flatten(config: Config) -> Values:
     """Return every setting as `section.key`."""
     return {f"{name}.{key}": value for name, table in asdict(config).items() for key, value in table.items()}
 
@@ -76,7 +84,8 @@ def format_value(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _read(path: Path) -> dict[str, Any]:
+def read_values(path: Path) -> Values:
+    """Return the settings that a TOML file lists."""
     require(path.stat().st_size <= _MAX_BYTES, f"{path} is too large for a config: the limit is 1 MB")
     try:
         tables = tomllib.loads(decode(path.read_bytes()))
@@ -113,6 +122,9 @@ def _parse_value(key: str, text: str) -> Any:
 
 
 def _checked(key: str, value: Any) -> Any:
+    if key.startswith(f"{_OPTIONS}."):
+        (option,) = checked(_OPTIONS, {key.removeprefix(f"{_OPTIONS}."): value}, _TYPES[_OPTIONS]).values()
+        return option
     if key not in _TYPES:
         raise _unknown_setting(key)
     return checked(key, value, _TYPES[key])

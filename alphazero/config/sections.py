@@ -48,6 +48,9 @@ class RunConfig:
     minutes: float = 0.0
     """Wall-clock minutes for each call of `train`, not counting compilation. A rating that does not fit is skipped."""
 
+    total_hours: float = 0.0
+    """Wall-clock hours over all calls, for a job that is requeued."""
+
     games: int = 0
     """Self-play games over the whole run, resumes included. The round that reaches this number is still finished."""
 
@@ -56,6 +59,10 @@ class RunConfig:
 
     seed: int = 0
     """Seeds the weights, self-play and sampling."""
+
+    init: str = ""
+    """The model whose weights a new run starts from: a file, a run folder, or `net` for the shipped network. `--init`
+    sets it."""
 
     device: str = "auto"
     """`cpu`, `cuda`, `cuda:N`, or `auto`. `auto` takes a GPU if there is one, but keeps a `lines` network on the CPU
@@ -79,6 +86,7 @@ class RunConfig:
     def __post_init__(self) -> None:
         check_types(self)
         require_range(self, 0, _MANY, "minutes", "games", "steps", "save_seconds", "report_seconds", "patience_minutes")
+        require_range(self, 0, _MANY, "total_hours")
         require_range(self, 0, 2**63 - 1, "seed")
         require_range(self, 0, 1024, "threads")
         require_range(self, 2, 100_000, "keep_models")
@@ -165,7 +173,8 @@ class ReplayConfig:
     """The replay buffer: the window of recent positions from which the learner samples."""
 
     window: int = 250_000
-    """The most positions that are kept. It bounds the memory and the disk of the replay data."""
+    """The most positions that are kept. It bounds the memory and the disk of the replay data, except that all of a
+    teacher's games are kept during `teacher.steps`."""
 
     window_share: float = 0.33
     """Until the window is full, it holds only this share of all positions so far, the newest ones, since early games
@@ -295,14 +304,19 @@ class TeacherConfig:
 class RatingConfig:
     """The games that measure the network's Elo rating during the run."""
 
-    share: float = 0.03
+    share: float = 0.04
     """The share of the time that goes to rating games; 0 turns them off."""
 
     anchors: tuple[str, ...] = ("alphabeta:depth=2", "alphabeta:depth=4", "alphabeta:depth=6")
-    """Fixed players, the weakest first. The first is 0 Elo."""
+    """Fixed players, the weakest first. A model meets them besides the run's earlier models, its parent and the shipped
+    network. The list may change when a run resumes."""
+
+    zero: str = ""
+    """The fixed player whose rating is 0, such as `alphabeta:depth=2`. By default it is the shipped network, or the
+    first anchor in a game that the shipped network has not learned."""
 
     games: int = 16
-    """How many games a rated model plays against each opponent, in pairs."""
+    """The fewest games in one match of a rating, played in pairs. A rating has a few matches, more if time allows."""
 
     simulations: int = 16
     """Simulations for each move of the network in rating games."""
@@ -314,6 +328,13 @@ class RatingConfig:
         require_range(self, 1, 1_000_000, "simulations")
         require(bool(self.anchors), "anchors must name at least one player")
         require(len({parse_player(text).name for text in self.anchors}) == len(self.anchors), "anchors must differ")
+        if self.zero:
+            parse_player(self.zero)
+
+    @property
+    def players(self) -> dict[str, str]:
+        """The PLAYER text of each fixed player, by name. The first is `zero`, if that is set."""
+        return {parse_player(text).name: text for text in (self.zero, *self.anchors) if text}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -35,6 +35,9 @@ _CSV_COLUMN = re.compile(
 )
 _JSON_TABLE = re.compile(r'\{"version": 1, "games": \d+, "size": .*"sprt": (null|\{[^{}]*\})\}\n')
 
+OLDER_CURVE_MARK = b"Software\0gomoku-zero match"
+"""Is in every `curve.png` that release 0.1.0 drew."""
+
 
 def upgrade_header(header: dict[str, Any], version: int) -> dict[str, Any]:
     """Return the contents of a `match.json` of `version` in the present form."""

@@ -28,7 +28,7 @@ def upgrade_model(header: dict[str, Any], weights: Arrays) -> tuple[dict[str, An
             upgraded |= _upgraded(architecture["kind"], name, array, weights)
     except (KeyError, IndexError, TypeError, ValueError):
         raise GomokuError("the model's weights do not fit its architecture") from None
-    return header | {"architecture": architecture}, upgraded
+    return header | {"architecture": architecture, "history": {"release": "0.1.0"}}, upgraded
 
 
 def upgrade_checkpoint_arrays(arrays: Arrays, kind: str) -> Arrays:

@@ -1,6 +1,7 @@
 """Checkpoints and replay files of version 1."""
 
 import itertools
+import re
 import tomllib
 from contextlib import suppress
 from pathlib import Path
@@ -25,6 +26,9 @@ _FIELD_NAMES = {
 _LATER_SETTINGS = {"network.patterns": False, "network.point_heads": [], "network.board_heads": [], "teacher.model": ""}
 """Settings that a run cannot change, with the values that hold for a checkpoint from before they existed."""
 
+_LATER_DEFAULTS = {"run.total_hours": 0.0, "replay.keep_all": False, "rating.zero": ""}
+_FIXED_PAIRS = 2000
+
 
 def upgrade_replay(header: dict[str, Any], arrays: Arrays) -> Arrays:
     """Return a replay file's games under today's names. Version 1 kept all that is known of a game in one table."""
@@ -43,7 +47,38 @@ def upgrade_checkpoint(header: dict[str, Any], arrays: Arrays, run: Path) -> tup
     unfinished = with_prefix("unfinished", upgrade_replay(header, under_prefix("unfinished", arrays)))
     arrays = {name: array for name, array in arrays.items() if not name.startswith("unfinished/")} | unfinished
     arrays = upgrade_checkpoint_arrays(arrays, str(settings.get("network.kind", "lines")))
-    return {"calls": [], "step_offset": 0.0, **header, "archive": [], "settings": settings}, arrays
+    settings = _LATER_DEFAULTS | settings
+    later = {
+        "archive": [],
+        "opponents": {},
+        "parent": {"source": None} if header["learner"]["inherited_steps"] else None,
+        "start": None,
+        "settings": settings,
+        "origin": {"chosen": sorted(settings)},  # Version 1 did not record which of them a preset had given.
+        "calls": [{"hardware": "", **call} for call in header.get("calls", [])],
+        "ladder": _upgraded_ladder(header, settings),
+        "playing": {"trained": header["playing"]["trained"], "history": {}},
+    }
+    return {"step_offset": 0.0, **header, **later}, arrays
+
+
+def _upgraded_ladder(header: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
+    """Return the rating games of version 1 as counts. Its scale, with the first anchor at 0, stays."""
+    standing, results = header["standing"], dict[str, dict[str, list[int]]]()
+    if not standing["pairs"]:
+        return {}
+    first_anchor = settings.get("rating.anchors", ["alphabeta:depth=2"])[0]
+    zero = named[1].strip() if (named := re.search(r"[:,]\s*name\s*=([^,]+)", first_anchor)) else first_anchor
+    for player, opponent, points in standing["pairs"]:
+        results.setdefault(player, {}).setdefault(opponent, [0] * 5)[round(2 * points)] += 1
+    # A long run dropped its oldest games and kept the ratings that they had given. These results give the same ones.
+    for player in standing["fixed"].keys() - {zero}:
+        won = round(_FIXED_PAIRS / (1 + 10 ** (-standing["fixed"][player] / 400)))
+        results.setdefault(player, {})[zero] = [_FIXED_PAIRS - won, 0, 0, 0, won]
+    trained = header["rated"]["trained"]
+    last = {"steps": trained["steps"], "seconds": standing["last_ended"], "positions": trained["positions"]}
+    ladder = {"zero": zero, "zero_player": first_anchor, "results": results, "models": {f"step {last['steps']}": last}}
+    return ladder | {"seconds": standing["seconds"], "least_seconds": standing["last_seconds"]}
 
 
 def _inferred_settings(header: dict[str, Any], arrays: Arrays, run: Path) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """A model: a network's shape and weights, with what it was trained on. Reading one needs no torch."""
 
+import hashlib
 import re
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, fields, replace
@@ -40,10 +41,37 @@ class Model(Snapshot):
 
     search: dict[str, Any] = field(default_factory=dict)
     trained: dict[str, Any] = field(default_factory=dict)
+    """The games that it has learned, and the counts of its own run's work."""
+
+    history: dict[str, Any] = field(default_factory=dict)
+    """Its run's release, seed, hardware and settings, and its parent's card."""
+
     _backends: dict[str, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Model, (self.architecture, self.weights, self.search, self.trained)  # A backend cannot be copied.
+        # A backend cannot be copied.
+        return Model, (self.architecture, self.weights, self.search, self.trained, self.history)
+
+    def card(self) -> dict[str, Any]:
+        """Return what `gomoku-zero info --json` prints. `parent` is another card; what was not recorded is None."""
+        counts = ("steps", "inherited_steps", "games", "positions", "simulations")
+        variants = {repr(variant): variant for variant in self.trained.get("variants", [])}
+        unrecorded_parent = {"source": None} if self.trained.get("inherited_steps") else None
+        return {
+            "architecture": asdict(self.architecture),
+            "parameters": sum(array.size for array in self.weights.values()),
+            "digest": self.digest(),
+            "variants": list(variants.values()),
+            **{name: self.trained.get(name) for name in counts},
+            **{name: self.history.get(name) for name in ("seed", "release", "settings")},
+            **{name: self.history.get(name, []) for name in ("hardware", "changes")},
+            "parent": self.history.get("parent") or unrecorded_parent,
+        }
+
+    def digest(self) -> str:
+        """Return a short hash of the weights."""
+        weights = b"".join(self.weights[name].tobytes() for name in sorted(self.weights))
+        return hashlib.sha256(weights).hexdigest()[:16]
 
     def evaluate(self, boards: "Iterable[Board]", device: str = "auto") -> "Evaluation":
         """Return float32 logits `[B, H * W]` and values `[B]` for boards of one size, with no search.
@@ -96,13 +124,18 @@ class Model(Snapshot):
     def save(self, path: str | Path) -> None:
         """Write the model as one safetensors file."""
         require(all_finite(self.weights), f"{path} was not written: the model's weights are not finite")
-        header = {
+        write_arrays(Path(path), "model", VERSION, self.header(), self.weights)
+
+    def header(self) -> dict[str, Any]:
+        """Return all but the weights, as a file stores it."""
+        return {
+            "version": VERSION,
             "features_version": FEATURES_VERSION,
             "architecture": asdict(self.architecture),
             "search": self.search,
             "trained": self.trained,
+            "history": self.history,
         }
-        write_arrays(Path(path), "model", VERSION, header, self.weights)
 
 
 def load_model(source: str | Path | None = None, rule: str = "freestyle") -> Model:
@@ -113,7 +146,7 @@ def load_model(source: str | Path | None = None, rule: str = "freestyle") -> Mod
     path = model_path(source, rule)
     header, weights = read_arrays(path, "model", VERSION)
     try:
-        return _checked_model(header, weights)
+        return model_from_header(header, weights)
     except GomokuError as error:
         raise GomokuError(f"{path}: {error}") from None
 
@@ -122,7 +155,8 @@ def _game_name(rule: str, connect: int) -> str:
     return rule if connect == 5 else f"{rule} to {connect} in a row"
 
 
-def _checked_model(header: dict[str, Any], weights: Arrays) -> Model:
+def model_from_header(header: dict[str, Any], weights: Arrays) -> Model:
+    """Undo `Model.header`, for a header of any version."""
     for name, kind in (("features_version", int), ("architecture", dict), ("search", dict), ("trained", dict)):
         require(isinstance(header.get(name), kind), f"its header has no {name}")
     header, weights = upgrade_model(header, weights)
@@ -133,7 +167,8 @@ def _checked_model(header: dict[str, Any], weights: Arrays) -> Model:
         require(not later, f"its {name} has {later}, which this release lacks; upgrade gomoku-zero")
     require(all_finite(weights), "its weights are not finite, since its training diverged; take an earlier model")
     SearchConfig(**header["search"])
-    return Model(Architecture(**header["architecture"]), weights, header["search"], header["trained"])
+    require(isinstance(history := header.get("history", {}), dict), "its history is malformed")
+    return Model(Architecture(**header["architecture"]), weights, header["search"], header["trained"], history)
 
 
 def model_path(source: str | Path | None, rule: str = "freestyle") -> Path:

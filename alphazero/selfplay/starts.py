@@ -1,4 +1,4 @@
-"""The openings that come from Python: those of a file, and those of rating games."""
+"""The openings of self-play that come from a file."""
 
 from collections.abc import Sequence
 
@@ -6,12 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alphazero.config.sections import Config
-from gomoku import Board
-from gomoku.features import Features, encode_board
-from gomoku.openings import random_opening
 from gomoku.records import read_openings
 from gomoku.rules import Variant, index_of
-from mcts.evaluator import Evaluator
 
 
 def opening_book(file: str, variants: Sequence[Variant]) -> tuple[NDArray[np.int16], NDArray[np.int64]]:
@@ -30,18 +26,3 @@ def opening_book(file: str, variants: Sequence[Variant]) -> tuple[NDArray[np.int
 def check_opening_file(config: Config) -> None:
     """Raise now if the run's opening file cannot be read, or does not fit one of its games."""
     opening_book(config.selfplay.opening_file, list(dict.fromkeys(config.game.variants)))
-
-
-def balanced_openings(
-    variant: Variant,
-    count: int,
-    stones: int,
-    tries: int,
-    evaluator: Evaluator,
-    features: Features,
-    rng: np.random.Generator,
-) -> list[Board]:
-    """Return `count` openings, each the most even of `tries` random ones in the evaluator's eyes."""
-    boards = [random_opening(variant, stones, rng) for _ in range(count * tries)]
-    _, values = evaluator(np.stack([encode_board(board, features) for board in boards]))
-    return [boards[group * tries + best] for group, best in enumerate(np.abs(values).reshape(count, tries).argmin(1))]

@@ -7,16 +7,18 @@ from pathlib import Path
 from statistics import fmean
 
 from alphazero.arena.match import play_match
+from alphazero.arena.plots import MARKS, render
 from alphazero.arena.rating import Rating
 from alphazero.arena.standings import Standing
-from alphazero.config.file import load_config
+from alphazero.config.conditions import require_effective, unmet_conditions
+from alphazero.config.file import parse_settings
 from alphazero.config.sections import Config
 from alphazero.nn.model import load_model
 from alphazero.studies import figures
 from alphazero.studies.seeds import over_seeds, verdict
-from alphazero.studies.variant_runs import train_all
+from alphazero.studies.variant_runs import has_begun, train_all
 from alphazero.system.text import counted, join_words, split_words
-from alphazero.training.plan import require_applicable
+from alphazero.training.plan import configure_new_run
 from gomoku.errors import GomokuError, require
 from gomoku.files import require_replaceable, write_atomically
 
@@ -74,6 +76,7 @@ def run_ablation(
     variants: Mapping[str, list[str]],
     out: Path,
     *,
+    init: str | None,
     minutes: float,
     games: int,
     sims: int,
@@ -82,16 +85,17 @@ def run_ablation(
 ) -> str:
     """Train and rate the variants in `out`, going on from what is there. Return the table."""
     require(games % 2 == 0, f"games must be even, as each opening is played with both colours; got {games}")
-    configs = {name: load_config(source, [*_DEFAULTS, *settings, *own]) for name, own in variants.items()}
+    configs = _configs(source, [*settings, *([f"run.init={init}"] if init else [])], variants)
     for name, config in configs.items():
-        require_applicable(config, variants[name])
         require(not config.run.minutes, f"variant {name}: --minutes sets the time of all runs; drop run.minutes")
         limited = bool(minutes or config.run.games or config.run.steps)
         require(limited, f"variant {name} has no budget: give --minutes, or set run.games or run.steps")
     require_replaceable(out / "ablation.md", _HEAD.encode())
     released = [b"Software\0Matplotlib"] if (out / "ablation.md").exists() else []  # Its plot had no mark of ours.
-    require_replaceable(out / "ablation.png", figures.PNG_MARK, *released)
+    require_replaceable(out / "ablation.png", MARKS["png"], *released)
     size, rule, connect = configs[BASE].game.variants[0]
+    while has_begun(out / "runs" / f"{BASE}{_suffix(seeds)}"):  # The table keeps the seeds of an earlier call.
+        seeds += 1
     standings: dict[str, list[Standing]] = {name: [] for name in variants}
     folders = [{name: out / "runs" / f"{name}{_suffix(index)}" for name in variants} for index in range(seeds)]
     runs = {run: _seeded(configs[name], index) for index in range(seeds) for name, run in folders[index].items()}
@@ -111,8 +115,30 @@ def run_ablation(
         notes += ["", f"These runs learned nothing, and play with random weights: {', '.join(idle)}. Raise the budget."]
     table = "\n".join([*_rows(standings, ratings), "", *notes]) + "\n"
     write_atomically(out / "ablation.md", table.encode())
-    write_atomically(out / "ablation.png", figures.png(figures.ablation(ratings, BASE)))
+    write_atomically(out / "ablation.png", render(figures.ablation(ratings, BASE)))
     return table
+
+
+def _configs(source: str, shared: list[str], variants: Mapping[str, list[str]]) -> dict[str, Config]:
+    """Return each variant's config. Refuse a setting that has no effect, and a variant that learns another game."""
+    configs: dict[str, Config] = {}
+    for name in sorted(variants, key=lambda name: name != BASE):
+        try:
+            config = configs[name] = configure_new_run(source, parse_settings([*_DEFAULTS, *shared, *variants[name]]))[
+                0
+            ]
+            require_effective(config, parse_settings(variants[name]))
+            rated = configs[BASE].game.variants[0]
+            require(
+                rated in config.game.variants,
+                f"it does not learn the game that all variants are rated in: {rated.size}x{rated.size} {rated.rule}, "
+                f"{rated.connect} in a row",
+            )
+        except GomokuError as error:
+            raise GomokuError(str(error) if name == BASE else f"variant {name}: {error}") from None
+    unmet = [unmet_conditions(config) for config in configs.values()]
+    require_effective(configs[BASE], [key for key in parse_settings(shared) if all(key in each for each in unmet)])
+    return {name: configs[name] for name in variants}
 
 
 def _suffix(index: int) -> str:

@@ -1,70 +1,63 @@
 """The plots of reports."""
 
-import io
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
+from alphazero.arena.plots import COLOURS, finish_axes, line_style, literal, strength_figure
 from alphazero.arena.rating import Rating
 from alphazero.data.game import SelfPlayGame
 from alphazero.studies.runs import Run
 from gomoku import Board
 
-_SOFTWARE = "Gomoku Zero"
-PNG_MARK = f"Software\0{_SOFTWARE}".encode()
-"""Is in every picture that `png` draws."""
-
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 _CURVES = {
-    "policy_loss": "Policy loss",
-    "value_loss": "Value loss",
+    "policy_loss": "Policy loss (dotted: held out)",
+    "value_loss": "Value loss (dotted: held out)",
     "explained_variance_before": "Explained variance, before an update",
+    "gain": "Gain: Elo over the model at half the age",
+    "learning_rate": "Learning rate",
     "game_length": "Game length",
     "black_share": "Black's share of wins",
     "simulations_per_second": "Simulations a second",
+    "device_busy_share": "Devices' busy share",
 }
 
 
-def png(figure: Figure) -> bytes:
-    """Draw a figure."""
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=110, metadata={"Software": _SOFTWARE})
-    return buffer.getvalue()
-
-
 def elo(runs: Sequence[Run]) -> Figure:
-    """Elo with 95% intervals, against training time and against simulations, which do not depend on the machine."""
-    figure = Figure((11, 3.8), layout="constrained")
-    axes, by_work = figure.subplots(1, 2, sharey=True)
-    for index, run in enumerate(runs):
-        minutes, rating, low, high, simulations = _series(run, "elo", "elo_low", "elo_high", "simulations")
-        for panel, spent in ((axes, minutes), (by_work, simulations / 1e6)):
-            panel.errorbar(spent, rating, (rating - low, high - rating), marker="o", capsize=3, **_style(index, run))
-        _mark_changes(axes, index, run)
-    _finish(axes, "Elo over the first anchor, with 95% intervals")
-    _finish(by_work, "The same, by search", "millions of simulations")
-    if not any("elo" in report for run in runs for report in run.reports):
-        axes.text(0.5, 0.5, "No rating games were played", ha="center", transform=axes.transAxes)
-    axes.legend()
-    return figure
+    """Each run's Elo against its training. Runs on different scales say so in their labels."""
+    zeros = list(dict.fromkeys(run.zero for run in runs if run.ratings))
+    if len(zeros) <= 1:
+        return strength_figure({run.name: run.ratings for run in runs}, zeros[0] if zeros else "the zero")
+    labelled = {run.name + f" (0 is {run.zero})" * bool(run.ratings): run.ratings for run in runs}
+    return strength_figure(labelled, "each run's own zero")
 
 
 def curves(runs: Sequence[Run]) -> Figure:
-    """Losses and the shape of the games."""
-    figure = Figure((11, 5.6), layout="constrained")
-    for axes, (name, title) in zip(figure.subplots(2, 3).flat, _CURVES.items(), strict=True):
+    """Losses, the gain, the shape of the games, and the speed."""
+    figure = Figure((11, 8.2), layout="constrained")
+    longest = max(run.reports[-1]["seconds"] for run in runs)
+    unit, seconds = ("hours", 3600) if longest > 3 * 3600 else ("minutes", 60)
+    for axes, (name, title) in zip(figure.subplots(3, 3).flat, _CURVES.items(), strict=True):
         for index, run in enumerate(runs):
-            minutes, values = _series(run, name)
-            axes.plot(minutes, values, marker="." if len(values) < 5 else "", **_style(index, run))
-            _mark_changes(axes, index, run)
-        _finish(axes, title)
-        if name == "black_share":
-            axes.set_ylim(0, 1)
+            style, (times, values) = line_style(index, run.name), _series(run, name)
+            axes.plot(times / seconds, values, marker="." if len(values) < 5 or name == "gain" else "", **style)
+            times, held_out = _series(run, f"held_out_{name}")
+            axes.plot(times / seconds, held_out, color=style["color"], linestyle=":", linewidth=1)
+            if name == "gain":
+                times, low, high = _series(run, "gain_low", "gain_high")
+                axes.vlines(
+                    times / seconds, low.clip(values - 400), high.clip(max=values + 400), style["color"], alpha=0.4
+                )
+                axes.axhline(0, color="grey", linewidth=1)
+            for call in filter(lambda call: call["changes"], run.calls):
+                axes.axvline(call["seconds"] / seconds, color=style["color"], linestyle="--", linewidth=0.7)
+        finish_axes(axes, f"{unit} of training", title)
+        axes.set_xlim(0, 1.03 * longest / seconds or 1)
+        if name.endswith("_share"):
+            axes.set_ylim(0, 1.02)
     figure.axes[0].legend()
     return figure
 
@@ -108,9 +101,9 @@ def ablation(ratings: Mapping[str, Rating], base: str) -> Figure:
     figure = Figure((7.5, 1 + 0.3 * len(names)), layout="constrained")
     axes = figure.subplots()
     axes.axvline(0, color="grey", linewidth=1)
-    axes.errorbar(rating, range(len(names)), xerr=(rating - low, high - rating), fmt="o", capsize=3, color=_COLOURS[0])
-    axes.set_yticks(range(len(names)), [_literal(name) for name in names])
-    axes.set_xlabel(f"Elo against {_literal(base)}, with 95% intervals")
+    axes.errorbar(rating, range(len(names)), xerr=(rating - low, high - rating), fmt="o", capsize=3, color=COLOURS[0])
+    axes.set_yticks(range(len(names)), [literal(name) for name in names])
+    axes.set_xlabel(f"Elo against {literal(base)}, with 95% intervals")
     axes.grid(alpha=0.25)
     return figure
 
@@ -119,42 +112,20 @@ def tuning(means: Sequence[Mapping[str, float]], tried: Sequence[Sequence[Mappin
     """How each setting moved, with each generation's candidates between the means before and after it."""
     figure = Figure((7.5, 0.6 + 2 * len(means[0])), layout="constrained")
     for axes, name in zip(figure.subplots(len(means[0]), squeeze=False).flat, means[0], strict=True):
-        axes.plot([mean[name] for mean in means], marker="o", color=_COLOURS[0], label="mean", clip_on=False)
+        axes.plot([mean[name] for mean in means], marker="o", color=COLOURS[0], label="mean", clip_on=False)
         dots = [(index + 0.5, each[name]) for index, candidates in enumerate(tried) for each in candidates]
-        axes.scatter(*zip(*dots, strict=True), s=10, color=_COLOURS[1], label="candidates")
+        axes.scatter(*zip(*dots, strict=True), s=10, color=COLOURS[1], label="candidates")
         axes.xaxis.get_major_locator().set_params(integer=True)
-        _finish(axes, name, "generations")
+        finish_axes(axes, "generations", name)
+        axes.set_xlim(left=0)
     figure.axes[0].legend()
     return figure
 
 
-def _mark_changes(axes: Axes, index: int, run: Run) -> None:
-    for call in run.calls:
-        if call["changes"]:
-            axes.axvline(call["seconds"] / 60, color=_style(index, run)["color"], linestyle=":", linewidth=1)
-
-
 def _series(run: Run, *names: str) -> np.ndarray:
-    rows = [[each["seconds"] / 60, *(each[name] for name in names)] for each in run.reports if names[0] in each]
-    return np.array(rows).reshape(-1, 1 + len(names)).T
-
-
-def _style(index: int, run: Run) -> dict[str, Any]:
-    dashes = ("-", "--", ":")[index // len(_COLOURS) % 3]
-    return {"color": _COLOURS[index % len(_COLOURS)], "linestyle": dashes, "label": _literal(run.name)}
-
-
-def _literal(text: str) -> str:
-    """Keep a user's text from being read as mathematics, or hidden from the legend for a leading underscore."""
-    return (" " if text.startswith("_") else "") + text.replace("$", r"\$")
-
-
-def _finish(axes: Axes, title: str, unit: str = "minutes of training") -> None:
-    axes.set_title(title, fontsize=10)
-    axes.set_xlabel(unit)
-    axes.set_xlim(left=0)
-    axes.grid(alpha=0.25)
-    axes.spines[["top", "right"]].set_visible(False)
+    """Return the seconds of the reports that have some fields, and then each field."""
+    rows = [[each[name] for name in ("seconds", *names)] for each in run.reports if each.keys() >= set(names)]
+    return np.array(rows, np.float64).reshape(-1, 1 + len(names)).T
 
 
 def _stones(axes: Axes, board: Board, numbered: bool) -> None:

@@ -1,19 +1,22 @@
 """What a report needs of a run folder. A run may be read while it trains."""
 
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 import numpy as np
 
+from alphazero.arena.plots import RatedModel
 from alphazero.config.file import load_config
 from alphazero.config.sections import Config
 from alphazero.data.games import Games
 from alphazero.nn.model import checkpoints, load_model
 from alphazero.players.policy import PolicyPlayer
+from alphazero.training.ladder import Ladder, model_name
 from alphazero.training.run.folder import CONFIG, RunFolder, stored_games
 from alphazero.training.run.history import Call
 from alphazero.training.run.metrics import Report, read_metrics
+from alphazero.training.verdicts import title
 from gomoku import Board, GomokuError, Point
 from gomoku.errors import require
 
@@ -37,6 +40,9 @@ class Run:
 
     warnings: list[str]
     calls: list[Call]
+    ratings: list[RatedModel]
+    zero: str
+    """The player whose rating is 0."""
 
 
 def read_run(path: Path, name: str) -> Run:
@@ -57,12 +63,30 @@ def read_run(path: Path, name: str) -> Run:
         player = PolicyPlayer(model, device="cpu")
         policies.append((model.trained["steps"], [player.choose(board).policy for board in (empty, opened)]))
     calls: list[Call] = []
+    ladder = Ladder()
     try:
         if checkpoint := RunFolder(path).load(lambda _: None):
-            calls = checkpoint.header["calls"]
+            calls, ladder = checkpoint.header["calls"], Ladder(**checkpoint.header["ladder"])
         games = list(
             deque((game for part in stored_games(path, warnings.append) for game in part.split()), maxlen=_GAMES)
         )
     except GomokuError as error:
         warnings.append(str(error))
-    return Run(name, config, reports, [empty, opened], policies, games, warnings, calls)
+    zero = title(ladder.zero or next((each["elo_zero"] for each in reports if "elo_zero" in each), "the first anchor"))
+    return Run(
+        name, config, reports, [empty, opened], policies, games, warnings, calls, _ratings(reports, ladder), zero
+    )
+
+
+def _ratings(reports: list[Report], ladder: Ladder) -> list[RatedModel]:
+    """Return a run's ratings from one fit of all its games, in which later games sharpen the earlier ratings.
+
+    A rating that the checkpoint lacks, or that came before such fits were made, stands as it was reported.
+    """
+    fitted, ratings = ladder.fit(ladder.zero), []
+    for report in filter(lambda report: "elo" in report, reports):
+        name = model_name(report["rated_steps"]) if "rated_steps" in report else ""
+        work = ladder.models.get(name) or report
+        elo = astuple(fitted[name]) if name in fitted else (report["elo"], report["elo_low"], report["elo_high"])
+        ratings.append(RatedModel(work["steps"], work["seconds"] / 3600, work["positions"], *elo))
+    return ratings

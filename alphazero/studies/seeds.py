@@ -6,6 +6,9 @@ from statistics import fmean, stdev
 
 from alphazero.arena.rating import Rating, student_t
 
+_TIE_ELO = 50
+"""Two variants tie only if the interval rules out a larger difference than this."""
+
 
 def over_seeds(ratings: Sequence[Rating]) -> Rating:
     """Return the mean of a variant's ratings against the base, one for each seed, with its 95% interval.
@@ -27,6 +30,6 @@ def verdict(rating: Rating, seeds: int) -> str:
     """Say how a variant compares with the base, given its rating from `over_seeds`."""
     if seeds == 1:
         return "cannot tell"
-    if rating.low > 0:
-        return "better"
-    return "worse" if rating.high < 0 else "tie"
+    if rating.low > 0 or rating.high < 0:
+        return "better" if rating.low > 0 else "worse"
+    return "tie" if max(-rating.low, rating.high) <= _TIE_ELO else "cannot tell"

@@ -1,17 +1,19 @@
 """Searching a player's numeric settings by the cross-entropy method."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from alphazero.arena.match import Progress, play_match
+from alphazero.arena.match import MAX_GAMES, Progress, play_match
+from alphazero.arena.plots import MARKS, render
+from alphazero.arena.roster import MAX_PLAYERS
 from alphazero.arena.standings import MatchResult
-from alphazero.players.spec import parse_player
+from alphazero.players.spec import PlayerSpec, parse_player
 from alphazero.studies import figures
 from gomoku.errors import GomokuError, require
 from gomoku.files import require_replaceable, write_atomically
@@ -35,11 +37,12 @@ class Parameter:
     whole: bool
 
     @classmethod
-    def parse(cls, text: str, kind: str) -> Self:
-        """Read `NAME=LOW:HIGH`, for a kind of player."""
+    def parse(cls, text: str, player: PlayerSpec) -> Self:
+        """Read `NAME=LOW:HIGH`, for a setting of a player."""
         name, _, bounds = (part.strip() for part in text.partition("="))
         try:
-            ends = [parse_player(f"{kind}:{name}={end}").options[name] for end in bounds.split(":")]
+            texts = [_player_text(player.kind, {**player.options, name: end}) for end in bounds.split(":")]
+            ends: list[Any] = [parse_player(each).options.get(name) for each in texts]
         except GomokuError as error:
             raise GomokuError(f"--param {text}: {error}") from None
         numbers = len(ends) == 2 and all(type(end) in (int, float) for end in ends)
@@ -107,16 +110,19 @@ def tune(
 ) -> Tuned:
     """Tune a player, and save its matches in `out`. They and the seed decide the candidates, so a rerun resumes."""
     spec = parse_player(player)
-    parameters = [Parameter.parse(text, spec.kind) for text in ranges]
+    parameters = [Parameter.parse(text, spec) for text in ranges]
     names = [each.name for each in parameters]
     require(0 < len(names) == len(set(names)), "give each setting to search once, as --param NAME=LOW:HIGH")
     require(games % 2 == confirm % 2 == 0, "games must be even, as each opening is played with both colours")
-    require_replaceable(out / "tune.png", figures.PNG_MARK)
+    group = min(population, MAX_PLAYERS - 1)  # The candidates of one match, in which the mean plays too.
+    for option, total in (("--confirm", confirm), ("--games", games * group)):
+        require(total <= MAX_GAMES, f"{option} asks for a match of {total:,} games, and the most is {MAX_GAMES:,}")
+    require_replaceable(out / "tune.png", MARKS["png"])
     fixed = {key: value for key, value in spec.options.items() if key not in (*names, "name")}
     tried: list[list[dict[str, float]]] = []
 
-    def text_of(options: dict[str, object]) -> str:
-        return f"{spec.kind}:" + ",".join(f"{key}={_written(value)}" for key, value in options.items())
+    def text_of(options: Mapping[str, object]) -> str:
+        return _player_text(spec.kind, options)
 
     def values_of(fractions: Fractions) -> dict[str, float]:
         return {each.name: each.value(fraction) for each, fraction in zip(parameters, fractions.tolist(), strict=True)}
@@ -140,22 +146,28 @@ def tune(
     def score(generation: int, mean: Fractions, candidates: Fractions) -> list[float]:
         say(f"generation {generation + 1} of {generations}, around {text_of({**values_of(mean)})}")
         tried.append([values_of(fractions) for fractions in candidates])
-        players = {f"candidate-{number}": fixed | values for number, values in enumerate(tried[-1], 1)}
-        result = play(
-            {"mean": fixed | values_of(mean), **players}, games, f"generation-{generation + 1}", generation + 1
-        )
-        return [each.score for each in result.players[1:]]
+        players = [(f"candidate-{number}", fixed | values) for number, values in enumerate(tried[-1], 1)]
+        scores: list[float] = []
+        for first in range(0, population, group):  # The matches of a generation share their openings.
+            folder = f"generation-{generation + 1}" + (f"-from-{first + 1}" if first else "")
+            field = {"mean": fixed | values_of(mean), **dict(players[first : first + group])}
+            scores += [each.score for each in play(field, games, folder, generation + 1).players[1:]]
+        return scores
 
     start = np.array(
         [each.fraction(spec.options[each.name]) if each.name in spec.options else 0.5 for each in parameters]
     )
     path = [values_of(mean) for mean in cross_entropy_search(start, score, generations, population, seed)]
-    write_atomically(out / "tune.png", figures.png(figures.tuning(path, tried)))
+    write_atomically(out / "tune.png", render(figures.tuning(path, tried)))
     say(f"playing the result against the start, in {confirm:,} games")
     best = fixed | path[-1]
     return Tuned(
         text_of(best), play({"tuned": best, "start": dict(spec.options)}, confirm, f"confirm-{generations}", 0)
     )
+
+
+def _player_text(kind: str, options: Mapping[str, object]) -> str:
+    return f"{kind}:" + ",".join(f"{key}={_written(value)}" for key, value in options.items())
 
 
 def _written(value: object) -> str:

@@ -9,10 +9,12 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
 
-from alphazero.config.file import format_config, load_config
+from alphazero.config.conditions import effective_settings
+from alphazero.config.file import build_config, format_config, load_config
 from alphazero.config.sections import Config
 from alphazero.nn.model import LATEST
 from alphazero.system.hardware import cores
+from alphazero.system.signals import caught_signals
 from alphazero.training.placement import run_device
 from alphazero.training.run.folder import RunFolder
 from gomoku.errors import require
@@ -28,9 +30,29 @@ def train_all(configs: Mapping[Path, Config], minutes: float, say: Callable[[str
     on_gpu = {run_device(config) for config in configs.values()} != {"cpu"}
     slots = 1 if on_gpu else max(1, cores() // widest)
     waiting = [(run, left) for run, config in configs.items() if (left := _minutes_left(run, config, minutes))]
+    with caught_signals() as caught:
+        _train_in_turn(waiting, configs, slots, say, lambda: bool(caught))
+    if caught:
+        say("Stopped; the same command goes on from here.")
+        raise KeyboardInterrupt
+
+
+def has_begun(run: Path) -> bool:
+    """Whether an earlier call has started to train a run."""
+    return _config_file(run).exists()
+
+
+def _train_in_turn(
+    waiting: list[tuple[Path, float]],
+    configs: Mapping[Path, Config],
+    slots: int,
+    say: Callable[[str], None],
+    stopped: Callable[[], bool],
+) -> None:
+    """Keep `slots` trainers at work. However this ends, they are asked to save and stop, and are waited for."""
     running: dict[Path, tuple[subprocess.Popen[bytes], IO[bytes]]] = {}
     try:
-        while waiting or running:
+        while (waiting or running) and not stopped():
             if waiting and len(running) < slots:
                 run, left = waiting.pop()
                 say(f"training {run.name}")
@@ -42,7 +64,10 @@ def train_all(configs: Mapping[Path, Config], minutes: float, say: Callable[[str
                 with errors:
                     errors.seek(0)
                     complaint = errors.read().decode(errors="replace").strip().rpartition("\n")[2]
-                require(process.returncode == 0, f"variant {run.name} failed: {complaint.removeprefix('error: ')}")
+                require(
+                    process.returncode == 0 or stopped(),
+                    f"variant {run.name} failed: {complaint.removeprefix('error: ')}",
+                )
     finally:
         for process, errors in running.values():
             process.terminate()
@@ -57,7 +82,8 @@ def _config_file(run: Path) -> Path:
 def _minutes_left(run: Path, config: Config, minutes: float) -> float:
     """Return 0 for a run that has spent its budget, and infinity for one that only work limits."""
     file = _config_file(run)
-    same = load_config(file, ["run.minutes=0"]) == config if file.exists() else not run.exists()
+    stored = effective_settings(load_config(file, ["run.minutes=0"])) if file.exists() else None
+    same = stored == effective_settings(config) if stored else not run.exists()
     require(same, f"{run} has other settings; choose another --out")
     checkpoint = RunFolder(run).load(lambda _: None)
     saved = checkpoint.header if checkpoint and (run / LATEST).exists() else {"totals": {"seconds": 0}}
@@ -74,7 +100,7 @@ def _minutes_left(run: Path, config: Config, minutes: float) -> float:
 def _start(run: Path, config: Config, minutes: float) -> tuple[subprocess.Popen[bytes], IO[bytes]]:
     run.parent.mkdir(parents=True, exist_ok=True)
     if not _config_file(run).exists():
-        write_atomically(_config_file(run), format_config(config).encode())
+        write_atomically(_config_file(run), format_config(build_config(effective_settings(config))).encode())
     command = [sys.executable, "-m", "alphazero", "train", f"--run={run}"]
     command += [f"--minutes={0 if minutes == math.inf else minutes}", "--", str(_config_file(run))]
     errors = TemporaryFile()  # noqa: SIM115  # A pipe that nobody reads would stall a talkative run.

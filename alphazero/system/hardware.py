@@ -1,6 +1,8 @@
 """What this process may use."""
 
 import os
+import platform
+import re
 import shutil
 from importlib import metadata
 from pathlib import Path
@@ -14,6 +16,13 @@ def cores() -> int:
     except (OSError, ValueError):  # No cgroup, or the quota is "max".
         return count
     return max(1, min(count, round(quota / period)))
+
+
+def processor_name() -> str:
+    """Return the name of this machine's processor, or its architecture where the system tells no more."""
+    about = Path("/proc/cpuinfo")
+    named = about.exists() and re.search(r"model name\s*: (.+)", about.read_text(errors="replace"))
+    return named[1] if named else platform.processor() or platform.machine()
 
 
 def may_have_gpu() -> bool:

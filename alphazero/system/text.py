@@ -18,6 +18,11 @@ def printable(text: str, mark: str = " ") -> str:
     return text if text.isprintable() else "".join(letter if letter.isprintable() else mark for letter in text)
 
 
+def spreadsheet_text(text: str) -> str:
+    """Return a cell of a CSV file that a spreadsheet will not run as a formula."""
+    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
 def counted(number: int, noun: str) -> str:
     """Return `1 game` or `1,000 games`."""
     return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -47,6 +47,7 @@ def train(
 
     `config` is a preset or a TOML file; by default the run's own, or else `quick`. `settings` changes it, as in
     `{"network.kind": "conv", "run.games": 100}`. `minutes` limits this call, and `init` is a model to start from.
+    A run that resumes keeps its own settings, apart from those that this call names. In a sweep, give each its `run`.
 
     `schedule(step)` returns the learning rate of each step, counted from 0 over all calls of the run. It replaces
     `learner.rate`, the warm-up and `learner.schedule` in this call, so pass it again when you resume.
@@ -61,7 +62,8 @@ def train(
         scheduled_rate(schedule, 0)
     own = {"run.seed": seed, "run.minutes": minutes}
     changes = [*(settings or {}).items(), *((key, value) for key, value in own.items() if value is not None)]
-    plan = plan_run(config, None if run is None else Path(run).expanduser(), changes, init)
+    path = None if run is None else Path(run).expanduser()
+    plan = plan_run(config, path, changes, init, may_change_unnamed=False)
 
     from alphazero.training import launch  # It loads torch, which a mistake need not wait for.
 

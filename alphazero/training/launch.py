@@ -1,7 +1,7 @@
 """Setting a run up, or picking it up again."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from alphazero.data.replay import Replay
 from alphazero.nn.model import Model
 from alphazero.nn.module import use_cores
 from alphazero.selfplay.starts import check_opening_file
-from alphazero.system.hardware import cores
+from alphazero.system.hardware import cores, processor_name
 from alphazero.system.text import counted, release
 from alphazero.training.device import Device
 from alphazero.training.display import Display
@@ -24,7 +24,7 @@ from alphazero.training.placement import place_rank
 from alphazero.training.rating import check_players
 from alphazero.training.run.events import EventLog
 from alphazero.training.run.folder import Checkpoint, RunFolder
-from alphazero.training.run.history import changes_since, describe_changes, stored_settings
+from alphazero.training.run.history import Origin, changes_since, describe_changes, stored_settings
 from alphazero.training.run.metrics import MetricsLog
 from alphazero.training.schedule import Schedule
 from alphazero.training.state import RunState
@@ -36,6 +36,8 @@ def train(
     config: Config,
     path: Path,
     parent: Model | None = None,
+    origin: Origin | None = None,
+    warnings: Sequence[str] = (),
     *,
     started: float | None = None,
     display: Display | None = None,
@@ -45,7 +47,8 @@ def train(
 ) -> bool:
     """Train in the run folder at `path` until a budget is spent or it is `stopped`, alone or with other ranks.
 
-    A new run starts from `parent`; `started` is when the call began. Return whether its model has ever learned.
+    The first five arguments are those of a `Plan`, and `started` is when the call began. Return whether the run's model
+    has learned.
     """
     display = display or Display()
     started = time.monotonic() if started is None else started
@@ -67,9 +70,11 @@ def train(
         state = _open_state(config, folder, checkpoint, parent, peers.device, display)
         del checkpoint  # It holds five copies of the weights.
         state.learner.schedule = schedule
-        state.record_call(changes)
+        state.origin = origin or state.origin
+        for warning in warnings:
+            display.warn(warning)
         for change in describe_changes(changes):
-            display.say(f"changed: this run had {change}")
+            display.say(f"changed {change}")
         log = MetricsLog(path, state.totals.reports)
         events = stack.enter_context(closing(EventLog(path, log.kept, stored_settings(config))))
         monitor = Monitor(state, log, events, display, started)
@@ -77,8 +82,15 @@ def train(
         hardware = f"{placement.device}, {counted(placement.threads, 'thread')}"
         display.say(f"{path}: {config.game}; {config.network}; {hardware}")
         peers.start(state, display)
+        state.record_call(changes, _describe_hardware(placement.device, peers.threads))
         Trainer(state, folder, monitor, display, peers).run()
-    return bool(state.playing.trained["steps"])
+    return state.playing.trained["steps"] > 0 and not monitor.is_frozen
+
+
+def _describe_hardware(device: str, threads: int) -> str:
+    """Name rank 0's GPU and processor, and the self-play threads of all ranks."""
+    gpu = "" if device == "cpu" else f"{torch.cuda.get_device_name(device)}, "
+    return f"{gpu}{processor_name()}, {counted(threads, 'thread')}"
 
 
 def _compile_players(config: Config) -> float:
@@ -103,9 +115,10 @@ def _open_state(
         state.learner.rehearse(replay.sample(3, np.random.default_rng(0)))
     if checkpoint:
         state.restore(folder, checkpoint, display.warn)
-        unused = "; --init applies only to a new run" if parent else ""
-        display.say(f"resuming at {state.totals.games:,} games and {state.learner.steps:,} steps" + unused)
+        display.say(f"resuming at {state.totals.games:,} games and {state.learner.steps:,} steps")
     else:
         state.begin(parent, teacher_games(config.teacher, config.game.variants[0], display.warn))
+    if config.rating.share:
+        state.prepare_ratings()
     folder.write_config(config)
     return state

@@ -52,7 +52,7 @@ class Trainer:
         )
         self._sampler = Sampler(config, state.replay, state.learner, device.sampler_threads, peers.share)
         self._timing = Timing(peers, self._actors, self._sampler.waiting)
-        self._assessor = Assessor(state, monitor, display, device.placement, self._timing.rating, self._stop_match)
+        self._assessor = Assessor(state, folder, monitor, display, peers, self._timing.rating, self._stop_match)
         self._learning_cores, self._next_probe = 1, 0
         self._collected_at = self._saved_at = time.monotonic()
         monitor.figures = self._timing.figures
@@ -60,15 +60,16 @@ class Trainer:
     def run(self) -> None:
         """Train."""
         state, first_step = self._state, self._state.learner.steps
-        with closing(self._sampler):
-            with closing(self._actors):
-                self._loop()
-            # The rounds that ended after the budget of games ran out pay for their steps too.
-            self._collect_games()
-            while state.owed_steps and not self._should_stop():
-                self._learn()
-                self._publish_weights()
-        self._finish(first_step)
+        with closing(self._assessor):
+            with closing(self._sampler):
+                with closing(self._actors):
+                    self._loop()
+                # The rounds that ended after the budget of games ran out pay for their steps too.
+                self._collect_games()
+                while state.owed_steps and not self._should_stop():
+                    self._learn()
+                    self._publish_weights()
+            self._finish(first_step)
 
     def _loop(self) -> None:
         state = self._state
@@ -86,7 +87,9 @@ class Trainer:
             self._publish_weights()
             self._collect_games()
             if self._assessor.rating_is_due():
-                self._assessor.rate()
+                self._save()  # Later ratings play against this model, so it must be among those that are kept.
+                self._assessor.start_rating()
+            self._assessor.report_rating()
             if time.monotonic() - self._saved_at >= self._config.run.save_seconds:
                 self._save()
 
@@ -113,7 +116,7 @@ class Trainer:
         """Take one update: up to `learner.update_steps` of the steps that the games have paid for."""
         state, most = self._state, self._config.learner.update_steps
         self._monitor.tick("learning")
-        count, probe = min(state.owed_steps, most), state.learner.steps >= self._next_probe
+        count, probe = state.update_steps, state.learner.steps >= self._next_probe
         if probe:  # Probing each of many short updates would cost as much as a step.
             self._next_probe = state.learner.steps + most
         with self._timing.learning:
@@ -122,11 +125,14 @@ class Trainer:
             self._monitor.see_update(state.learner.update(self._batches(count), probe))
             if not self._config.gating.games:
                 state.playing = state.newest_model()
+        if games := state.release_held_out():
+            self._peers.share_games(games)
 
     def _publish_weights(self) -> None:
-        """Give the model that plays to this rank's actors and to the other ranks."""
+        """Give the model that plays to this rank's actors, to the other ranks and to the ratings."""
         self._actors.publish(self._state.playing)
         self._peers.publish(self._state.playing)
+        self._assessor.see_model()
 
     def _play(self) -> None:
         """With nothing to learn from, play a round on this thread; or on a GPU, wait for the actors."""
@@ -152,22 +158,27 @@ class Trainer:
 
     def _finish(self, first_step: int) -> None:
         """Rate the last model, dismiss the other ranks, report and save."""
-        peers, ending = self._peers, "done"
+        state, peers, ending = self._state, self._peers, "done"
+        if self._monitor.hours_end_this_call and self._should_stop() and not peers.stopped():
+            state.totals.spent_hours = self._config.run.total_hours
         self._save()
         if not peers.stopped() and self._assessor.is_unrated():
-            self._assessor.rate()  # The other ranks play on meanwhile, for the next call to learn from.
+            self._assessor.rate_last_model()  # The other ranks play on meanwhile, for the next call to learn from.
             if not peers.stopped() and self._assessor.is_unrated():
                 self._display.say("no time was left to rate the last model")
-        if not peers.stopped() and (reason := self._state.why_nothing_was_learned(first_step)):
+        if not peers.stopped() and (reason := state.why_nothing_was_learned(first_step)):
             ending = "nothing was learned"
             self._display.warn(f"{ending}: {reason}")
+        elif not peers.stopped() and self._monitor.is_frozen:
+            ending = "the network has not learned"
         peers.dismiss()
         self._collect_games()
-        if (late := -self._monitor.seconds_left) > max(_LATE_SECONDS, _LATE_SHARE * 60 * self._config.run.minutes):
+        allowed = self._monitor.allowed_seconds
+        if allowed and (late := -self._monitor.seconds_left) > max(_LATE_SECONDS, _LATE_SHARE * allowed):
             self._display.warn(
                 f"this call ran {late:.0f} s past its time: starting, an update or a save took that long"
             )
-        self._monitor.tick("stopped" if peers.stopped() else ending, last=True)
+        self._monitor.tick("stopped" if peers.stopped() else ending, report=True)
         self._save()
 
     def _save(self) -> None:

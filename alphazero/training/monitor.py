@@ -21,6 +21,8 @@ from gomoku.errors import require
 _HELD_OUT_POSITIONS, _HELD_OUT_STEPS = 128, 100
 """So many new positions are measured once in so many steps, and at least once for each report."""
 
+_TEACHING_REPORTS = 20
+
 
 class Monitor:
     """Gathers what happens between two reports. `started` is this call's start on the monotonic clock."""
@@ -38,12 +40,24 @@ class Monitor:
         self._updates: dict[str, list[float]] = defaultdict(list)
         self._extra: Report = {}
         self._warned: set[str] = set()
-        self._next_held_out = 1
+        self._problems: dict[str, str] = {}
+        self._next_held_out, self._reported_taught_steps = 1, state.taught_steps
+        of_call = self._run.minutes * 60 or math.inf
+        of_run = max(0.0, (self._run.total_hours or math.inf) * 3600 - state.totals.seconds)
+        self.allowed_seconds = 0.0 if state.has_spent_its_hours else min(of_call, of_run)
+        """How long this call may take, by `run.minutes` and `run.total_hours`. It is infinite if neither is set."""
+
+        self.hours_end_this_call = of_run <= of_call and of_run < math.inf
 
     @property
     def seconds_left(self) -> float:
-        """The seconds that are left of this call's minutes."""
-        return self._run.minutes * 60 - (time.monotonic() - self._started) if self._run.minutes else math.inf
+        """The seconds that are left of this call."""
+        return self.allowed_seconds - (time.monotonic() - self._started)
+
+    @property
+    def is_frozen(self) -> bool:
+        """Whether the latest updates have left the network as it was."""
+        return self._health.is_frozen
 
     def see_round(self, played: Round) -> None:
         """Take in self-play that the learner has yet to see."""
@@ -56,7 +70,7 @@ class Monitor:
             self._measure_held_out(games)
 
     def _measure_held_out(self, games: Games) -> None:
-        """New games are held out until the next update, so measuring on them now costs the run no data."""
+        """Measure the losses on games that the learner has not seen. New self-play is such, until the next update."""
         state, fresh = self._state, Replay(self._state.config)
         fresh.add(games, games.positions)
         rng = np.random.default_rng(state.learner.steps)  # A fixed seed would draw the same size of board each time.
@@ -75,11 +89,13 @@ class Monitor:
     def note(self, figures: Report) -> None:
         """Add figures to the next report."""
         self._extra |= figures
-        if "elo" in figures:
-            self._health.see_rating(figures["elo_low"], figures["elo_high"])
 
-    def tick(self, doing: str, last: bool = False) -> None:
-        """Bring the clock and the display up to date, and report if it is time, or the `last` chance."""
+    def see_problems(self, problems: dict[str, str]) -> None:
+        """Warn of problems in the next report, each under a name that is warned of once in a call."""
+        self._problems |= problems
+
+    def tick(self, doing: str, report: bool = False) -> None:
+        """Bring the clock and the display up to date, and write a line of metrics if it is time or `report` is set."""
         state, now = self._state, time.monotonic()
         state.totals.seconds = self._before["seconds"] + now - self._started
         if doing != "playing":  # Nobody waits for games meanwhile.
@@ -92,22 +108,28 @@ class Monitor:
             "selfplay.parallel, or raise run.patience_minutes",
         )
         counts = self._counts()
-        budgets = {"seconds": self._run.minutes and self._before["seconds"] + self._run.minutes * 60}
+        budgets = {"seconds": self._before["seconds"] + self.allowed_seconds}
         budgets |= {"games": self._run.games, "steps": self._run.steps}
         shares = [
             (counts[k] - self._before[k]) / (end - self._before[k])
             for k, end in budgets.items()
-            if end > self._before[k]
+            if self._before[k] < end < math.inf
         ]
         done = min(1.0, max(shares)) if shares else None
         self._display.status(doing, counts, done, (now - self._started) * (1 - done) / done if done else None)
-        if last or now - self._last_report >= max(self._run.report_seconds, state.totals.seconds / 100):
+        # A teacher's steps may take less time than lies between two reports, and should still make a curve.
+        report |= state.taught_steps - self._reported_taught_steps > state.config.teacher.steps / _TEACHING_REPORTS
+        if report or now - self._last_report >= max(self._run.report_seconds, state.totals.seconds / 100):
             self._report()
 
     def _report(self) -> None:
         """Write a line of metrics, and warn of what has newly gone wrong."""
         now, work, state = time.monotonic(), self._work, self._state
         report = self._counts() | {"time": int(time.time()), "replay_positions": len(state.replay)}
+        if state.totals.taught_positions:
+            report["taught_steps"] = self._reported_taught_steps = state.taught_steps
+        if state.held_out.positions:
+            self._measure_held_out(state.held_out)
         if work["batches"]:
             elapsed = max(now - self._last_report, 1e-9)
             report["simulations_per_second"] = work["simulations"] / elapsed
@@ -117,7 +139,7 @@ class Monitor:
         self._health.see_games(games.select(np.arange(len(games)) >= len(games) - GAMES))
         report |= self._health.game_metrics() | {name: fmean(each) for name, each in self._updates.items()}
         report |= self._extra | self.figures()
-        warnings = self._health.warnings(state.learner.steps)
+        warnings = self._health.warnings(state.learner.steps) | self._problems
         if new := [message for kind, message in warnings.items() if kind not in self._warned]:
             report["warnings"] = new
         self._log.write(report)

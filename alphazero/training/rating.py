@@ -1,129 +1,94 @@
-"""Matches during a run: Elo against fixed anchors, and gating."""
+"""The matches that a run plays: those that rate its models, and those of gating."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
+from alphazero.arena.openings import Opening, generate_openings
 from alphazero.arena.play import play_pairs
-from alphazero.arena.rating import Pair, Rating, fit_ratings
+from alphazero.arena.rating import Pair
 from alphazero.config.sections import Config
-from alphazero.nn.backend import open_backend
-from alphazero.nn.model import Model
+from alphazero.nn.model import Model, load_model
 from alphazero.players.base import Player
 from alphazero.players.net import NetPlayer
-from alphazero.players.spec import make_player, parse_player
-from alphazero.selfplay.starts import balanced_openings
-from gomoku import Board, Point
+from alphazero.players.policy import PolicyPlayer
+from alphazero.players.spec import make_player
+from alphazero.system.storage import DamagedFileError
+from gomoku import Board
 
-_PROMOTION = 0.7
-"""The score against an anchor with which the next one takes its place."""
+Source = Model | Path | str
+"""A player: a model, the file of one, or a PLAYER text."""
 
-_FITTED_MODELS = 40
-"""Older models keep their last ratings, so that the fit stays small however long the run."""
-
-
-@dataclass(slots=True)
-class Ladder:
-    """A run's rating games, as a checkpoint stores them."""
-
-    pairs: list[Pair] = field(default_factory=list)
-    fixed: dict[str, float] = field(default_factory=dict)
-    rung: int = 0
-    steps: int = -1
-    """Of the model that was rated last."""
-
-    seconds: float = 0.0
-    last_seconds: float = 0.0
-    last_ended: float = 0.0
-    """The run's age when the last rating ended."""
+_MOST_GAMES_AT_ONCE = 256
 
 
 class Referee:
-    """Plays models against others on fresh balanced openings, on all threads."""
+    """Plays the run's first game from fresh balanced openings, on some threads. `stop` is asked between moves."""
 
     def __init__(self, config: Config, device: str, threads: int, stop: Callable[[], bool]) -> None:
         self._config, self._device, self._threads, self._stop = config, device, threads, stop
         self._variant = config.game.variants[0]
 
-    def rate(self, model: Model, previous: Model | None, ladder: Ladder) -> tuple[Rating, dict[str, float]] | None:
-        """Rate a model against the anchor of its rung and the model rated before it; None if stopped too soon.
+    def rating_match(self, players: Mapping[str, Source], pairs: int, judge: Model, seed: Sequence[int]) -> list[Pair]:
+        """Play two named players, from openings that the `judge` finds even.
 
-        Return its rating, which is fitted to the rating games of the whole run, and its score against each anchor met.
+        Return nothing if the match was stopped, since the games that end first are no fair sample; or if the run has
+        deleted a player's file meanwhile.
         """
-        config, name = self._config.rating, _name(model)
-        names = [parse_player(anchor).name for anchor in config.anchors]
-        pairs, scores, rung = [], {}, ladder.rung
-        openings = self._openings(model, config.games)
-        if previous and _name(previous) != name:
-            pairs += self._match(model, previous, openings, config.simulations)
-        while not self._stop():
-            played = self._match(model, config.anchors[rung], openings, config.simulations)
-            if self._stop():  # Only the quick games have ended, which are no fair sample.
-                break
-            pairs += played
-            scores[names[rung]] = _score(played)
-            if scores[names[rung]] < _PROMOTION or rung == len(names) - 1:
-                break
-            rung += 1
-        if not scores:
-            return None
-        ladder.pairs += pairs
-        ladder.rung = rung
-        ratings = fit_ratings(ladder.pairs, {names[0]: 0.0, **ladder.fixed})
-        rated = list(dict.fromkeys(pair.player for pair in ladder.pairs))
-        if len(rated) > _FITTED_MODELS:
-            old = [rated[0], *(anchor for anchor in names[:rung] if anchor in ratings)]
-            ladder.fixed = {each: ratings[each].elo for each in old}
-            ladder.pairs = [pair for pair in ladder.pairs if pair.player != rated[0]]
-        return ratings[name], scores
+        try:
+            results = self._play(players, self._openings(judge, pairs, seed), self._config.rating.simulations)
+        except DamagedFileError:
+            return []
+        return [] if self._stop() else results
 
     def challenge(self, challenger: Model, holder: Model) -> float | None:
-        """Return the challenger's score in a gating match; None if stopped."""
-        openings = self._openings(challenger, self._config.gating.games)
-        pairs = self._match(challenger, holder, openings, self._config.selfplay.simulations)
-        return None if self._stop() else _score(pairs)
+        """Return the challenger's score in a gating match; None if it was stopped."""
+        config, players = self._config, {"challenger": challenger, "holder": holder}
+        openings = self._openings(challenger, (config.gating.games + 1) // 2, [challenger.trained["steps"]])
+        results = self._play(players, openings, config.selfplay.simulations)
+        return None if self._stop() else score_of(results)
 
-    def _openings(self, model: Model, games: int) -> list[list[Point]]:
-        config, backend = self._config, open_backend(model, self._device)
-        rng = np.random.default_rng([config.run.seed, model.trained["steps"]])
-        stones, features = config.selfplay.opening_stones, config.network.features
-        return [
-            balanced_openings(self._variant, 1, stones, 8, backend, features, rng)[0].moves
-            for _ in range((games + 1) // 2)
-        ]
+    def _openings(self, judge: Model, count: int, seed: Sequence[int]) -> list[Opening]:
+        number = int(np.random.default_rng([self._config.run.seed, *seed]).integers(2**62))
+        with PolicyPlayer(judge, self._device) as player:
+            return generate_openings(count, *self._variant, seed=number, judge=player)
 
-    def _match(self, model: Model, other: Model | str, openings: Sequence[list[Point]], sims: int) -> list[Pair]:
-        def player(source: Model | str, seed: int) -> Player:
-            if isinstance(source, str):
-                return make_player(source, seed)
-            net = NetPlayer(source, sims, device=self._device)
-            net.name = _name(source)
-            return net
+    def _play(self, players: Mapping[str, Source], openings: Sequence[Opening], simulations: int) -> list[Pair]:
+        def play(share: Sequence[Opening]) -> list[Pair]:
+            first, second = (self._player(name, source, simulations, share) for name, source in players.items())
+            with first, second:
+                batch = min(2 * len(share), _MOST_GAMES_AT_ONCE)
+                return play_pairs(first, second, Board(*self._variant), share, stop=self._stop, batch=batch)
 
-        def play(share: int) -> list[Pair]:
-            with player(model, share) as first, player(other, share) as second:
-                mine = openings[share :: self._threads]
-                return play_pairs(first, second, Board(*self._variant), mine, stop=self._stop, batch=2 * len(mine))
+        shares = [openings[first :: self._threads] for first in range(min(self._threads, len(openings)))]
+        with ThreadPoolExecutor(self._threads, "match") as pool:
+            return [pair for pairs in pool.map(play, shares) for pair in pairs]
 
-        with ThreadPoolExecutor(self._threads, "rating") as pool:
-            return [pair for pairs in pool.map(play, range(min(self._threads, len(openings)))) for pair in pairs]
+    def _player(self, name: str, source: Source, simulations: int, openings: Sequence[Opening]) -> Player:
+        if isinstance(source, str):  # A player that draws random numbers must not repeat them in every match.
+            return make_player(source, abs(hash(tuple(map(tuple, openings)))))
+        if isinstance(source, Path) and not source.exists():
+            raise DamagedFileError(f"{source}: no such model file")
+        model = load_model(source) if isinstance(source, Path) else source
+        # With its record of training, a parent from another game would warn of that in every match.
+        player = NetPlayer(replace(model, trained={}), simulations, device=self._device)
+        player.name = name
+        return player
+
+
+def score_of(pairs: Sequence[Pair]) -> float:
+    """Return the share of the points that the first player took."""
+    return sum(pair.points for pair in pairs) / max(1, 2 * len(pairs))
 
 
 def check_players(config: Config) -> None:
     """Fail now, not hours into the run, if an anchor or the sparring partner cannot play its game."""
     variants = config.game.variants
-    wanted = [(anchor, variants[0]) for anchor in config.rating.anchors if config.rating.share]
+    wanted = [(anchor, variants[0]) for anchor in config.rating.players.values() if config.rating.share]
     wanted += [(config.selfplay.opponent, variant) for variant in variants if config.selfplay.opponent]
     for text, variant in wanted:
         with make_player(text) as player:
             player.prepare(Board(*variant))
-
-
-def _name(model: Model) -> str:
-    return f"step {model.trained['steps']}"
-
-
-def _score(pairs: Sequence[Pair]) -> float:
-    return sum(pair.points for pair in pairs) / max(1, 2 * len(pairs))

@@ -1,4 +1,7 @@
 import io
+import signal
+import subprocess
+import sys
 from contextlib import redirect_stdout
 from types import SimpleNamespace
 
@@ -8,6 +11,7 @@ import pytest
 from alphazero.arena.rating import Rating, student_t
 from alphazero.cli.main import main
 from alphazero.config.file import load_config
+from alphazero.nn.model import load_model
 from alphazero.studies import variant_runs
 from alphazero.studies.ablation import CLASSIC, parse_variants
 from alphazero.studies.seeds import over_seeds, verdict
@@ -39,6 +43,32 @@ def test_an_ablation_trains_rates_resumes_and_takes_more_seeds(tmp_path, capsys,
     assert all(text in table for text in ("| leaf | 8 |", "between 2 seeds"))
     assert said.count("training") == 2
     assert load_config(tmp_path / "runs/leaf+1/config.toml").run.seed != leaf.run.seed
+    assert main(command) == 0
+    assert capsys.readouterr().out == table
+
+
+def test_an_ablation_starts_every_run_from_a_model(tmp_path, monkeypatch, model_file):
+    monkeypatch.setattr(variant_runs, "subprocess", SimpleNamespace(Popen=in_this_process, DEVNULL=None))
+    command = ["ablate", "smoke", "--variant=deep: network.blocks=2 search.root=puct", "--set=search.considered=3"]
+    command += [f"--init={model_file}", "--minutes=0", "--set=run.games=2", "--games=2", "--sims=2"]
+    assert main([*command, f"--out={tmp_path}"]) == 0
+    for name, blocks in (("base", 1), ("deep", 2)):
+        model = load_model(tmp_path / "runs" / name)
+        assert (model.card()["parent"]["source"], model.architecture.blocks) == (str(model_file), blocks)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="SIGTERM cannot be caught there")
+def test_sigterm_stops_the_trainers_too(tmp_path, monkeypatch):
+    started = []
+
+    def sleeper(command, **options):
+        started.append(subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)"], **options))
+        signal.raise_signal(signal.SIGTERM)
+        return started[-1]
+
+    monkeypatch.setattr(variant_runs, "subprocess", SimpleNamespace(Popen=sleeper, DEVNULL=None))
+    assert main(["ablate", "smoke", "--variant=a: run.seed=1", f"--out={tmp_path}"]) == 130
+    assert [process.returncode for process in started] == [-signal.SIGTERM]
 
 
 def test_a_budget_by_time_is_spent_once(tmp_path, capsys):
@@ -65,6 +95,8 @@ def test_each_classic_variant_changes_the_preset():
         "a: search.rot=puct",
         "gpu: run.device=cuda:99 run.threads=8",
         "long: run.minutes=9",
+        "other-game: game.size=9 game.connect=5",
+        "no-effect: search.temperature=0.5",
     ],
 )
 def test_a_bad_variant_is_refused_before_any_training(tmp_path, variant):
@@ -94,6 +126,10 @@ def test_identical_variants_give_a_winner_once_in_twenty():
     assert 0.03 < winners(0, 8) < 0.07
     assert winners(0, 1) == 0
     assert winners(150, 5, 100) > 0.9
+
+
+def test_only_a_narrow_interval_is_a_tie():
+    assert (verdict(Rating(-85, -637, 468), 2), verdict(Rating(5, -25, 35), 9)) == ("cannot tell", "tie")
 
 
 def test_students_t():

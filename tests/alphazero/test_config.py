@@ -1,6 +1,7 @@
 import pytest
 
-from alphazero.config.file import format_config, load_config, presets
+from alphazero.config.file import format_config, load_config
+from alphazero.config.presets import presets
 from gomoku import GomokuError
 
 

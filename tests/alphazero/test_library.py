@@ -186,7 +186,7 @@ def test_options_come_from_a_file_or_a_flag(tmp_path):
         ({"losses": lambda _, outputs, batch: {"more": batch["value"]}}, {}, r"in losses: more must be .* \[\]"),
         ({"parameters": lambda _: nn.LazyLinear(1).parameters()}, {}, "lazy layers"),
         ({}, {"network.options.widht": 4}, "unexpected keyword argument 'widht'"),
-        ({}, {"network.channels": 64}, "network.channels does not reach broken"),
+        ({}, {"network.channels": 64}, "network.channels has no effect.*network.options"),
     ],
 )
 def test_a_wrong_network_is_one_error_before_the_run_starts(tmp_path, changes, settings, message):

@@ -1,12 +1,15 @@
+import csv
 import json
 import re
 import runpy
+import shutil
 from pathlib import Path
 
 import pytest
 
 from alphazero.cli.main import main
 from alphazero.system.text import release
+from alphazero.training.run.metrics import read_metrics
 
 TABULAR = str(Path(__file__).parents[2] / "examples" / "tabular.py")
 
@@ -39,8 +42,50 @@ def test_a_report_marks_changes_and_replaces_only_its_own_files(tmp_path, capsys
         assert foreign.read_text() == "mine"
         foreign.unlink()
     assert main(command) == main(command) == 0
-    assert "selfplay.simulations = 8, not 12" in page.read_text()
+    assert "selfplay.simulations: 8 -&gt; 12" in page.read_text()
     assert f"<td>{release()}</td>" in page.read_text()
+
+
+def table(path):
+    return list(csv.DictReader(path.read_text().splitlines()))
+
+
+@pytest.mark.slow
+def test_a_resumed_older_run_keeps_its_ratings_in_the_figures_and_numbers(tmp_path):
+    run = shutil.copytree(Path(__file__).parents[1] / "fixtures" / "run-v1", tmp_path / "=old")
+    assert main(["train", "smoke", f"--run={run}", "--set=run.games=30"]) == 0
+    command = ["report", str(run), f"--out={tmp_path / 'r.html'}", f"--plots={tmp_path}"]
+    assert main(command) == main(command) == 0
+    old, new = table(tmp_path / "elo.csv")
+    assert (old["run"], old["steps"], old["elo"], old["elo_high"]) == ("'=old", "32", "492.18", "1639.67")
+    last = read_metrics(run)[-1]
+    assert (int(new["positions"]), last["elo_zero"], last["gain_over"]) == (last["positions"], "random", "step 32")
+    assert table(tmp_path / "curves.csv")[-1].keys() >= {"held_out_value_loss", "learning_rate", "device_busy_share"}
+    assert b"hours of training" in (tmp_path / "elo.svg").read_bytes()
+    assert (tmp_path / "curves.pdf").read_bytes().startswith(b"%PDF")
+
+
+@pytest.mark.slow
+def test_two_runs_of_one_name_are_two_curves_against_hours_and_positions(tmp_path):
+    runs = [tmp_path / idea / "seed0" for idea in ("base", "idea")]
+    for run in runs:
+        main(
+            [
+                "train",
+                "smoke",
+                f"--run={run}",
+                "--set=rating.share=0",
+                "--set=run.save_seconds=0",
+                "--set=run.threads=1",
+            ]
+        )
+    options = ["--size=6", "--connect=4", "--games=2", f"--out={tmp_path / 'm'}"]
+    for checkpoints in (2, 1):  # The second call does not load the older checkpoints.
+        assert main(["match", *(f"{run},sims=2" for run in runs), f"--checkpoints={checkpoints}", *options]) == 0
+        rows = table(tmp_path / "m" / "curve.csv")
+        assert sorted(row["run"] for row in rows) == ["base/seed0"] * 2 + ["idea/seed0"] * 2
+        assert all(row["hours"] and row["positions"] for row in rows)
+    assert b"positions of self-play" in (tmp_path / "m" / "curve.svg").read_bytes()
 
 
 def test_a_report_needs_a_run(tmp_path, capsys):

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from alphazero.cli.main import main
+from alphazero.players.spec import parse_player
 from alphazero.studies.tuning import Parameter, cross_entropy_search
 
 
@@ -16,7 +17,7 @@ def test_the_search_finds_a_noisy_peak_from_a_far_corner(seed):
 
 
 def test_ranges():
-    depth, blunder = Parameter.parse("depth=1:9", "alphabeta"), Parameter.parse("blunder=0:0.5", "alphabeta")
+    depth, blunder = (Parameter.parse(text, parse_player("alphabeta")) for text in ("depth=1:9", "blunder=0:0.5"))
     assert (depth.value(0.5), depth.fraction(3), blunder.value(0.5), blunder.fraction(0.5)) == (
         3,
         pytest.approx(0.5),
@@ -45,4 +46,22 @@ def test_tune_mends_a_bad_setting_and_resumes(tmp_path, capsys):
 def test_a_bad_range_is_one_line(tmp_path, capsys, bad):
     assert main(["tune", "alphabeta:depth=2", "--param", bad, "--out", str(tmp_path / "out")]) == 1
     assert len(capsys.readouterr().err.splitlines()) == 1
+    assert not (tmp_path / "out").exists()
+
+
+def test_an_engines_setting_has_a_range():
+    assert Parameter.parse("depth=1:8", parse_player("engine:cmd=./e.sh")) == Parameter("depth", 1, 8, True)
+
+
+def test_a_population_may_be_larger_than_a_match(tmp_path, monkeypatch):
+    for module in ("arena.roster", "studies.tuning"):
+        monkeypatch.setattr(f"alphazero.{module}.MAX_PLAYERS", 4)
+    command = ["tune", "alphabeta:depth=1,memory=1", "--param=blunder=0:1", "--size=4", f"--out={tmp_path}"]
+    assert main([*command, "--generations=1", "--population=4", "--games=2", "--confirm=2"]) == 0
+    assert sum(len(path.read_text().splitlines()) for path in tmp_path.glob("generation*/games.jsonl")) == 8
+
+
+def test_too_long_a_confirmation_is_refused_at_the_start(tmp_path, capsys):
+    assert main(["tune", "alphabeta", "--param=depth=1:2", "--confirm=9000000", f"--out={tmp_path / 'out'}"]) == 1
+    assert "--confirm" in capsys.readouterr().err
     assert not (tmp_path / "out").exists()

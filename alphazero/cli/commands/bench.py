@@ -2,6 +2,7 @@
 
 import json
 import sys
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -59,10 +60,10 @@ def command(
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Measure the speed of the network, the search and self-play on this machine."""
-    from alphazero.training.plan import plan_run
+    from alphazero.training.plan import plan_new_run
 
     require(not (ranks and devices), "choose either --ranks or --devices")
-    plan = plan_run(config, None, settings or [], model)
+    plan = plan_new_run(config, Path(), settings or [], model)
 
     from alphazero.training.warmup import compile_search
 

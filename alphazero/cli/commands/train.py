@@ -29,12 +29,10 @@ def command(
     settings: Annotated[
         list[str] | None, Option("--set", metavar="SECTION.KEY=VALUE", help="Change a setting.")
     ] = None,
-    ranks: Annotated[
-        int | None, Option(min=1, max=1024, help="Processes on this machine, over MPI: one for each GPU.")
-    ] = None,
+    ranks: Annotated[int | None, Option(min=1, max=1024, help="Processes on this machine: one for each GPU.")] = None,
     restarts: Annotated[int, Option(min=0, help="With --ranks: how often to start again after a rank fails.")] = 0,
 ) -> None:
-    """Train a network by self-play. An existing run folder resumes."""
+    """Train a network by self-play. An existing run folder resumes, with its own settings."""
     started = time.monotonic()
     flags = [f"run.{key}={value}" for key, value in (("minutes", minutes), ("seed", seed)) if value is not None]
     settings, several = [*(settings or []), *flags], (ranks or 1) > 1
@@ -60,6 +58,15 @@ def command(
         raise Exit(supervise(words, ranks, restarts, plan.config.run.minutes))
 
     _train(plan, started)
+
+
+def epilog() -> str:
+    """Return the end of `--help`: the presets, and where the settings are described."""
+    from alphazero.config.presets import preset_summaries
+
+    presets = [f"{name}: {summary}" for name, summary in preset_summaries().items()]
+    where = "Every setting is described in docs/configuration.md, and a run's config.toml lists them with their values."
+    return "\n\n".join(["The presets:", *presets, where])
 
 
 def _train_rank(launch: Launch, request: tuple[Any, ...], signalled: Callable[[], bool], started: float) -> None:
@@ -96,10 +103,8 @@ def _closing_lines(config: "Config", path: Path) -> list[str]:
 
     size, rule, connect = config.game.variants[0]
     game = f"--size {size} --rule {rule}" + (f" --connect {connect}" if connect != min(size, 5) else "")
-    player, rating = join_words([f"net:model={quoted(str(path))}"]), config.rating
-    scale = [f"Ratings are at {rating.simulations} simulations a move; {rating.anchors[0]} is 0."]
+    player = join_words([f"net:model={quoted(str(path))}"])
     return [
-        *(scale if rating.share else []),
         f"Saved in {path}; the same command goes on from here.",
         f"Play it:  gomoku-zero play --white {player} {game}",
         f"Test it:  gomoku-zero match {player} alphabeta:depth=8 {game}",

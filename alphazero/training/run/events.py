@@ -17,17 +17,18 @@ from alphazero.training.run.metrics import Report
 _SUFFIX = ".gomoku-zero"
 _GROUPS = {
     "loss": r".*_loss",
-    "rating": r"elo.*|gating_score|rating_seconds",
+    "rating": r"elo.*|gain.*|rated_steps|gating_score|rating_seconds",
     "selfplay": r"game_length|(black|draw|duplicate)_share|refused_games|weights_age_steps",
     "speed": r".*_per_second|batch_size|device_busy_share|waiting_share",
-    "total": r"seconds|games|positions|simulations|steps|replay_positions",
+    "total": r"seconds|games|positions|simulations|steps|taught_steps|replay_positions",
     "learner": r".*",
 }
 """A field goes to the first group that it matches."""
 
 
 class EventLog:
-    """The event file of one call of `train`, which continues the `earlier` reports. Its steps are positions.
+    """The event file of one call of `train`, which continues the `earlier` reports. Its steps are positions,
+    plus the learning steps on a teacher's games, during which no position is played.
 
     Events are written on the calling thread. `SummaryWriter` writes on its own, where a full disk prints a traceback.
     """
@@ -35,7 +36,7 @@ class EventLog:
     def __init__(self, run: Path, earlier: Sequence[Report], settings: Mapping[str, Any]) -> None:
         self._folder = run / "tensorboard"
         written = bool(earlier) and any(self._folder.glob(f"*{_SUFFIX}"))
-        first_step = earlier[-1]["positions"] + 1 if written else 0
+        first_step = _step(earlier[-1]) + 1 if written else 0
         scalars = {
             key: str(value) if isinstance(value, bool | list | dict) else value for key, value in settings.items()
         }
@@ -58,7 +59,7 @@ class EventLog:
             for name, value in report.items()
             if type(value) in (int, float) and name not in ("version", "time")
         ]
-        self._add(report["positions"], report.get("time"), summary=Summary(value=values))
+        self._add(_step(report), report.get("time"), summary=Summary(value=values))
 
     def close(self) -> None:
         """Close the file."""
@@ -76,6 +77,10 @@ class EventLog:
             yield
         except OSError as error:
             raise OSError(error.errno, error.strerror, str(self._folder)) from None
+
+
+def _step(report: Report) -> int:
+    return int(report["positions"] + report.get("taught_steps", 0))
 
 
 def _tag(name: str) -> str:

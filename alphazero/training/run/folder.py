@@ -2,14 +2,14 @@
 
 import itertools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import filelock
 
-from alphazero.config.file import format_config
+from alphazero.config.file import Values, format_config, read_values
 from alphazero.config.sections import Config
 from alphazero.data.games import Games
 from alphazero.migrations.runs import upgrade_checkpoint, upgrade_replay
@@ -31,8 +31,10 @@ REPLAY_VERSION = 2
 CONFIG = "config.toml"
 
 _PARTS = ("checkpoints", "models", "replay")
-_CONFIG_START = re.compile(rb"version = 1\s+\[game\]\s+size = .*\[cluster\]", re.DOTALL)
+_WRITTEN_CONFIG = re.compile(rb"version = 1\s+\[game\]\s+size = .*\[cluster\]", re.DOTALL)
+_CONFIG_TABLE = re.compile(rb"\[(game|run|network|search|selfplay|replay|learner|gating|teacher|rating|cluster)\]")
 _READ_ATTEMPTS = 5
+_RATED_WEIGHT = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +71,7 @@ class RunFolder:
         empty = all(each.name == "checkpoints" and each.is_dir() and not any(each.iterdir()) for each in others)
         lock = self.path / "lock"  # Taking it would empty it.
         require(
-            (empty or self._is_run()) and not (lock.exists() and lock.stat().st_size),
+            (empty or self.is_run()) and not (lock.exists() and lock.stat().st_size),
             f"{self.path} holds other files and is not a run folder; choose another --run",
         )
         try:
@@ -98,6 +100,12 @@ class RunFolder:
         write_atomically(self.path / CONFIG, format_config(config).encode(errors="replace"))
         for name in _PARTS:
             (self.path / name).mkdir(exist_ok=True)
+
+    def read_config(self) -> Values:
+        """Return the settings in `config.toml`, which the user may have edited; none if it is another program's."""
+        config = self.path / CONFIG
+        text = config.read_bytes().replace(b"\0", b"") if config.is_file() else b""  # An editor may save it as UTF-16.
+        return read_values(config) if _CONFIG_TABLE.search(text) else {}
 
     def load(self, say: Callable[[str], None]) -> Checkpoint | None:
         """Return the newest whole checkpoint, or None for a new run."""
@@ -152,8 +160,11 @@ class RunFolder:
         for leftover in [each for name in _PARTS for each in self.path.glob(f"{name}/*{PARTIAL}")]:
             leftover.unlink(missing_ok=True)
 
-    def publish(self, model: Model, keep: int) -> None:
-        """Write the run's newest model, and thin out the older ones where they lie closest together."""
+    def publish(self, model: Model, keep: int, rated: Collection[int]) -> None:
+        """Write the run's newest model, and thin out the older ones where they lie closest together.
+
+        Those whose steps are in `rated` are kept by preference, since later ratings play against them.
+        """
         steps = model.trained["steps"]
         path = self.path / "models" / f"step-{steps:09}.safetensors"
         if is_ours(path) or not path.exists():
@@ -161,23 +172,28 @@ class RunFolder:
         if not is_ours(self.path / LATEST):
             set_aside(self.path / LATEST)
         model.save(self.path / LATEST)
-        kept = {step: path for step, path in self._numbered("models", "step", 9).items() if is_ours(path)}
+        kept = self.kept_models()
         for later in [step for step in kept if step > steps]:  # Saved after the checkpoint that was resumed.
             _remove(kept.pop(later))
         while len(order := sorted(kept)) > keep:
-            closest = min(range(1, len(order) - 1), key=lambda index: order[index + 1] - order[index - 1])
-            _remove(kept.pop(order[closest]))
+            gaps = {step: after - before for before, step, after in zip(order, order[1:], order[2:], strict=False)}
+            _remove(kept.pop(min(gaps, key=lambda step: gaps[step] * (_RATED_WEIGHT if step in rated else 1))))
+
+    def kept_models(self) -> dict[int, Path]:
+        """Return the files in `models/` by their steps, oldest first."""
+        return {step: path for step, path in self._numbered("models", "step", 9).items() if is_ours(path)}
 
     def _numbered(self, part: str, stem: str, digits: int = 8) -> dict[int, Path]:
         paths = sorted(self.path.glob(f"{part}/{stem}-{'[0-9]' * digits}.safetensors"))
         return {int(path.stem.partition("-")[2]): path for path in paths}
 
-    def _is_run(self) -> bool:
+    def is_run(self) -> bool:
+        """Whether a trainer has written in the folder."""
         return self._has_our_config() or any(map(is_ours, self._numbered("checkpoints", "state").values()))
 
     def _has_our_config(self) -> bool:
         config = self.path / CONFIG
-        return config.is_file() and _CONFIG_START.match(config.read_bytes()) is not None
+        return config.is_file() and _WRITTEN_CONFIG.match(config.read_bytes()) is not None
 
 
 def stored_games(path: Path, say: Callable[[str], None]) -> Iterator[Games]:

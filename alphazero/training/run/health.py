@@ -12,6 +12,9 @@ GAMES = 500
 _ENOUGH_GAMES = 200
 _UPDATES = 10
 _ENOUGH_STEPS = 100
+_FROZEN_UPDATES = 3
+_FROZEN_KL, _SLOW_KL = 1e-7, 1e-4
+"""The KL divergences across an update below which it has changed nothing but rounding, and very little."""
 
 
 class Health:
@@ -21,7 +24,6 @@ class Health:
         self._config = config
         self._games: deque[tuple[int, int, int]] = deque(maxlen=GAMES)
         self._updates: deque[dict[str, float]] = deque(maxlen=_UPDATES)
-        self._ratings: list[tuple[float, float]] = []
 
     def see_games(self, games: Games) -> None:
         """Take in finished games."""
@@ -34,9 +36,10 @@ class Health:
         if "kl" in metrics:  # It was probed.
             self._updates.append(metrics)
 
-    def see_rating(self, low: float, high: float) -> None:
-        """Take in the interval of a rating."""
-        self._ratings.append((low, high))
+    @property
+    def is_frozen(self) -> bool:
+        """Whether the latest updates have left the policy as it was."""
+        return len(self._updates) >= _FROZEN_UPDATES and all(abs(update["kl"]) < _FROZEN_KL for update in self._updates)
 
     def game_metrics(self) -> dict[str, float]:
         """Describe the latest games. Black's share is of the games that somebody won."""
@@ -71,10 +74,16 @@ class Health:
                     f"{games['draw_share']:.0%} of the games are drawn, so there is little left to learn from them; "
                     'set selfplay.openings = "random", or raise game.size or selfplay.max_moves'
                 )
-        if steps >= _ENOUGH_STEPS and len(self._updates) == _UPDATES:
+        if self.is_frozen:
+            found["frozen"] = (
+                "the network has not learned: its updates leave the policy as it was, at a learning rate of "
+                f"{self._updates[-1]['learning_rate']:.2g}; raise learner.rate"
+            )
+        elif steps >= _ENOUGH_STEPS and len(self._updates) == _UPDATES:
             mean = {name: fmean(update[name] for update in self._updates) for name in self._updates[0]}
             if mean["value_spread"] < 0.01 and mean["target_spread"] > 0.1:
-                found["constant value"] = "the value head gives every position the same value; lower learner.rate"
+                advice = "raise" if mean["kl"] < _SLOW_KL else "lower"
+                found["constant value"] = f"the value head gives every position the same value; {advice} learner.rate"
             # Smaller boards are drawn even with good play.
             large = min(variant.size for variant in self._config.game.variants) >= 13
             if (
@@ -89,6 +98,4 @@ class Health:
                 )
             if mean["kl"] > 1:
                 found["unstable"] = f"each update changes the policy by a KL of {mean['kl']:.1f}; lower learner.rate"
-        if self._ratings and self._ratings[-1][1] < max(low for low, _ in self._ratings):
-            found["weaker"] = "the rating has fallen; lower learner.rate or learner.reuse, or raise replay.window"
         return found

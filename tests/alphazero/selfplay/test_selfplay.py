@@ -12,9 +12,7 @@ from alphazero.data.replay import Replay
 from alphazero.nn.backend import open_backend
 from alphazero.nn.model import load_model
 from alphazero.selfplay.actor import Actor
-from alphazero.selfplay.starts import balanced_openings
 from gomoku.jit import record
-from gomoku.rules import Variant
 from mcts.games import RECIPE, SLOT
 from mcts.starts import maybe_restart, write_handicap
 from mcts.tree import HEAD
@@ -118,10 +116,6 @@ def test_openings_from_a_file(tmp_path):
 def test_the_most_even_opening_is_taken():
     def even_at_three_stones(planes):
         return None, planes[:, :2].sum((1, 2, 3)) / 10 - 0.3
-
-    rng = np.random.default_rng(0)
-    boards = balanced_openings(Variant(15, "renju", 5), 5, 5, 40, even_at_three_stones, "raw", rng)
-    assert [len(board.moves) for board in boards] == [3] * 5
 
     def by_stones(planes):
         return UNIFORM(planes).logits, even_at_three_stones(planes)[1].astype(np.float32).clip(max=1)

@@ -24,7 +24,7 @@ from alphazero.nn.model import Model
 from alphazero.nn.torch_backend import LANES, TorchBackend
 from alphazero.training import learner as learning
 from alphazero.training.learner import Learner
-from alphazero.training.rating import Ladder, Referee
+from alphazero.training.rating import Referee
 from tests.games import written_game
 from tests.networks import opinionated_network
 
@@ -153,13 +153,12 @@ def test_many_threads_and_backends_share_a_few_streams_and_get_their_own_answers
 
 def test_ratings_make_no_new_streams_or_graphs_and_destroy_none(cuda, monkeypatch):
     config = load_config("smoke", ["network.kind=conv", "rating.games=2", "rating.simulations=1", "game.size=4"])
-    for module in ("training.rating", "players.policy"):
-        monkeypatch.setattr(f"alphazero.{module}.open_backend", lambda model, *_: TorchBackend(model, "cpu"))
+    monkeypatch.setattr("alphazero.players.policy.open_backend", lambda model, *_: TorchBackend(model, "cpu"))
     seen, counts, previous = cuda(), [], None
-    referee, ladder = Referee(config, "cpu", 1, lambda: False), Ladder()
+    referee = Referee(config, "cpu", 1, lambda: False)
     for steps in range(4):
         model = Model(config.network, opinionated_network(config.network, steps).arrays(), trained={"steps": steps})
-        assert referee.rate(model, previous, ladder)
+        assert referee.rating_match({"new": model, "old": previous or model}, 1, model, [steps])
         previous = model
         counts.append((len(seen.streams), len(seen.graphs), seen.destroyed))
     assert counts == [(LANES, 1, 0)] * 4

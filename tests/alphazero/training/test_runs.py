@@ -26,6 +26,7 @@ from alphazero.selfplay.actor import Actor
 from alphazero.training import monitor
 from alphazero.training.learner import Learner
 from alphazero.training.rating import Referee
+from alphazero.training.run.folder import RunFolder
 from alphazero.training.run.metrics import read_metrics
 from gomoku import Board, GameRecord, write_games
 from gomoku.openings import random_opening
@@ -99,6 +100,7 @@ def test_a_run_repeats_bit_for_bit_wherever_it_is_stopped(tmp_path, monkeypatch,
     train(tmp_path / "whole", *settings)
     train(tmp_path / "other", *settings, "run.seed=1")
     train(tmp_path / "parts", *settings, "run.games=20")
+    settings = (*settings, "run.games=60")
     play = Actor.play_round
 
     def interrupted(self, seed, *stop):
@@ -163,15 +165,15 @@ def test_a_full_disk_at_any_write_of_a_save_loses_no_checkpoint(tmp_path, monkey
 
 def test_a_crash_during_a_rating_keeps_the_buffer_and_the_ratings(tmp_path, monkeypatch):
     main(arguments(tmp_path, "run.games=20"))
-    before, rate, seen = read_metrics(tmp_path)[-1], Referee.rate, []
+    before = read_metrics(tmp_path)[-1]
     with monkeypatch.context() as patch:
-        patch.setattr(Referee, "rate", lambda *_: 1 / 0)
+        patch.setattr(Referee, "rating_match", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
-            main(arguments(tmp_path))
-    monkeypatch.setattr(Referee, "rate", lambda *given: seen.append(len(given[-1].pairs)) or rate(*given))
+            main(arguments(tmp_path, "run.games=60"))
     assert main(arguments(tmp_path)) == 0
     after = read_metrics(tmp_path)[-1]
-    assert seen[0] >= 4
+    results = RunFolder(tmp_path).load(print).header["ladder"]["results"]
+    assert sum(results[f"step {before['steps']}"]["random"]) >= 4
     assert after["replay_positions"] > before["replay_positions"]
     assert after["rating_seconds"] > before["rating_seconds"]
 
@@ -203,7 +205,7 @@ def test_the_folder_stays_bounded(tmp_path):
     [
         (["--set", "network.blocks=2"], "was trained with network.blocks = 1, not 2"),
         (["--seed", "5"], "was trained with run.seed = 0, not 5"),
-        (["--init", "typo"], "typo: no such model"),
+        (["--init", "net"], 'was trained with run.init = "", not "net"'),
         (["--minutes", "-1"], "minutes must be from 0"),
         (["--set", "selfplay.opponent=net:model=typo"], "typo: no such model"),
         (["--minuets", "1"], "--minutes"),
@@ -302,7 +304,7 @@ def test_the_policy_learns_game_records_and_self_play_goes_on_from_them(tmp_path
     assert "bad.sgf" in capsys.readouterr().out
     last = board.pop()
     assert make_player(f"policy:model={tmp_path / 'run'}").choose(board).best.move == last
-    train(tmp_path / "run", *settings, "run.games=10")
+    train(tmp_path / "run", *settings, "run.games=10", "run.steps=0")
     assert load_model(tmp_path / "run").trained["steps"] > 150
 
 

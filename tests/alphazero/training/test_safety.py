@@ -183,7 +183,7 @@ def test_a_short_resume_after_a_slow_rating_trains(tmp_path):
     before = smoke(tmp_path, {"rating.share": 0.03}).metrics[-1]
     path = max(tmp_path.glob("checkpoints/*"))
     header, arrays = read_arrays(path, "checkpoint", 2)
-    header["standing"]["last_seconds"] = 9000
+    header["ladder"]["least_seconds"] = 9000
     write_arrays(path, "checkpoint", 2, header, arrays)
     after = smoke(tmp_path, {"rating.share": 0.03, "run.games": 30}, minutes=100).metrics[-1]
     assert after["games"] >= 30
@@ -191,23 +191,24 @@ def test_a_short_resume_after_a_slow_rating_trains(tmp_path):
 
 
 def test_a_rating_ends_when_the_time_does(tmp_path, monkeypatch, capsys):
-    rate = Referee.rate
+    rate = Referee.rating_match
 
     def late(*arguments):
         monkeypatch.setattr(Monitor, "seconds_left", 0)
+        assert arguments[0]._stop.__self__.wait(60)
         return rate(*arguments)
 
-    monkeypatch.setattr(Referee, "rate", late)
+    monkeypatch.setattr(Referee, "rating_match", late)
     result = smoke(tmp_path, {"rating.share": 0.03}, minutes=100, verbose=True)
     assert "no time was left to rate" in capsys.readouterr().out
     assert not any("elo" in line for line in result.metrics)
 
 
 def test_ratings_in_mid_run_leave_training_as_it_was(tmp_path, monkeypatch):
-    monkeypatch.setattr(assessment, "_FIRST_RATING_SECONDS", 0)
+    monkeypatch.setattr(assessment, "_LEAST_GAP_SECONDS", 0)
     rated = smoke(tmp_path / "rated", {"rating.share": 0.5, "run.games": 30, "run.report_seconds": 0})
     assert next(line["steps"] for line in rated.metrics if "elo" in line) < rated.metrics[-1]["steps"]
-    assert rated.model.read_bytes() == smoke(tmp_path / "plain", {"run.games": 30}).model.read_bytes()
+    assert load_model(rated.model).digest() == load_model(smoke(tmp_path / "plain", {"run.games": 30}).model).digest()
 
 
 def test_a_call_that_overruns_its_minutes_says_so(tmp_path, monkeypatch):
