@@ -66,13 +66,21 @@ def test_a_version_1_run_cannot_gain_patterns_by_a_resume(tmp_path, capsys):
     assert "was trained with network.patterns = false" in capsys.readouterr().err
 
 
-def test_a_version_1_run_resumes_whole(tmp_path, capsys):
-    run = shutil.copytree(RUN, tmp_path / "run")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_run_resumes_whole(tmp_path, capsys, version):
+    run = shutil.copytree(FIXTURES / f"run-v{version}", tmp_path / "run")
     before = read_metrics(run)
-    assert main(["train", "--run", str(run), "--set", "run.games=20"]) == 0
+    assert main(["train", "--run", str(run), "--set", "run.games=45"]) == 0
     out, after = capsys.readouterr().out, read_metrics(run)
     assert f"resuming at {before[-1]['games']} games and {before[-1]['steps']} steps" in out
     assert "damaged" not in out
     assert after[: len(before)] == before
     assert after[-1]["replay_positions"] > before[-1]["replay_positions"]
     assert after[-1]["steps"] > before[-1]["steps"]
+    assert after[len(before)]["changes"].keys() == {"run.games"}
+    assert after[-1]["rating_seconds"] > before[-1]["rating_seconds"]
+
+
+def test_a_version_2_model_keeps_its_history():
+    card = alphazero.load_model(FIXTURES / "run-v2").card()
+    assert (card["seed"], card["settings"]["learner.rate"], card["parent"]["source"]) == (1, 0.01, "parent")
