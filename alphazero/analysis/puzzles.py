@@ -30,7 +30,7 @@ SHORTEST, LONGEST = 2, 8
 NODES = 2000
 """How many positions the solver may look at, to find a puzzle in one position of a game."""
 
-_PLAY_NODES = 30_000
+_PLAY_NODES = 150_000
 """The same while a puzzle is played, for its solution and for each defence against another move."""
 
 _TITLE = re.compile(r"(?:Black|White) wins in (\d{1,3}) moves?")

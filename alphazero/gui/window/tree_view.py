@@ -58,7 +58,7 @@ def draw_tree(canvas: Canvas, rect: Rect, session: Session) -> None:
     highest, lowest = min(cell.row for cell in cells), max(cell.row for cell in cells)
     top = max(highest, min(-((rows - 1) // 2), lowest - rows + 1))
     cells = [cell for cell in cells if top <= cell.row < top + rows]
-    mistakes, gap, thin = session.study.mistakes(game), canvas.px(_GAP), max(1, canvas.px(1.3))
+    mistakes, gap, thin = session.study.marked_mistakes(game), canvas.px(_GAP), max(1, canvas.px(1.3))
 
     def place(step: int, row: int) -> Rect:
         left, upper = rect.x + round((step - first) * width), rect.y + (row - top) * height

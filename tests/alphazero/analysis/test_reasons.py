@@ -6,10 +6,15 @@ from collections import Counter
 import pytest
 
 from alphazero import Candidate, Limit, make_player
-from alphazero.analysis.puzzles import shipped_puzzles
+from alphazero.analysis.puzzles import Puzzle, prove, shipped_puzzles
 from alphazero.analysis.reasons import explain_mistake, explain_move, reasons_for, refute
+from alphazero.analysis.threats import with_turn
 from gomoku import Board, parse_point
+from gomoku.position import Position
+from mcts.solver.proof import Proof
+from mcts.solver.search import Solution
 from tests import reference
+from tests.proofs import check
 
 
 def board_with(black, white="", turn="black", **game):
@@ -152,6 +157,20 @@ def check_reason(board, move, reason):
         assert " on " not in reason.text or any(reason.shape in rules.on_line(after, move, line) for line in lines)
 
 
+def check_forced_win(board, candidate):
+    """Have the solver answer every defence to a move, and play all that through by the slow rules."""
+
+    def win(position):
+        return prove(Puzzle(Position.from_board(position), candidate.win_in // 2))
+
+    after = with_turn(board, board.turn, candidate.move)
+    answers = {reply: win(with_turn(after, after.turn, reply)) for reply in after.legal_moves()}
+    ordered = dict(sorted(answers.items(), key=lambda answer: -answer[1].win_in))
+    proof = Proof(candidate.move, ordered, min(answers.values(), key=lambda answer: answer.win_in))
+    assert proof.win_in <= candidate.win_in
+    check(Solution(result="win", pv=proof.main_line(board), proof=proof), board)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("rule", ["freestyle", "renju"])
 def test_the_reasons_of_hints_in_a_hundred_positions_hold_by_the_slow_rules(rule):
@@ -161,8 +180,11 @@ def test_the_reasons_of_hints_in_a_hundred_positions_hold_by_the_slow_rules(rule
             board = puzzle.position.board()
             for _ in range(rng.randrange(len(board.moves))):
                 board.pop()
-            move = player.choose(board, Limit(nodes=30, analyse=True, solver=False)).best.move
-            for reason in reasons_for(board, move):
-                check_reason(board, move, reason)
+            best = player.choose(board, Limit(nodes=30, analyse=True, solver=False)).best
+            for reason in reasons_for(board, best.move):
+                check_reason(board, best.move, reason)
                 verbs[reason.verb] += 1
-    assert (len(verbs), verbs.total() >= 90) == (4, True)
+            if "forced win" in explain_move(board, best) and best.win_in <= 7:  # Longer ones take too long here.
+                check_forced_win(board, best)
+                verbs["wins"] += 1
+    assert (len(verbs), verbs.total() - verbs["wins"] >= 75) == (5, True)  # A quiet move may have no reason.

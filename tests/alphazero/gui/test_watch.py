@@ -14,6 +14,8 @@ from alphazero.gui.names import names_apart
 from alphazero.gui.status import describe
 from gomoku import Board, GomokuError
 
+pytestmark = pytest.mark.filterwarnings("ignore::gomoku.errors.UntrainedWarning")  # The run is of another game.
+
 
 @pytest.fixture
 def run(tmp_path):
