@@ -170,7 +170,9 @@ class Assessor:
         anchors = self._config.rating.players
         if state.ladder.zero not in networks:  # It stays an opponent even if it has been taken off the list.
             anchors = {state.ladder.zero: state.ladder.zero_player} | anchors
-        players = Field(model_name(steps), reference, list(networks), list(anchors))
+        players = Field(
+            model_name(steps), reference, list(networks), list(anchors), "rating.anchors" in state.origin.chosen
+        )
         work = Work(steps=steps, seconds=state.totals.seconds, positions=model.trained["positions"])
         self._last_started, state.being_rated = state.totals.seconds, steps
         sources = {players.model: model, **networks, **anchors}

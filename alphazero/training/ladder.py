@@ -91,6 +91,8 @@ class Field(NamedTuple):
     """The shipped network, the run's first weights, and its earlier models, oldest first."""
 
     anchors: Sequence[str]
+    anchors_chosen: bool = False
+    """Whether the user has named the anchors. They are then met at once, and otherwise only when time allows."""
 
 
 def model_name(steps: int) -> str:
@@ -144,9 +146,10 @@ def play_rating(
         meet(*match)
     ladder.least_seconds = _LEAST_MATCHES * least_pairs * cost(model)
 
-    # The nearest anchor gives a score that means something to a reader, even when it tells the fit little.
-    near = [name for name in players.anchors if name in leads and abs(leads[name].elo) < _NEAR_ELO]
-    nearest = min(near, key=lambda name: abs(leads[name].elo), default=None)
+    # The nearest anchor gives a score that means something to a reader, even when it tells the fit little. One
+    # that has no games yet comes first.
+    distances = {name: abs(leads[name].elo) if name in leads else 0 for name in players.anchors}
+    nearest = min((name for name in distances if distances[name] < _NEAR_ELO), key=distances.__getitem__, default=None)
     if nearest and nearest not in first_opponents and least_pairs * cost(nearest) < _ANCHOR_SHARE * seconds:
         meet(model, nearest)
     while match := best_match():
@@ -178,7 +181,8 @@ def most_informative(
     played = np.zeros_like(per_pair)
     for player in index.keys() & ladder.results.keys():
         for opponent, counts in ladder.results[player].items():
-            played[index[player], index[opponent]] += sum(counts)
+            if opponent in index:
+                played[index[player], index[opponent]] += sum(counts)
     links = (played + played.T) * per_pair
     information = np.diag(links.sum(1) + 1e-12) - links
     information[index[model], index[model]] += 1  # This pins the model, so that variances are those of its leads.
@@ -208,5 +212,5 @@ def _first_opponents(ladder: Ladder, players: Field) -> list[str]:
         for name in (ladder.zero, PARENT, SHIPPED)
         if name in (*players.networks, ladder.zero) and not ladder.has_played(name)
     ]
-    opponents += [name for name in players.anchors if not ladder.has_played(name)][:1]
+    opponents += [name for name in players.anchors if players.anchors_chosen and not ladder.has_played(name)]
     return list(dict.fromkeys(opponents)) or [ladder.zero]
