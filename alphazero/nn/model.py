@@ -11,7 +11,8 @@ from alphazero.migrations.models import upgrade_model
 from alphazero.nn.architecture import Architecture
 from alphazero.nn.snapshot import Snapshot
 from alphazero.system.storage import Arrays, all_finite, read_arrays, write_arrays
-from gomoku.errors import GomokuError, require
+from gomoku.errors import GomokuError, require, unknown
+from gomoku.rules import RULES
 from mcts.config import SearchConfig
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ FEATURES_VERSION = 1
 """The version of the input planes that `gomoku.features` makes."""
 
 SHIPPED = Path(__file__).parents[1] / "pretrained" / "net.safetensors"
-_SHIPPED_FOR_RULE: dict[str, Path] = {}
+_SHIPPED_FOR_RULE: dict[str, Path] = dict.fromkeys(("caro", "caro_overline"), SHIPPED.with_name("caro.safetensors"))
 """The rules that a network of their own plays in place of `SHIPPED`."""
 
 LATEST = "model.safetensors"
@@ -173,6 +174,8 @@ def model_from_header(header: dict[str, Any], weights: Arrays) -> Model:
 
 def model_path(source: str | Path | None, rule: str = "freestyle") -> Path:
     """Return the file that a MODEL argument names. `net`, unless a file has that name, is the one for `rule`."""
+    if rule not in RULES:
+        raise unknown("rule", rule, RULES)
     if source is None or names_shipped(source):
         return _SHIPPED_FOR_RULE.get(rule, SHIPPED)
     path = Path(source).expanduser()

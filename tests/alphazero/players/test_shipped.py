@@ -4,15 +4,40 @@ import warnings
 
 import pytest
 
-from alphazero import load_model, make_player
+from alphazero import load_model, make_player, play_match
 from alphazero.cli.main import main
-from alphazero.nn.model import SHIPPED
-from gomoku import Board
+from alphazero.nn.model import SHIPPED, model_path
+from gomoku import Board, GomokuError
 from gomoku.errors import UntrainedWarning
+from gomoku.rules import RULES
 
 
 def opened(size, rule, connect=None):
     return Board.from_stones(["c3", "d4"], ["c4"], size, rule, connect)
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_a_shipped_network_has_learned_every_rule(rule):
+    assert [load_model("net", rule).untrained_warning(size, rule) for size in (8, 15, 20)] == [None] * 3
+
+
+@pytest.mark.parametrize("spec", ["policy:device=cpu", "net:sims=20"])
+def test_a_player_changes_networks_with_the_rule(spec):
+    with make_player(spec) as player, warnings.catch_warnings(action="error", category=UntrainedWarning):
+        for rule in ("standard", "caro", "renju", "caro_overline"):
+            with make_player(f"{spec},model={model_path(None, rule)}") as named:
+                assert player.choose(opened(9, rule)).candidates == named.choose(opened(9, rule)).candidates
+
+
+def test_a_mistyped_rule_does_not_get_the_main_network():
+    with pytest.raises(GomokuError, match="did you mean 'caro'"):
+        load_model("net", "karo")
+
+
+def test_a_match_of_caro_uses_and_copies_the_caro_network(tmp_path):
+    with warnings.catch_warnings(action="error", category=UntrainedWarning):
+        play_match(["policy", "random"], games=2, size=9, rule="caro", out=tmp_path)
+    assert [path.read_bytes() for path in tmp_path.glob("*.safetensors")] == [model_path(None, "caro").read_bytes()]
 
 
 @pytest.mark.parametrize(
