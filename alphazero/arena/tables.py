@@ -16,6 +16,8 @@ from gomoku.procedures import TITLES
 
 _MAX_FORFEIT_REASONS = 10
 _MAX_CROSS_TABLE_PLAYERS = 100
+_WIDEST_ADVANTAGE = 1000
+"""An interval of black's advantage that spans more Elo than this, as after a few games, is not worth a line."""
 
 
 def format_text(result: MatchResult) -> str:
@@ -75,7 +77,7 @@ def format_text(result: MatchResult) -> str:
         notes.append(f"Ratings leave out {counted(result.repeated_games, 'repeated game')}; each game counts once.")
     if summary["adjudicated"]:
         notes.append(f"The referee ended {counted(summary['adjudicated'], 'game')}, by agreement or at the move limit.")
-    if black := result.black_advantage:
+    if (black := result.black_advantage) and black.high - black.low < _WIDEST_ADVANTAGE:
         side = "The opener" if result.opening_rule else "Black"
         notes.append(f"{side}'s advantage is {black.elo:+.0f} Elo ({black.low:+.0f} to {black.high:+.0f}).")
     if result.finished and (unrated := sorted(player.name for player in result.players if player.elo is None)):
