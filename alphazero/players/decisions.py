@@ -33,7 +33,7 @@ _DEEP = 16
 _EVEN = 0.1
 """A lead up to this is too small for a short search to be sure which side has it."""
 
-VARIETY = 0.1
+VARIETY = 0.13
 """The temperature at which the seed chooses among near-equal options: one that is this much worse in value is chosen
 e times less often. Without it a match would play a few openings over and over, and measure only those."""
 
