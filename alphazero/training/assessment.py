@@ -72,6 +72,7 @@ class Assessor:
         self._pool, self._abandoned = ThreadPoolExecutor(1, "rating"), threading.Event()
         self._rating: Future[_Outcome | None] | None = None
         self._last_started = max((work["seconds"] for work in state.ladder.models.values()), default=0.0)
+        self._call_started = state.totals.seconds
         self._early_models = deque[Model](maxlen=3)
 
     def see_model(self) -> None:
@@ -120,7 +121,7 @@ class Assessor:
         least, most = self._state.ladder.least_seconds, _CLOSING_SHARE * self._monitor.allowed_seconds
         if least > most or not self.is_unrated():
             return 0.0
-        return min(most, (self._closing_budget() + least + 0.5 if least else _UNKNOWN_RATING_SECONDS))
+        return min(most, (max(self._closing_budget(), least) + least / 2 + 0.5 if least else _UNKNOWN_RATING_SECONDS))
 
     def start_rating(self) -> None:
         """Start to rate the model that plays, which must have been saved. `report_rating` takes the result."""
@@ -152,8 +153,9 @@ class Assessor:
         return self._config.rating.share * min(self._state.totals.seconds - self._last_started, 2 * _MOST_GAP_SECONDS)
 
     def _closing_budget(self) -> float:
-        """The last rating is the one that a user reads, so it gets a few matches more than the least, if they fit."""
-        return min(max(self._earned_seconds(), 2 * self._state.ladder.least_seconds), _MOST_CLOSING_SECONDS)
+        """The last rating is the one that a user reads, so it gets at least a third of the share of the whole call."""
+        of_call = self._config.rating.share * (self._state.totals.seconds - self._call_started) / 3
+        return min(max(self._earned_seconds(), of_call), _MOST_CLOSING_SECONDS)
 
     def _start(self, seconds: float, threads: int) -> None:
         state, model = self._state, self._state.playing

@@ -25,10 +25,10 @@ def format_elo(rating: Rating) -> str:
     """Return a rating with its interval, or only the end of the interval that the games really bound."""
     open_below, open_above = rating.elo - rating.low > _USEFUL_MARGIN, rating.high - rating.elo > _USEFUL_MARGIN
     if not open_below and not open_above:
-        return f"{rating.elo:+.0f} Elo ({rating.low:+.0f} to {rating.high:+.0f})"
+        return f"{rating.elo:+z.0f} Elo ({rating.low:+z.0f} to {rating.high:+z.0f})"
     if rating.high - rating.elo >= rating.elo - rating.low:
-        return f"at least {rating.low:+.0f} Elo"
-    return f"at most {rating.high:+.0f} Elo"
+        return f"at least {rating.low:+z.0f} Elo"
+    return f"at most {rating.high:+z.0f} Elo"
 
 
 def title(name: str) -> str:
