@@ -12,8 +12,12 @@ from mcts.tree import PER_THREAD, PROVEN, RUNNING, Forest
 _LEAVES_BETWEEN_CLOCKS = 32
 """How many leaves the calling thread evaluates natively before it looks at the clock."""
 
-_LEAVES_BEFORE_SHARING = 4
-"""For each thread. In a smaller tree, virtual losses would drive the threads to moves that deserve no visit."""
+_SIMULATIONS_PER_THREAD = 128
+"""A thread joins a search for each so many simulations that it has had."""
+
+_GROWTH_PER_STRETCH = 1 / 8
+"""The threads meet whenever they may have added this share of the simulations so far. A thread that the system has
+suspended keeps the others off its leaf, which is often on the best line, so they must not go far without it."""
 
 _SIMULATIONS_PER_LEAF = 32
 """A batch grows by a leaf for each so many simulations. Large batches save time, but waste a small tree's budget."""
@@ -39,12 +43,11 @@ class SearchThreads:
             self._on_threads(threads, lambda lane: self._search_in_batches(lane, deadline))
             return
         while search.running:
-            before, young = monotonic(), search.simulations(0) < _LEAVES_BEFORE_SHARING * threads
+            before, team = monotonic(), min(threads, search.simulations(0) // _SIMULATIONS_PER_THREAD)
             # One thread alone prepares the root, makes room, and ends the search.
-            alone = _LEAVES_BETWEEN_CLOCKS if threads == 1 else _LEAVES_BEFORE_SHARING if young else 0
-            search.step(self._evaluator, 0, alone)
-            if not alone and _can_go_on(search.forest):
-                self._share_tree(threads, deadline)
+            search.step(self._evaluator, 0, 0 if team > 1 else _LEAVES_BETWEEN_CLOCKS)
+            if team > 1 and _can_go_on(search.forest):
+                self._share_tree(team, deadline)
                 before = monotonic()
             if _no_time_for_another(before, deadline):
                 break
@@ -54,20 +57,23 @@ class SearchThreads:
         self._pool.shutdown()
 
     def _share_tree(self, threads: int, deadline: float) -> None:
-        """Search together until the deadline, or until there is something to do that needs the tree to stand still."""
+        """Search together for one stretch. It ends early at the deadline, or if the tree must stand still."""
         forest = self.search.forest
         head = forest.heads[0]
+        quota = int(_GROWTH_PER_STRETCH * head.simulations / threads)
         views = [forest, *(_with_own_scratch(forest) for _ in range(1, threads))]
 
         def work(lane: int) -> None:
             native = native_of(self._evaluator, self.search.size)
             assert native is not None
-            leaves, most = self.search.batches[lane], 2**30 if lane else _LEAVES_BETWEEN_CLOCKS
+            leaves, left = self.search.batches[lane], quota
             try:
-                while not head.paused and _can_go_on(forest):
-                    before = monotonic()
-                    if simulate.select(views[lane], leaves, 0, 1, 0, most, *native[:2]) == simulate.DIVERGED:
+                while left > 0 and not head.paused and _can_go_on(forest):
+                    before, most = monotonic(), left if lane else min(left, _LEAVES_BETWEEN_CLOCKS)
+                    evaluated = simulate.select(views[lane], leaves, 0, 1, 0, most, *native[:2])
+                    if evaluated == simulate.DIVERGED:
                         raise diverged()
+                    left -= evaluated
                     if not lane and _no_time_for_another(before, deadline):
                         break
             finally:

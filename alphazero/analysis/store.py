@@ -153,14 +153,17 @@ class AnalysisStore:
             for verdict in review:
                 self.record_verdict(steps[verdict.ply - 1].before.board(), verdict, analyser, depth)
 
-    def verdict(self, board: Board, move: Point, analyser: Analyser | None = None) -> ReviewedMove | None:
-        """Return the analyser's verdict on a move made on `board`, or failing that the latest by any."""
+    def verdict(
+        self, board: Board, move: Point, analyser: Analyser | None = None, own_only: bool = False
+    ) -> ReviewedMove | None:
+        """Return the analyser's verdict on a move made on `board`, or else, unless `own_only`, the latest by any."""
         place = Place.of(board)
         topic = _VERDICT + place.after(move).key.hex()
         entries = [entry for entry in self._file.get([place])[0] if entry.topic == topic]
-        if not entries:
+        own = [entry for entry in entries if analyser and entry.analyser == analyser.name]
+        if not (found := own if own or own_only else entries):
             return None
-        played, best = max(entries, key=lambda entry: bool(analyser and entry.analyser == analyser.name)).candidates
+        played, best = found[0].candidates
         if played.move != move and best.move == played.move:  # The verdict was on a mirror image of this move.
             best = Candidate(move=move, value=best.value, pv=(move,))
         return ReviewedMove(move=move, colour=board.turn, value=played.value, best=best)

@@ -69,6 +69,17 @@ def test_what_threads_prove_is_true(network, seed):
 
 
 def test_threads_share_a_gumbel_root(network):
-    search = searched(Board.from_stones(["h8"]), network, 200, SearchConfig())
-    assert search.result(0).rows["visits"].sum() == 200
+    search = searched(Board.from_stones(["h8"]), network, 1000, SearchConfig())
+    assert search.result(0).rows["visits"].sum() == 1000
     assert_at_rest(search)
+
+
+def test_threads_do_not_run_far_ahead_of_one_that_is_suspended(network, monkeypatch):
+    search = searched(Board.from_stones(["h8"], ["i9"]), network, 1000, threads=2)
+    search.start(0, Board.from_stones(["h8"], ["i9"]), 10**6)
+    while search.simulations(0) < 1000:
+        search.step(network)
+    team, before = SearchThreads(search, network, 2), search.simulations(0)
+    monkeypatch.setattr(team, "_on_threads", lambda threads, work, stop: work(1))
+    team._share_tree(2, math.inf)
+    assert 0 < search.simulations(0) - before < before / 4

@@ -119,6 +119,8 @@ def test_a_verdict_is_kept_and_turned(store):
     found = store.verdict(board_of("h8g9e7"), (14, 0))
     assert (found.mistake, found.value, found.best.pv) == (True, -0.8, tuple(parse_moves("f8f9", 15)))
     assert store.verdict(board_of("h8g9e7"), (0, 0)) is None
+    kept = [store.verdict(board_of("h8i9k7"), (0, 0), each, own_only=True) for each in (NET, OTHER)]
+    assert kept == [verdict, None]
 
 
 class Counting(Player):
