@@ -1,12 +1,12 @@
 """Which games count as evidence for the ratings: pairs on one opening, without the games that repeat others."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
 from alphazero.arena.games import Fixture, PlayedGame
 from alphazero.arena.rating import GameResult, Group
 from gomoku.records import GameRecord
-from gomoku.symmetry import move_maps
+from gomoku.rules import Point
 
 
 class Repeats:
@@ -68,17 +68,23 @@ def _grouped(games: Iterable[PlayedGame], singles: bool) -> Iterator[tuple[Playe
         yield from ((game,) for game in unpaired.values())
 
 
-def _canonical_moves(game: PlayedGame) -> str:
-    """Return a game's stones, a character each, in the same form for all eight symmetries."""
+def _canonical_moves(game: PlayedGame) -> object:
+    """Return a game's stones in a form that is the same for all eight symmetries."""
     record = game.record
-    text = "".join([chr(y * record.size + x) for x, y in (*record.setup, *record.moves)])
-    turned = [text.translate(table) for table in _symmetry_tables(record.size)]
-    if game.procedure:  # The players can reach one opening by placing its stones in several orders.
-        plies = game.opening_plies
-        turned = ["".join([*sorted(each[:plies:2]), *sorted(each[1:plies:2]), each[plies:]]) for each in turned]
-    return min(turned)
+    forms = _turned_coordinates([*record.setup, *record.moves], record.size)
+    if not game.procedure:
+        return b"".join(min(forms))
+    plies = game.opening_plies  # The players can reach one opening by placing its stones in several orders.
+    turned = (list(zip(*form, strict=True)) for form in forms)
+    return min((*sorted(each[:plies:2]), *sorted(each[1:plies:2]), *each[plies:]) for each in turned)
+
+
+def _turned_coordinates(stones: Sequence[Point], size: int) -> list[tuple[bytes, bytes]]:
+    """Return the stones' columns and rows under each symmetry. Bytes are mirrored far faster than points are."""
+    columns, rows = ((each, each.translate(_mirror(size))) for each in map(bytes, zip(*stones, strict=True)))
+    return [form for x in columns for y in rows for form in ((x, y), (y, x))]
 
 
 @cache
-def _symmetry_tables(size: int) -> list[list[int]]:
-    return list(move_maps(size).tolist())
+def _mirror(size: int) -> bytes:
+    return bytes(reversed(range(size))).ljust(256)

@@ -4,6 +4,8 @@ import warnings
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import cache
+from itertools import cycle
 from random import Random
 
 from alphazero.players.base import Limit, Player
@@ -89,10 +91,13 @@ def generate_openings(
 
 def shape_of(opening: Sequence[Point], size: int) -> tuple[tuple[Point, int], ...]:
     """Return a key that is the same for openings that lead to one position, however it is turned."""
-    return min(
-        tuple(sorted((turn_point(point, size, symmetry), ply % 2) for ply, point in enumerate(opening)))
-        for symmetry in range(SYMMETRIES)
-    )
+    turned = zip(*(_images(point, size) for point in opening), strict=True)
+    return min((tuple(sorted(zip(points, cycle((0, 1))))) for points in turned), default=())
+
+
+@cache
+def _images(point: Point, size: int) -> list[Point]:
+    return [turn_point(point, size, symmetry) for symmetry in range(SYMMETRIES)]
 
 
 def _judges(judge: str | Player | None, stack: ExitStack) -> Judges:

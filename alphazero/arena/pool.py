@@ -1,14 +1,16 @@
 """Rating games that have been played already: match folders and game files, in one table."""
 
+import gc
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from alphazero.arena.games import PlayedGame
-from alphazero.arena.sources import GameCollection
+from alphazero.arena.sources import GameCollection, refuse_too_much
 from alphazero.arena.standings import MatchResult, summarise
 from alphazero.system.text import counted
 from gomoku.errors import require, unknown
@@ -19,6 +21,19 @@ _LARGE_TABLE = 300
 """With more players than this, the last of a file is anyone at all, whose few games would blur every interval."""
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Games hold no cycles, and Python's searches for some among so many objects would take a quarter of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def rate_games(
     paths: Sequence[str | Path], anchor: str | None = None, *, pool: bool = False, **reading: Any
 ) -> MatchResult:
@@ -29,9 +44,11 @@ def rate_games(
     With `pool`, all games are rated, and one name is one player whatever its settings.
     """
     require(bool(paths), "there is nothing to rate; name match folders or game files")
+    sources = list(map(Path, [paths] if isinstance(paths, str | Path) else paths))
+    refuse_too_much(sources, reading.get("encoding"))
     collection = GameCollection(reading, pool=pool)
-    for path in [paths] if isinstance(paths, str | Path) else paths:
-        collection.add(Path(path))
+    for path in sources:
+        collection.add(path)
     variants = Counter(map(_variant_of, collection.games))
     variant = _choose_variant(variants, {} if pool else reading)
     games = [game for game in collection.games if pool or _variant_of(game) == variant]

@@ -3,7 +3,7 @@
 import operator
 import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from itertools import count, takewhile
 from pathlib import Path
@@ -16,6 +16,8 @@ from alphazero.arena.identity import Identity, differences
 from alphazero.system.text import counted
 from gomoku.errors import GomokuError, require
 from gomoku.records import FoundGame, GameRecord, scan_games
+from gomoku.records.folders import skim_games
+from gomoku.records.text_formats import MOVE_STRINGS
 from gomoku.rules import COLOURS, Colour
 
 MAX_PLAYERS = 15_000
@@ -30,6 +32,29 @@ _FORFEIT = re.compile(r"^time$|forfeit|crash|illegal|^hung|^gave no|^flooded|^an
 _NO_TIMES: dict[Colour, float] = dict.fromkeys(COLOURS, 0.0)
 _SHARED_STONES = 3
 """Two games of a file are a pair if they begin with this many of the same stones, and the players change colours."""
+
+
+def refuse_too_much(paths: Iterable[Path], encoding: str | None) -> None:
+    """Refuse files that hold too many games or players, by a count that is far quicker than reading them."""
+    games = 0
+    players: dict[object, set[str]] = defaultdict(set)  # Formats are kept apart, as one has numbers for names.
+    for path in paths:
+        for piece in skim_games(path, encoding, enter=lambda folder: not _is_match(folder)):
+            if piece.format is MOVE_STRINGS:  # They name no players.
+                continue
+            games += piece.games
+            players[piece.format] |= piece.players()
+            _check_limits(len(players[piece.format]), games)
+
+
+def _check_limits(players: int, games: int) -> None:
+    if players > MAX_PLAYERS or games > MAX_GAMES:
+        limit = f"{MAX_PLAYERS:,} players" if players > MAX_PLAYERS else f"{MAX_GAMES:,} games"
+        raise GomokuError(f"at most {limit} are rated at once, and there are more")
+
+
+def _is_match(folder: Path) -> bool:
+    return (folder / "match.json").is_file()
 
 
 class GameCollection:
@@ -63,7 +88,7 @@ class GameCollection:
         ):
             self._add_found(found)
         require(self._finished_games > before, f"{path} holds no game with a result and two players' names")
-        self._check_limits()
+        _check_limits(len(self._names), len(self.games))
 
     def remarks(self) -> list[str]:
         """Return a sentence on each thing that was left out, cut short or told apart."""
@@ -79,7 +104,7 @@ class GameCollection:
 
     def _enter(self, folder: Path) -> bool:
         """Take a match folder's games from its journal, which has times too. Let the reader enter any other folder."""
-        if not (folder / "match.json").is_file():
+        if not _is_match(folder):
             return True
         header = read_header(folder)
         games = read_saved_games(folder, header)[0]
@@ -120,18 +145,19 @@ class GameCollection:
             self._copies.begin_source()
             self.last_players.append(white)
         forfeit = found.result != "draw" and bool(_FORFEIT.search(game.reason))
-        reason = ON_TIME if forfeit and "time forfeit" in game.reason else game.reason  # In c-gomoku-cli's words.
-        # The tree is dropped, since it takes far more memory than all the rest.
-        record = replace(game, black=black, white=white, result=found.result, reason=reason, _kept=None)
+        if forfeit and "time forfeit" in game.reason:  # In c-gomoku-cli's words.
+            game.reason = ON_TIME
+        game.black, game.white, game.result = black, white, found.result
+        game._kept = None  # The tree takes far more memory than all the rest.
         if found.event or found.round:
             occasion: Hashable = found.event, found.round
         elif found.date:  # PlayOK has no rounds.
             occasion = found.date, found.swaps
         else:
-            occasion = (found.path.name, "") if is_too_short_to_compare(record) else None
-        if self._is_new(record, occasion):
-            self._pair_up(record, found.event, forfeit)
-            self._check_limits()
+            occasion = (found.path.name, "") if is_too_short_to_compare(game) else None
+        if self._is_new(game, occasion):
+            self._pair_up(game, found.event, forfeit)
+            _check_limits(len(self._names), len(self.games))
 
     def _name_of(self, name: str, number: str) -> str:
         """Return the name in the table of a database's player. All but the first of one name get their number too."""
@@ -160,11 +186,6 @@ class GameCollection:
             PlayedGame(record=record, round=number, opening_plies=plies, forfeit=forfeit, seconds=_NO_TIMES)
         )
 
-    def _check_limits(self) -> None:
-        for what, number, most in (("players", len(self._names), MAX_PLAYERS), ("games", len(self.games), MAX_GAMES)):
-            if number > most:
-                raise GomokuError(f"at most {most:,} {what} are rated at once, and there are more")
-
     def _note_unreadable(self, message: str) -> None:
         self._unreadable += 1
         if self._unreadable <= _MAX_NAMED:
@@ -180,7 +201,7 @@ class _Copies:
     def __init__(self) -> None:
         self._taken: dict[Hashable, list[Hashable]] = {}
         """The occasions on which each game was played."""
-        self._unmatched: dict[Hashable, list[Hashable]] = {}
+        self._unmatched: dict[int, list[Hashable]] = {}
         """For each game of the present source, its occasions in earlier sources that no copy has matched yet."""
 
     def begin_source(self) -> None:
@@ -191,9 +212,8 @@ class _Copies:
         """Note a game. `occasion` is its event and round, or None if its source does not say, which matches any."""
         key = record.size, record.rule, record.black, record.white, record.result, tuple(record.moves)
         taken = self._taken.setdefault(key, [])
-        if key not in self._unmatched:
-            self._unmatched[key] = taken.copy()
-        for index, earlier in enumerate(unmatched := self._unmatched[key]):
+        # A long key is slow to hash, and the list stands for it as well.
+        for index, earlier in enumerate(unmatched := self._unmatched.setdefault(id(taken), taken.copy())):
             if occasion == earlier or None in (occasion, earlier):
                 del unmatched[index]
                 return True

@@ -103,7 +103,7 @@ class MatchResult:
             "white_wins": results.count("white"),
             "draws": results.count("draw"),
             "players": [asdict(player) for player in self.players],
-            "pairings": [asdict(pairing) for pairing in self.pairings],
+            "pairings": [{key: getattr(pairing, key) for key in Pairing.__slots__} for pairing in self.pairings],
             "forfeits": [describe_forfeit(game) for game in self.games if game.forfeit],
             "sprt": self.sprt
             and {key: getattr(self.sprt, key) for key in ("elo0", "elo1", "llr", "pairs", "accepted")},

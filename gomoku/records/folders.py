@@ -3,14 +3,19 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
 from gomoku.errors import GomokuError, describe_error, escaped
 from gomoku.records.draft import Draft, Source, one_line, warn
 from gomoku.records.reading import checked_games
 from gomoku.records.record import GameRecord
+from gomoku.records.text_formats import Piece, skim
 from gomoku.rules import Outcome, Rule
+
+_Found = TypeVar("_Found")
 
 _GOMOCUP_NAME = re.compile(r"(\d+)_\d+_\d+_([012])\.psq$", re.IGNORECASE)
 _GOMOCUP_RESULTS: dict[str, Outcome] = {"0": "draw", "1": "black", "2": "white"}
@@ -60,10 +65,22 @@ def scan_games(
     """
     source = Source("", rule, size, connect, top_down, encoding, on_left_out or warn, on_damage or warn)
     for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
-        yield from _scan_folder(path, source, enter) if path.is_dir() else _scan_file(path, source)
+        yield from _scan_folder(path, source, enter, _scan_file) if path.is_dir() else _scan_file(path, source)
 
 
-def _scan_folder(top: Path, source: Source, enter: Callable[[Path], bool] | None) -> Iterator[FoundGame]:
+def skim_games(path: Path, encoding: str | None, enter: Callable[[Path], bool]) -> Iterator[Piece]:
+    """Yield in pieces the files that `scan_games` would read, to count what they hold. It alone reports faults."""
+    source = Source(encoding=encoding, on_left_out=lambda message: None)
+    with suppress(GomokuError, OSError):
+        if path.is_dir():
+            yield from _scan_folder(path, source, enter, skim)
+        elif path.is_file():  # A pipe can be read only once.
+            yield from skim(path, source)
+
+
+def _scan_folder(
+    top: Path, source: Source, enter: Callable[[Path], bool] | None, scan: Callable[[Path, Source], Iterator[_Found]]
+) -> Iterator[_Found]:
     found_any, waiting, visited = False, [top], set()
     while waiting:
         path = waiting.pop()
@@ -71,7 +88,7 @@ def _scan_folder(top: Path, source: Source, enter: Callable[[Path], bool] | None
             if path is not top and path.name.startswith("."):  # Such as the `._game.sgf` that macOS adds to each file.
                 source.on_left_out(f"{escaped(str(path))} is hidden, so it is left out")
             elif path.is_file():
-                for found in _scan_file(path, source):
+                for found in scan(path, source):
                     found_any = True
                     yield found
             elif not path.is_dir():  # Reading a pipe or a device might never end.

@@ -146,7 +146,7 @@ def _scan_rows(rows: list[tuple[int, str]], source: Source) -> list[_Row | Gomok
             faults.append(source.error(line, error))
             scanned.append(faults[-1])
             if 2 * len(faults) > len(rows) or len(faults) == len(scanned) > _MAX_TITLE_LINES:
-                raise faults[0] from None
+                raise GomokuError(str(faults[0])) from None
     return scanned
 
 

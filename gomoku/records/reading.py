@@ -4,26 +4,28 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from itertools import accumulate
 from pathlib import Path
 
 from gomoku.errors import GomokuError, escaped
-from gomoku.records import moves, playok, psq, renlib, sgf, xml_games, yixin
+from gomoku.records import moves, psq, renlib, sgf, xml_games, yixin
 from gomoku.records.diagram import read_diagram
 from gomoku.records.draft import MAX_BYTES, MAX_GAMES, Draft, Source, replay
 from gomoku.records.record import GameRecord
 from gomoku.records.renlib_layout import MAGIC
 from gomoku.records.sgf_tree import GAME_START
 from gomoku.records.text import clean, declared_encoding, decode
+from gomoku.records.text_formats import skim, text_format
 from gomoku.records.tree import usual_turn
 from gomoku.rules import Point, Rule, check_game
 
 _MAX_BAD_GAMES = 1000
 """A text that begins with this many games that cannot be read is refused without a look at the rest."""
 
+_LARGE_FILE = 64 << 20
+"""The games of a file with more bytes than this are counted before it is loaded."""
+
 _CODE_FENCE = re.compile(r"^```\w*+", re.MULTILINE)
-_SGF_FIRST = re.compile(r"\s*+" + GAME_START.pattern)
-_SGF_IN_PROSE = re.compile(r"\(\s*+;\s*+[A-Za-z]{1,20}\s*+\[")
-"""A bare `(;` in the middle of a text is more likely a program's than an empty game."""
 
 _READERS: dict[str, Callable[[str, Source], Iterable[Draft]]] = {
     ".sgf": sgf.read,
@@ -99,12 +101,12 @@ def checked_games(content: Path | str | bytes, source: Source) -> Iterator[Draft
 
     A game that cannot be read is reported as left out. If no game can be read, the first one's error is raised.
     """
-    faults: list[GomokuError] = []
+    faults: list[str] = []  # An error itself would keep the whole text alive, through its traceback.
 
     def keep_fault(error: GomokuError) -> None:
-        faults.append(error)
+        faults.append(str(error))
         if not count and len(faults) >= _MAX_BAD_GAMES:
-            raise faults[0]
+            raise GomokuError(faults[0])
 
     def report_faults() -> None:
         for fault in faults:
@@ -123,13 +125,16 @@ def checked_games(content: Path | str | bytes, source: Source) -> Iterator[Draft
         report_faults()
         yield draft
     if not count:
-        raise faults[0] if faults else GomokuError(f"{escaped(source.name) or 'the text'} holds no game")
+        raise GomokuError(faults[0] if faults else f"{escaped(source.name) or 'the text'} holds no game")
     report_faults()
 
 
-def _read_bytes(path: Path) -> bytes:
+def _read_bytes(path: Path, source: Source) -> bytes:
     with path.open("rb") as file:
         _check_length(size := os.fstat(file.fileno()).st_size, str(path))
+        if size > _LARGE_FILE:
+            for count in accumulate(piece.games for piece in skim(path, source)):
+                source.check_count(0, count, MAX_GAMES, "games")
         return file.read() if size else file.read(MAX_BYTES + 1)  # A pipe has no size to ask for.
 
 
@@ -140,7 +145,7 @@ def _check_length(length: int, name: str) -> None:
 
 def _drafts(content: Path | str | bytes, source: Source, *, openings: bool = False) -> Iterable[Draft]:
     """Choose the reader by content, since files get renamed; the suffix only picks the better complaint."""
-    data = _read_bytes(content) if isinstance(content, Path) else content
+    data = _read_bytes(content, source) if isinstance(content, Path) else content
     _check_length(len(data), source.name or "the text")
     suffix = os.path.splitext(source.name)[1].lower()
     if isinstance(data, str):
@@ -167,19 +172,9 @@ def _text_drafts(text: str, source: Source, suffix: str, openings: bool) -> Iter
         return []
     if "```" in text[:1024] and not GAME_START.search(text):  # It was copied from a chat.
         text = _CODE_FENCE.sub("", text)
-    if psq.is_psq(text):
-        return psq.read_psq(text, source)
-    if psq.is_rec(text):
-        return psq.read_rec(text, source)
-    if xml_games.START.match(text):
-        return xml_games.read(text, source)
-    tag, game = playok.START.search(text, 0, 4096), _SGF_FIRST.match(text) or _SGF_IN_PROSE.search(text)
-    if tag and not (game and game.start() < tag.start()):
-        return playok.read(text, source)
-    if game:
-        return sgf.read(text, source)
-    if yixin.START.match(text):
-        return yixin.read(text, source)
+    if found := text_format(text):
+        source.check_count(0, found.count_games(text), MAX_GAMES, "games")
+        return found.read(text, source)
     if diagram := read_diagram(text):
         draft = source.draft(0, diagram[0])
         draft.game.setup, draft.game.first = diagram[1], usual_turn(diagram[1])

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import islice
 
 from gomoku.errors import GomokuError
-from gomoku.records.draft import MAX_GAMES, MAX_NESTING, MAX_NODES, Source, quote, warn
+from gomoku.records.draft import MAX_NESTING, MAX_NODES, Source, quote, warn
 from gomoku.records.tree import LETTERS, POINTS, SETUP, LazyNode, Node
 from gomoku.rules import Colour, Point
 
@@ -34,7 +33,7 @@ _PLAIN_GAME = re.compile(
 )
 _NOT_IN_PLAIN_HEADER = {*MOVES, *SETUP, "PL"}
 _HEADER_START = re.compile(r"\(\s*+;\s*+(?:FF|GM)\s*+\[")
-_NEXT_GAME = re.compile(r"\)\s*+\(\s*+;(?!\s*+[BW]\[)")
+NEXT_GAME = re.compile(r"\)\s*+\(\s*+;(?!\s*+[BW]\[)")
 _ESCAPE = re.compile(r"\\\n|\\(.)", re.DOTALL)
 _NAME = re.compile(r"[A-Z0-9]+")
 _NOT_IN_NAME = re.compile(r"[^A-Z0-9]")
@@ -80,8 +79,6 @@ class _UnparsedGame(LazyNode):
 
 def split_games(text: str, source: Source) -> Iterator[GameText]:
     """Yield each game of a text. A move that names no point stays among its node's properties."""
-    if text.count("(") > MAX_GAMES:
-        source.check_count(0, sum(1 for _ in islice(_NEXT_GAME.finditer(text), MAX_GAMES)) + 1, MAX_GAMES, "games")
     parser, start = _Parser(text, source), GAME_START.search(text)
     while start:
         game = parser.read_plain_game(start.start()) or parser.read_tree(start.start())

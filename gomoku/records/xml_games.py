@@ -14,7 +14,7 @@ from xml.parsers import expat
 from gomoku.errors import GomokuError
 from gomoku.records.draft import MAX_GAMES, MAX_MOVES, Draft, Source, one_line, quote
 from gomoku.records.moves import scan_moves
-from gomoku.rules import Outcome, Point, Rule, rule_named
+from gomoku.rules import COLOURS, Outcome, Point, Rule, rule_named
 
 START = re.compile(r"\s*+<[?!a-zA-Z]")
 
@@ -38,7 +38,6 @@ def read(text: str, source: Source) -> Iterator[Draft]:
     root = match[1] if (match := _ROOT.match(text)) else ""
     if root not in ("database", "games"):
         raise source.error(0, f"this is neither RenjuNet's XML nor renjuoffline's: its root is {quote(root)}")
-    source.check_count(0, text.count("<game ") + text.count("<game>"), MAX_GAMES, "games")
     lists, line = _read_lists(text, source), 0
     for line, entry in _game_entries(text):
         try:
@@ -82,6 +81,7 @@ def _read_lists(text: str, source: Source) -> _Lists:
         source.check_count(0, count, MAX_GAMES, "players and tournaments")
         try:
             entry = ElementTree.fromstring((match[0].rstrip("/>") + "/>").encode("utf-8", "replace"))
+            entry.set("full name", one_line(f"{entry.get('name', '')} {entry.get('surname', '')}"))
             lists[entry.tag, entry.get("id")] = entry.attrib
         except ElementTree.ParseError:
             source.on_left_out(str(source.error(0, f"the entry {quote(match[0])} is damaged, so it is left out")))
@@ -90,16 +90,12 @@ def _read_lists(text: str, source: Source) -> _Lists:
 
 def _renjunet_game(entry: Element, lists: _Lists, line: int, source: Source) -> Draft:
     """The opening procedure's `alt` and `swap` are kept as text, and the players' ids in `BID` and `WID`."""
-
-    def name(colour: str) -> str:
-        player = lists.get(("player", entry.get(colour)), {})
-        return one_line(f"{player.get('name', '')} {player.get('surname', '')}")
-
+    black, white = (lists.get(("player", entry.get(colour)), {}).get("full name", "") for colour in COLOURS)
     rule = lists.get(("rule", entry.get("rule")), {}).get("name", "")
     event = lists.get(("tournament", entry.get("tournament")), {})
     draft = _begin_game(rule, " ".join(move.text or "" for move in entry.findall("move")), line, source)
     game = draft.game
-    game.black, game.white, game.result = name("black"), name("white"), _SCORES.get(entry.get("bresult", "").strip())
+    game.black, game.white, game.result = black, white, _SCORES.get(entry.get("bresult", "").strip())
     _add_notes(draft, RU=rule, EV=event.get("name"), DT=event.get("start"), RO=entry.get("round"))
     _add_notes(draft, GC=entry.findtext("info", "").strip(), ALT=entry.get("alt"), SWAP=entry.get("swap"))
     _add_notes(draft, BID=entry.get("black"), WID=entry.get("white"))

@@ -1,3 +1,4 @@
+import gc
 import json
 import re
 import warnings
@@ -6,6 +7,7 @@ import pytest
 
 from alphazero import play_match
 from alphazero.arena.pool import rate_games
+from alphazero.arena.sources import MAX_PLAYERS, refuse_too_much
 from alphazero.arena.tables import format_text
 from alphazero.cli.main import main
 from gomoku import GomokuError, read_games
@@ -231,6 +233,57 @@ def test_input_past_a_limit_is_refused(tmp_path, monkeypatch, what):
     (file := tmp_path / "games.sgf").write_text("".join(sgf("A", name, "B+1") for name in "BCDE"))
     with pytest.raises(GomokuError, match=f"at most 3 {what}"):
         rate_games([file])
+
+
+GAME_TEXTS = {
+    "sgf": ("", "(;FF[4]PB[{0}]PW[{1}]RE[B+1];B[hh];W[ii])\n"),
+    "rif": ("<database><games>\n", '<game id="1" black="{0}" white="{1}" bresult="1"><move>h8</move></game>\n'),
+    "psq": ("", "Piskvorky 15x15, 11:11, 0\n8,8,0\n{0}\n{1}\n-1\n"),
+    "txt": ("", '[Event "?"]\n[Black "{0}"]\n[White "{1}"]\n\n1. h8 i9 1-0\n\n'),
+}
+
+
+def write_many(path, games, players, encoding="utf-8"):
+    start, game = GAME_TEXTS[path.suffix[1:]]
+    texts = (game.format("p0", f"p{1 + number % (players - 1)}") for number in range(games))
+    path.write_text(start + "".join(texts), encoding=encoding, newline="\r\n")
+
+
+@pytest.mark.parametrize("suffix", GAME_TEXTS)
+def test_one_player_too_many_is_refused_before_a_game_is_read(tmp_path, monkeypatch, suffix):
+    monkeypatch.delattr("alphazero.arena.sources.scan_games")
+    write_many(file := tmp_path / f"games.{suffix}", MAX_PLAYERS, MAX_PLAYERS)
+    refuse_too_much([file], None)
+    write_many(file, MAX_PLAYERS, MAX_PLAYERS + 1, "utf-16")
+    with pytest.raises(GomokuError, match="at most 15,000 players"):
+        rate_games([file])
+
+
+@pytest.mark.parametrize("suffix", GAME_TEXTS)
+def test_games_are_counted_exactly_across_files_before_one_is_read(tmp_path, monkeypatch, suffix):
+    monkeypatch.delattr("alphazero.arena.sources.scan_games")
+    monkeypatch.setattr("alphazero.arena.sources.MAX_GAMES", 1000)
+    monkeypatch.setattr("gomoku.records.text_formats._PIECE", 2003)
+    write_many(tmp_path / f"1.{suffix}", 500, 9)
+    write_many(tmp_path / f"2.{suffix}", 500, 9)
+    refuse_too_much([tmp_path], None)
+    write_many(tmp_path / f"3.{suffix}", 1, 9)
+    with pytest.raises(GomokuError, match="at most 1,000 games"):
+        rate_games([tmp_path])
+
+
+def test_files_that_are_left_out_are_freed_while_the_collector_is_paused(tmp_path):
+    write_many(tmp_path / "games.sgf", 2, 2)
+    (tmp_path / "go.sgf").write_text("(;GM[2]PB[a]PW[b])\n" * 500)
+    (tmp_path / "log.txt").write_text("a line of some log\n" * 500)
+    rate_games([tmp_path])  # The first call imports modules, which leaves cycles.
+    gc.collect()
+    gc.disable()
+    try:
+        rate_games([tmp_path])
+        assert gc.collect() < 300
+    finally:
+        gc.enable()
 
 
 def test_the_same_moves_from_the_other_seat_are_another_game(tmp_path):
