@@ -155,8 +155,10 @@ class _MatchThread(Thread):
         specs = self._plan.players.values()
         objects = [spec.options["player"] for spec in specs if spec.kind == OBJECT]
         networks = [spec for spec in specs if spec.kind in NETWORKS]
-        timed = self._plan.clocks or any(spec.kind == "net" and "time" in spec.options for spec in networks)
-        if timed or not (networks or objects) or not all(player.batches for player in objects):
+        # A `net` with a time or with threads has one tree, which it could not keep between the moves of several games.
+        nets = [spec.options for spec in networks if spec.kind == "net"]
+        one_tree = any("time" in options or options.get("threads", 1) > 1 for options in nets)
+        if self._plan.clocks or one_tree or not (networks or objects) or not all(player.batches for player in objects):
             return 1
         return min(self._plan.batch, _MAX_ENGINE_GAMES) if any(s.kind == "engine" for s in specs) else self._plan.batch
 

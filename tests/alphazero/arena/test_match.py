@@ -250,3 +250,12 @@ def test_two_runs_of_one_name_are_told_apart(tmp_path, model_file):
         (run / "models").mkdir(parents=True)
         shutil.copy(model_file, run / "models" / "step-1.safetensors")
     assert list(read_roster(runs, 6, "freestyle")) == ["base/seed0/step-1", "idea/seed0/step-1"]
+
+
+def test_a_net_with_threads_keeps_its_tree_whatever_the_batch(tmp_path, model_file):
+    def games(batch):
+        players = [f"net:model={model_file},sims=24,threads=2", f"net:model={model_file},sims=8"]
+        play_match(players, games=4, size=9, max_moves=16, batch=batch, concurrency=1, out=tmp_path / str(batch))
+        return sorted(game.moves for game in read_games(tmp_path / str(batch) / "games.sgf"))
+
+    assert games(4) == games(1)
