@@ -1,4 +1,5 @@
 # `make train`, `make play` and `make test` each make .venv first if it is missing.
+# `make play` installs only what playing needs, and the other targets add the rest.
 # To use an environment of your own, name its Python: `make test PY=python3`.
 
 PYTHON ?= python3
@@ -8,6 +9,7 @@ ARGS ?=
 
 comma := ,
 READY := $(if $(filter .venv/bin/python,$(PY)),.venv/installed)
+PLAYABLE := $(if $(READY),.venv/playable)
 PROGRAM := $(if $(READY),.venv/bin/gomoku-zero,$(PY) -m alphazero)
 
 .PHONY: install train play test lint docs gpu-check
@@ -15,17 +17,20 @@ PROGRAM := $(if $(READY),.venv/bin/gomoku-zero,$(PY) -m alphazero)
 install: $(READY)
 
 .venv/installed: pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=...")'
-	$(PYTHON) -m venv .venv
-	.venv/bin/python -m pip install --quiet --constraint constraints.txt --editable '.[$(EXTRAS)]'
+	$(PYTHON) install.py --extras '$(EXTRAS)'
 	.venv/bin/gomoku-zero warmup
+	touch $@ $(PLAYABLE)
+
+# Nothing is compiled ahead: the window opens at once, and compiles what its players need.
+.venv/playable: pyproject.toml constraints.txt
+	$(PYTHON) install.py --play
 	touch $@
 
 train: $(READY)
 	$(PROGRAM) train $(or $(ARGS),quick)
 	$(if $(READY),@echo 'To use the gomoku-zero command in this shell: . .venv/bin/activate')
 
-play: $(READY)
+play: $(PLAYABLE)
 	$(PROGRAM) play $(ARGS)
 
 test: $(READY)

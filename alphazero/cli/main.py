@@ -37,6 +37,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 141
     except (GomokuError, OSError) as error:
         return _fail(describe_error(error))
+    except ModuleNotFoundError as error:
+        advice = "`make play` installs only what playing needs, and `make install` or `pip install .` adds the rest"
+        return _fail(f"this needs {str(error.name).partition('.')[0]}, which is not installed; {advice}")
     except MemoryError:
         return _fail("out of memory; choose smaller settings")
     except Exception as error:

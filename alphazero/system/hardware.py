@@ -5,6 +5,7 @@ import platform
 import re
 import shutil
 from importlib import metadata
+from importlib.util import find_spec
 from pathlib import Path
 
 
@@ -30,4 +31,4 @@ def may_have_gpu() -> bool:
     if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
         return False
     driver = any(map(os.path.exists, ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg"))) or shutil.which("nvidia-smi")
-    return bool(driver) and not metadata.version("torch").endswith("+cpu")
+    return bool(driver and find_spec("torch")) and not metadata.version("torch").endswith("+cpu")
