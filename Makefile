@@ -47,7 +47,7 @@ docs: $(READY)
 	$(PY) docs/make_configuration.py > docs/configuration.md
 	$(PY) docs/make_api.py > docs/api.md
 
-# Trains both kinds of network on a GPU, in under ten minutes. Fails unless they agree with a CPU, keep the device 80%
-# busy, and hold its memory flat over 20 ratings.
+# Trains each kind of network on a GPU, in under ten minutes, and prints its rate beside the cores'. Fails unless they
+# agree with a CPU, and hold the GPU's memory flat over 20 ratings.
 gpu-check: $(READY)
 	$(PY) -m alphazero.benchmarks.gpu_check

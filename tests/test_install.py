@@ -37,7 +37,7 @@ def test_each_name_that_is_left_out_is_a_dependency():
 
 def run_as_installed_for_playing(*words, folder, typed=""):
     code = f"import sys; sys.modules.update(dict.fromkeys({LEFT_OUT})); import alphazero.cli.main as m; exit(m.main())"
-    environment = os.environ | {"PYTHONPATH": str(install.ROOT)}
+    environment = os.environ | {"PYTHONPATH": str(install.ROOT), "XDG_CONFIG_HOME": str(folder)}
     command = [sys.executable, "-c", code, *words]
     return subprocess.run(command, input=typed, capture_output=True, text=True, cwd=folder, env=environment)
 

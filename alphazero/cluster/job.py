@@ -17,7 +17,7 @@ from alphazero.cluster.world import World, refuse
 from alphazero.config.file import format_value, load_config
 from alphazero.config.sections import Config
 from alphazero.selfplay.starts import check_opening_file
-from alphazero.training.placement import Cores, own_cores, place_rank, share_cores
+from alphazero.training.placement import Cores, Race, own_cores, place_rank, run_race, share_cores
 from alphazero.training.plan import Plan, plan_run
 from alphazero.training.rating import check_players
 from alphazero.training.run.history import stored_settings
@@ -89,7 +89,8 @@ class Job:
         self.learners = min(self.config.cluster.learners, world.size)
         self.local_rank = world.firsts[: world.rank].count(world.firsts[world.rank])
         local_ranks = world.firsts.count(world.firsts[world.rank])
-        self.placement = place_rank(self.config, self.local_rank, shares[world.rank], local_ranks)
+        race = self.meet(run_race(self.config, self.local_rank, shares[world.rank]), Race, Race.total)
+        self.placement = place_rank(self.config, self.local_rank, shares[world.rank], local_ranks, race)
 
     def warm_up(self) -> float:
         """Compile or load the kernels of self-play. Return the seconds until every host had compiled them."""

@@ -58,6 +58,7 @@ class Leader(Peers):
         job.heartbeat()
         if start.rendezvous:
             rendezvous = Rendezvous(*start.rendezvous)
+            display.say(f"{job.learners} learners add up their gradients over {'NCCL' if rendezvous.nccl else 'gloo'}")
             self._group = LearnerGroup(state.learner, state.replay, config, rendezvous, 0, self._listener)
             self.share = self._group.share
 

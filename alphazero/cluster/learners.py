@@ -59,16 +59,7 @@ def open_rendezvous(
     count, gpus = len(placements), [placement.device != "cpu" for placement in placements]
     require(config.learner.batch >= 2 * count, f"{count} learners need a learner.batch of at least {2 * count}")
     require(all(gpus) or not any(gpus), "some learners have a GPU and some have none; lower cluster.learners")
-    # NCCL refuses two ranks on one GPU.
-    apart = (
-        len(
-            {
-                (host, placement.visible_gpus, placement.device)
-                for host, placement in zip(hosts, placements, strict=True)
-            }
-        )
-        == count
-    )
+    apart = len({placement.gpu_uuid for placement in placements}) == count  # NCCL refuses two ranks on one GPU.
     listener = socket.create_server((_LOOPBACK if len(set(hosts)) == 1 else _own_address(), 0), backlog=count)
     address, port = listener.getsockname()
     return Rendezvous(address, port, count, all(gpus) and apart and distributed.is_nccl_available()), listener

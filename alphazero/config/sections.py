@@ -65,8 +65,8 @@ class RunConfig:
     sets it."""
 
     device: str = "auto"
-    """`cpu`, `cuda`, `cuda:N`, or `auto`. `auto` takes a GPU if there is one, but keeps a `lines` network on the CPU
-    unless `selfplay.parallel` is at least 128."""
+    """`cpu`, `cuda`, `cuda:N`, or `auto`. `auto` times the network on the GPU, if there is one, and on the cores, and
+    takes the faster."""
 
     threads: int = 0
     """Threads for self-play, which on a CPU also compute gradients. 0 means every core, but at most 10 with a GPU."""

@@ -31,7 +31,8 @@ class Backend(Protocol):
 def pick_device(device: str, architecture: Architecture) -> str:
     """Resolve `auto`, `cpu`, `cuda` or `cuda:N` to `cpu` or `cuda:N`. Without a GPU, torch stays unloaded.
 
-    `auto` leaves a line network on the CPU, where it has its own kernels.
+    For the small batches of single games, `auto` leaves a line network on the CPU, where it has its own kernels. A run
+    times both devices: see `training/placement.py`.
     """
     match = re.fullmatch(r"auto|cpu|cuda(?::([0-9]{1,3}))?", device)
     require(match is not None, f"device must be auto, cpu, cuda or cuda:N, got {device!r}")
@@ -50,6 +51,15 @@ def count_gpus() -> int:
     import torch
 
     return torch.cuda.device_count() if torch.cuda.is_available() else 0
+
+
+def gpu_uuid(device: str) -> str:
+    """Return the identity of a GPU, which is the same in every process; for `cpu`, nothing."""
+    if device == "cpu":
+        return ""
+    import torch
+
+    return str(torch.cuda.get_device_properties(device).uuid)
 
 
 def has_gpu() -> bool:

@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import cache
 
 import torch
 from torch import Tensor
@@ -19,7 +20,7 @@ use, and would not give its memory back (pytorch#193402, pytorch#159594)."""
 
 
 class Stream:
-    """A queue of work on a device, for one thread at a time. Make few: PyTorch has a pool of 32, and reuses them.
+    """A queue of work on a device, on which threads take turns. Make few: PyTorch has a pool of 32, and reuses them.
 
     An `urgent` stream has priority over the others, and comes from a separate pool.
     """
@@ -28,6 +29,7 @@ class Stream:
         self.device, self._on_gpu = device, is_gpu(device)
         if self._on_gpu:
             self._stream = torch.cuda.Stream(device, priority=-1 if urgent else 0)
+            self._turn = threading.Lock()
             self._done = torch.cuda.Event(blocking=True)  # Sleep while waiting; a plain event spins.
             # Its graphs run one at a time and leave their results in persistent tensors, so they can share memory.
             self._pool = torch.cuda.graph_pool_handle()
@@ -42,6 +44,7 @@ class Stream:
             yield
             return
         with ExitStack() as stack:
+            stack.enter_context(self._turn)
             stack.enter_context(torch.cuda.device(self.device))
             stack.enter_context(torch.cuda.stream(self._stream))
             if busy:
@@ -87,6 +90,29 @@ class Stream:
         finally:
             graph.capture_end()
         return graph
+
+
+@cache
+def learning_stream(device: torch.device) -> Stream:
+    """Return the one stream on which a device learns. It is urgent, since other learners may be waiting for this one.
+
+    A graph's pool of memory is never freed, so each new learner reuses the pool of those before it.
+    """
+    return Stream(device, urgent=True)
+
+
+def learning_precision(device: torch.device) -> torch.dtype | None:
+    """Return the 16-bit type in which a device learns, if it does."""
+    if device.type != "cuda":
+        return None
+    with torch.cuda.device(device):
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+
+
+def padded_size(batch: int) -> int:
+    """Round a batch up to one of a few sizes: 8, 16, 24, 32, 48, 64, 96 and so on."""
+    step = max(8, 1 << max(0, (batch - 1).bit_length() - 2))
+    return max(1, -(-batch // step)) * step
 
 
 def is_gpu(device: torch.device) -> bool:

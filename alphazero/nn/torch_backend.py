@@ -5,6 +5,7 @@ number of backends and threads can come and go without taking more of the device
 """
 
 import threading
+from contextlib import ExitStack
 from functools import cache
 from queue import LifoQueue
 
@@ -17,13 +18,15 @@ from alphazero.nn.architecture import Architecture
 from alphazero.nn.flat import FlatTensors, float_buffers
 from alphazero.nn.module import new_network
 from alphazero.nn.snapshot import Snapshot
-from alphazero.nn.streams import Stream
+from alphazero.nn.streams import Stream, padded_size
 from mcts.evaluator import Evaluation
 
 LANES = 6
 """The number of calls that a device works on at once. Further threads wait their turn."""
 
 _SHARED = threading.Lock()
+_WARMING = threading.Lock()
+"""Warming takes every lane. Two threads that had each taken some would wait for each other for ever."""
 
 
 class TorchBackend:
@@ -46,18 +49,22 @@ class TorchBackend:
             weights = template.flat.to(self._dtype, copy=True)
         self._architecture, self._weights = model.architecture, weights.to(self._device)
 
+    def warm_up(self, largest: NDArray[np.uint8]) -> None:
+        """Capture the graphs of all batches up to the `largest` now, so that no move spends its time on that."""
+        sizes = sorted({padded_size(batch) for batch in range(1, len(largest) + 1)}, reverse=True)
+        with _WARMING, ExitStack() as stack:
+            for _ in range(LANES):
+                stack.callback(self._lanes.put, lane := self._lanes.get())
+                for size in sizes:  # The largest comes first, so that the others fit in its memory.
+                    if not lane.has_pass(self._architecture, self._weights.dtype, (size, *largest.shape[1:])):
+                        lane.evaluate(self._architecture, self._weights, largest[:size])
+
     def __call__(self, planes: NDArray[np.uint8]) -> Evaluation:
         lane = self._lanes.get()
         try:
             return lane.evaluate(self._architecture, self._weights, planes)
         finally:
             self._lanes.put(lane)
-
-
-def padded_size(batch: int) -> int:
-    """Round a batch up to one of a few sizes: 8, 16, 24, 32, 48, 64, 96 and so on."""
-    step = max(8, 1 << max(0, (batch - 1).bit_length() - 2))
-    return max(1, -(-batch // step)) * step
 
 
 class _Replica:
@@ -99,9 +106,12 @@ class _Lane:
         self._stream = Stream(device)
         self._replicas: dict[tuple[Architecture, torch.dtype], _Replica] = {}
 
+    def has_pass(self, architecture: Architecture, dtype: torch.dtype, shape: tuple[int, ...]) -> bool:
+        return (architecture, dtype) in self._replicas and shape in self._replicas[architecture, dtype].passes
+
     def evaluate(self, architecture: Architecture, weights: Tensor, planes: NDArray[np.uint8]) -> Evaluation:
         stream, key, shape = self._stream, (architecture, weights.dtype), (padded_size(len(planes)), *planes.shape[1:])
-        if key not in self._replicas or shape not in self._replicas[key].passes:
+        if not self.has_pass(*key, shape):
             with stream.working(busy=False):
                 if key not in self._replicas:
                     self._replicas[key] = _Replica(architecture, stream.device, weights.dtype)

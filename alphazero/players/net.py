@@ -73,6 +73,8 @@ class NetPlayer(NetworkPlayer):
             search = self._renew_single(board.size)
             # Load or compile every kernel of play now, so that the first move does not pay for it.
             empty = Board(board.size, board.rule, board.connect)
+            if warm_up := getattr(self._backend, "warm_up", None):
+                warm_up(search.planes[0])
             with _cleared_on_error(search):
                 search.start(0, empty, 2)
                 search.run(self._backend)

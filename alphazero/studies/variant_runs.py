@@ -15,7 +15,7 @@ from alphazero.config.sections import Config
 from alphazero.nn.model import LATEST
 from alphazero.system.hardware import cores
 from alphazero.system.signals import caught_signals
-from alphazero.training.placement import run_device
+from alphazero.training.placement import offered_device
 from alphazero.training.run.folder import RunFolder
 from gomoku.errors import require
 from gomoku.files import write_atomically
@@ -27,7 +27,7 @@ _OVERRUN_MINUTES = 0.25
 def train_all(configs: Mapping[Path, Config], minutes: float, say: Callable[[str], None]) -> None:
     """Train each run folder up to its budget. Runs never share a core or a GPU, so their times can be compared."""
     widest = max(config.run.threads or cores() for config in configs.values())
-    on_gpu = {run_device(config) for config in configs.values()} != {"cpu"}
+    on_gpu = {offered_device(config) for config in configs.values()} != {"cpu"}
     slots = 1 if on_gpu else max(1, cores() // widest)
     waiting = [(run, left) for run, config in configs.items() if (left := _minutes_left(run, config, minutes))]
     with caught_signals() as caught:

@@ -81,6 +81,8 @@ def train(
         monitor.note({"release": release()} | ({"changes": changes} if changes else {}))
         hardware = f"{placement.device}, {counted(placement.threads, 'thread')}"
         display.say(f"{path}: {config.game}; {config.network}; {hardware}")
+        if placement.choice:
+            display.say(placement.choice)
         peers.start(state, display)
         state.record_call(changes, _describe_hardware(placement.device, peers.threads))
         Trainer(state, folder, monitor, display, peers).run()

@@ -16,7 +16,7 @@ from alphazero.nn.flat import FlatTensors, float_buffers
 from alphazero.nn.kinds import KINDS
 from alphazero.nn.lines.cpu.accelerated import AcceleratedLineNetwork
 from alphazero.nn.module import Network, new_network
-from alphazero.nn.streams import Stream
+from alphazero.nn.streams import learning_precision, learning_stream
 from alphazero.system.storage import Arrays, under_prefix, with_prefix
 from alphazero.training import losses
 from alphazero.training.losses import Tensors
@@ -41,7 +41,7 @@ class Learner:
 
     def __init__(self, config: Config, device: str) -> None:
         self._config, self.device = config.learner, torch.device(device)
-        self._stream = Stream(self.device, urgent=True)  # Other learners may be waiting for this one.
+        self._stream = learning_stream(self.device)
         self._heads = (*config.network.point_heads, *config.network.board_heads)
         self._seed, self._registered = config.run.seed, KINDS[config.network.kind].registered
         self.steps = self.inherited_steps = 0
@@ -54,7 +54,7 @@ class Learner:
         self.all_reduce: Callable[[Tensor], object] | None = None
         """Replaces this learner's gradients by the sum of all learners'. Each then steps on its share of a batch."""
 
-        precision = _precision(self.device)
+        precision = learning_precision(self.device)
         self._autocast = partial(
             torch.autocast, self.device.type, precision, enabled=precision is not None, cache_enabled=False
         )
@@ -90,7 +90,8 @@ class Learner:
         with self._stream.working(busy=False), torch.random.fork_rng([]):
             trial, tensors = copy.deepcopy(self.network), self._on_device(batch)
             terms = self._loss_terms(trial.train(), tensors)
-            trial.eval()(tensors["planes"][:1])
+            with self._autocast():
+                trial.eval()(tensors["planes"][:1])
         for head in self._heads:
             require(
                 head in terms,
@@ -274,11 +275,3 @@ def _in_float32(outputs: Tensors) -> dict[str, Tensor]:
     """Widen the outputs that are in 16 bits. A user's module may also return things that are not tensors."""
     halves = (torch.float16, torch.bfloat16)
     return {name: each.float() if getattr(each, "dtype", None) in halves else each for name, each in outputs.items()}
-
-
-def _precision(device: torch.device) -> torch.dtype | None:
-    """Return the 16-bit type in which a device learns, if it does."""
-    if device.type != "cuda":
-        return None
-    with torch.cuda.device(device):
-        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16

@@ -5,13 +5,12 @@ from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from alphazero.config.sections import Config
-from alphazero.nn.backend import count_gpus, has_gpu, pick_device, why_no_gpu
+from alphazero.nn.backend import count_gpus, gpu_uuid, has_gpu, pick_device, why_no_gpu
 from alphazero.system.hardware import cores
 from alphazero.system.text import counted
+from alphazero.training.race import evaluation_rate
 
 _GPU_THREADS = 10
-_GPU_BATCH = 128
-"""From this `selfplay.parallel` on, `auto` takes a GPU even for a network with CPU kernels of its own."""
 
 
 class Cores(NamedTuple):
@@ -27,12 +26,31 @@ class Placement(NamedTuple):
     device: str
     threads: int
     process: int
-    visible_gpus: str
-    """Tells apart the `cuda:0` of ranks that a scheduler has given one GPU each."""
+    gpu_uuid: str
+    """Tells GPUs apart. A scheduler that gives each rank one GPU may call them all `cuda:0`."""
 
     cores: int = 1
     warning: str = ""
     """Why GPUs of its host stay idle, if any do."""
+
+    choice: str = ""
+    """How `auto` chose the device, if there was a choice."""
+
+
+class Race(NamedTuple):
+    """The positions a second that the network evaluates on GPUs, and on the cores of their ranks. With no GPU, 0."""
+
+    gpu: float = 0.0
+    cores: float = 0.0
+
+    @classmethod
+    def total(cls, races: Sequence["Race"]) -> "Race":
+        """Add up the races of a job's ranks, which must all make the same choice."""
+        return cls(sum(race.gpu for race in races), sum(race.cores for race in races))
+
+    def __str__(self) -> str:
+        rates = f"{self.gpu:,.0f} positions a second on the GPU and {self.cores:,.0f} on the cores"
+        return f"run.device=auto takes the {'GPU' if self.gpu > self.cores else 'cores'}: the network evaluates {rates}"
 
 
 def own_cores() -> Cores:
@@ -53,20 +71,38 @@ def share_cores(hosts: Sequence[Hashable], claims: Sequence[Cores]) -> list[int]
     return shares
 
 
-def place_rank(config: Config, local_rank: int, share: int, local_ranks: int = 1) -> Placement:
-    """Place the `local_rank`th of a host's ranks, which has `share` cores. Ranks take the GPUs in turn."""
-    device = run_device(config)
-    if device != "cpu" and ":" not in config.run.device:
-        device = f"cuda:{local_rank % count_gpus()}"
-    threads, visible = search_threads(config, device, share), os.environ.get("CUDA_VISIBLE_DEVICES", "")
-    return Placement(device, threads, os.getpid(), visible, share, idle_gpus(config, device, local_ranks))
+def place_rank(
+    config: Config, local_rank: int, share: int, local_ranks: int = 1, race: Race | None = None
+) -> Placement:
+    """Place the `local_rank`th of a host's ranks, which has `share` cores. Ranks take the GPUs in turn.
+
+    `auto` takes the winner of a `race`, by default of this rank's own.
+    """
+    race = race or run_race(config, local_rank, share)
+    lost = race.cores > 0 and race.cores >= race.gpu
+    device = "cpu" if lost else offered_device(config, local_rank)
+    warning, threads = "" if lost else idle_gpus(config, device, local_ranks), search_threads(config, device, share)
+    return Placement(device, threads, os.getpid(), gpu_uuid(device), share, warning, str(race) if race.gpu else "")
 
 
 def run_device(config: Config) -> str:
-    """Resolve `run.device` to `cpu` or `cuda:N`."""
-    if config.run.device == "auto" and config.selfplay.parallel >= _GPU_BATCH and count_gpus():
-        return "cuda:0"
+    """Resolve `run.device` to `cpu` or `cuda:N`, for a run of one process."""
+    return place_rank(config, 0, cores()).device
+
+
+def offered_device(config: Config, local_rank: int = 0) -> str:
+    """Return the GPU that a rank may take, or `cpu` if it has none."""
+    if config.run.device in ("auto", "cuda") and (gpus := count_gpus()):
+        return f"cuda:{local_rank % gpus}"
     return pick_device(config.run.device, config.network)
+
+
+def run_race(config: Config, local_rank: int, share: int) -> Race:
+    """Time a rank's GPU against its cores, if `auto` has that choice. Evaluations are most of a run's work."""
+    if config.run.device != "auto" or (gpu := offered_device(config, local_rank)) == "cpu":
+        return Race()
+    work = config.network, config.game.variants[0], config.selfplay.parallel
+    return Race(*(evaluation_rate(*work, device, search_threads(config, device, share)) for device in (gpu, "cpu")))
 
 
 def idle_gpus(config: Config, device: str, local_ranks: int = 1) -> str:
@@ -80,10 +116,6 @@ def idle_gpus(config: Config, device: str, local_ranks: int = 1) -> str:
     if not has_gpu():
         return ""
     reason = "run.device is cpu" if config.run.device == "cpu" else why_no_gpu()
-    reason = reason or (
-        f"a {config.network.kind} network stays on the CPU while selfplay.parallel is below {_GPU_BATCH}; train gpu15, "
-        "or set run.device=cuda"
-    )
     return f"THIS MACHINE HAS A GPU, BUT THE RUN USES ONLY ITS CPU: {reason}"
 
 

@@ -11,27 +11,31 @@ from alphazero.benchmarks.gpu_check import busy_finding, check, memory_finding
 from alphazero.benchmarks.python_lock import locked_share
 from alphazero.cli.main import main
 from alphazero.config.file import load_config
+from alphazero.nn.registered import register_network
 from alphazero.system.stopwatch import Stopwatch
 from alphazero.training.device import Usage
 
 
-def test_every_check_runs_on_a_cpu():
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["lines", "gpu_check"])
+def test_every_check_runs_on_a_cpu(monkeypatch, kind):
+    monkeypatch.setattr("alphazero.training.race._SECONDS", 0)
+    register_network("gpu_check", gpu_check.UsersModule)
     # After fewer games the policy is so flat that rounding decides which move is best.
     settings = ["run.games=200", "run.device=cpu", "run.threads=1", "run.report_seconds=0", "rating.games=2"]
-    config = load_config("smoke", settings)
+    config = load_config("smoke", [*settings, f"network.kind={kind}"])
     busy, *others = check(config, None, ratings=2)
     assert "busy, limited by" in busy.text
-    assert [finding.holds for finding in others] == [True] * 4, others
+    assert [finding.holds for finding in others] == [True] * 5, others
 
 
-@pytest.mark.parametrize(
-    ("own", "driver", "holds"), [(0.9, None, True), (0.9, 0.85, True), (0.7, None, False), (0.9, 0.5, False)]
-)
-def test_the_device_must_be_busy_by_both_clocks(own, driver, holds):
+@pytest.mark.parametrize(("own", "driver", "text"), [(0.9, None, "90% busy,"), (0.3, 0.2, "30% busy (20% by nvidia")])
+def test_the_busy_share_is_reported_by_both_clocks_and_fails_no_fast_device(own, driver, text):
     line = {"device_busy_share": own, "utilisation": driver, "limited_by": "threads"}
     start = {**line, "device_busy_share": 0.0, "seconds": 0, "steps": 0, "positions": 0}
     reports = [start, *({**line, "seconds": n, "steps": n, "positions": n} for n in range(1, 6))]
-    assert busy_finding(reports).holds == holds
+    assert busy_finding(reports).holds
+    assert text in busy_finding(reports).text
     assert not busy_finding(reports[:2]).holds
 
 
@@ -47,7 +51,7 @@ def test_it_fails_without_a_gpu_or_with_any_finding(monkeypatch, gpus, holds, st
     monkeypatch.setattr("torch.cuda.get_device_name", str)
     monkeypatch.setattr(gpu_check, "check", lambda config, _: kinds.append(config.network.kind) or [(holds, "")])
     assert gpu_check.main() == status
-    assert kinds == ["conv", "lines"] * gpus
+    assert kinds == ["conv", "lines", "gpu_check"] * gpus
 
 
 @pytest.mark.parametrize(

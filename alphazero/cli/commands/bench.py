@@ -79,10 +79,14 @@ def command(
         figures = measure_scaling(plan.config, ranks, seconds)
     else:
         from alphazero.benchmarks.bench import measure, outside_rate
-        from alphazero.training.placement import idle_gpus, run_device
+        from alphazero.system.hardware import cores
+        from alphazero.training.placement import place_rank
 
-        if run_device(plan.config) == "cpu" and (warning := idle_gpus(plan.config, "cpu")):
-            print("warning:", warning, file=sys.stderr)
+        placement = place_rank(plan.config, 0, cores())
+        if placement.choice:
+            print(placement.choice, file=sys.stderr)
+        if placement.device == "cpu" and placement.warning:
+            print("warning:", placement.warning, file=sys.stderr)
         other = outside_rate(against) if against else None
         figures = measure(plan.config, plan.parent, seconds)
         if other:

@@ -4,9 +4,18 @@ from alphazero.cluster.environment import Launch, find_launch
 from alphazero.cluster.learners import open_rendezvous
 from alphazero.config.file import load_config
 from alphazero.training import placement
-from alphazero.training.placement import Cores, Placement, place_rank, share_cores
+from alphazero.training.placement import Cores, Placement, Race, place_rank, share_cores
 from alphazero.training.plan import plan_run
 from gomoku.errors import GomokuError
+
+
+@pytest.fixture(autouse=True)
+def rates(monkeypatch):
+    """What each device evaluates in a second, in place of a timing."""
+    rates = {"cuda:0": 90_000, "cuda:1": 90_000, "cpu": 3_000}
+    monkeypatch.setattr(placement, "evaluation_rate", lambda *work: rates[work[-2]])
+    monkeypatch.setattr(placement, "gpu_uuid", str)
+    return rates
 
 
 def cores(first, end, quota=None):
@@ -36,11 +45,23 @@ def test_ranks_take_the_gpus_in_turn(monkeypatch):
     assert place_rank(load_config("smoke", ["run.device=cpu"]), 1, 16)[:2] == ("cpu", 16)
 
 
-def test_gpu15_takes_the_shipped_line_network_to_the_gpu(monkeypatch):
+@pytest.mark.parametrize(("on_cores", "device", "name"), [(3_000, "cuda:0", "GPU"), (352_000, "cpu", "cores")])
+def test_auto_takes_the_faster_device_and_says_so(monkeypatch, rates, on_cores, device, name):
     monkeypatch.setattr(placement, "count_gpus", lambda: 1)
-    config = plan_run("gpu15", None, [], "net").config
+    monkeypatch.setattr(placement, "has_gpu", lambda: True)
+    rates["cpu"], config = on_cores, plan_run("gpu15", None, [], "net").config
     found = place_rank(config, 0, 16)
-    assert (config.network.kind, found.device, found.warning) == ("lines", "cuda:0", "")
+    assert (config.network.kind, found.device, found.warning) == ("lines", device, "")
+    assert (
+        f"takes the {name}: the network evaluates 90,000 positions a second on the GPU and {on_cores:,}" in found.choice
+    )
+
+
+def test_a_rank_follows_the_race_of_the_whole_job_and_a_named_device_has_none(monkeypatch, rates):
+    monkeypatch.setattr(placement, "count_gpus", lambda: 1)
+    rates.clear()
+    assert place_rank(load_config("gpu15"), 0, 16, race=Race.total([Race(10, 9), Race(10, 12), Race()])).device == "cpu"
+    assert place_rank(load_config("smoke", ["run.device=cuda"]), 0, 16)[::6] == ("cuda:0", "")
 
 
 @pytest.mark.parametrize(
@@ -50,7 +71,6 @@ def test_gpu15_takes_the_shipped_line_network_to_the_gpu(monkeypatch):
         ("gpu15", "auto", 0, "old driver", "cannot start CUDA: The NVIDIA driver is too old"),
         ("gpu15", "auto", 0, "hidden", "CUDA_VISIBLE_DEVICES= hides it"),
         ("gpu15", "cpu", 1, "works", "run.device is cpu"),
-        ("freestyle15", "auto", 1, "works", "a lines network stays on the CPU"),
         ("gpu15", "auto", 8, "works", "ONLY 1 OF THIS MACHINE'S 8 GPUS WILL WORK: it runs 1 rank"),
     ],
 )
@@ -71,9 +91,10 @@ def test_idle_gpus_are_named_with_the_reason(monkeypatch, preset, device, gpus, 
 @pytest.mark.parametrize(
     ("devices", "nccl"),
     [
-        pytest.param([("cuda:0", ""), ("cuda:1", "")], True, id="a GPU each"),
-        pytest.param([("cuda:0", "2"), ("cuda:0", "3")], True, id="a GPU each, from a scheduler"),
-        pytest.param([("cuda:0", ""), ("cuda:0", "")], False, id="one GPU for both"),
+        pytest.param([("cuda:0", "a"), ("cuda:1", "b")], True, id="a GPU each"),
+        pytest.param([("cuda:0", "a"), ("cuda:0", "b")], True, id="a GPU each, from a scheduler"),
+        pytest.param([("cuda:0", "a"), ("cuda:0", "a")], False, id="one GPU for both"),
+        pytest.param([("cuda:0", "a"), ("cuda:1", "a")], False, id="one GPU under two numbers"),
         pytest.param([("cpu", ""), ("cpu", "")], False, id="CPUs"),
     ],
 )

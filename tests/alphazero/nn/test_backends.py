@@ -16,7 +16,8 @@ from alphazero.nn.kinds import KINDS
 from alphazero.nn.lines.layout import FAR_LOGIT
 from alphazero.nn.model import Model, load_model
 from alphazero.nn.module import new_network
-from alphazero.nn.torch_backend import TorchBackend, padded_size
+from alphazero.nn.streams import padded_size
+from alphazero.nn.torch_backend import TorchBackend
 from alphazero.training.launch import train
 from gomoku import Board, GomokuError
 from gomoku.features import encode_board

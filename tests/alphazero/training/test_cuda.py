@@ -21,10 +21,14 @@ from alphazero.data.replay import Replay
 from alphazero.nn import streams, torch_backend
 from alphazero.nn.lines.cpu.accelerated import AcceleratedLineNetwork
 from alphazero.nn.model import Model
+from alphazero.nn.module_backend import GPU_THREADS, ModuleBackend
+from alphazero.nn.registered import register_network
 from alphazero.nn.torch_backend import LANES, TorchBackend
+from alphazero.players.net import NetPlayer
 from alphazero.training import learner as learning
 from alphazero.training.learner import Learner
 from alphazero.training.rating import Referee
+from gomoku import Board, GomokuError
 from tests.games import written_game
 from tests.networks import opinionated_network
 
@@ -55,7 +59,7 @@ class Recorder(TorchDispatchMode):
 
 @pytest.fixture
 def cuda(monkeypatch):
-    seen, local = SimpleNamespace(streams=[], graphs=[], destroyed=0, replays=0), threading.local()
+    seen, local = SimpleNamespace(streams=[], graphs=[], pools=set(), destroyed=0, replays=0), threading.local()
 
     class Stream:
         def __init__(self, device, priority):
@@ -77,6 +81,7 @@ def cuda(monkeypatch):
         def capture_begin(self, pool, capture_error_mode):
             self.stream, self.recorder = local.stream, Recorder().__enter__()
             seen.graphs.append(id(self))
+            seen.pools.add(pool)
 
         def capture_end(self):
             self.recorder.__exit__(None, None, None)
@@ -103,12 +108,17 @@ def cuda(monkeypatch):
             monkeypatch.setattr(torch.cuda, name, mock)
         monkeypatch.setattr(streams, "is_gpu", lambda _: True)
         monkeypatch.setattr(streams, "_GRAPHS", [])
-        torch_backend._lanes_of.cache_clear()
+        forget_streams()
         return seen
 
     monkeypatch.setattr(AcceleratedLineNetwork, "_weights_for_kernels", lambda *_: [])
     yield on
+    forget_streams()
+
+
+def forget_streams():
     torch_backend._lanes_of.cache_clear()
+    streams.learning_stream.cache_clear()
 
 
 def batches(config, count):
@@ -124,7 +134,7 @@ def batches(config, count):
 )
 def test_captured_steps_are_the_plain_ones(cuda, monkeypatch, kind, optimiser, precision):
     config = load_config("smoke", [f"network.kind={kind}", f"learner.optimiser={optimiser}"])
-    monkeypatch.setattr(learning, "_precision", lambda _: precision)
+    monkeypatch.setattr(learning, "learning_precision", lambda _: precision)
     plain, steps = Learner(config, "cpu"), batches(config, 8)
     expected = plain.update(steps)
     seen = cuda()
@@ -151,6 +161,7 @@ def test_many_threads_and_backends_share_a_few_streams_and_get_their_own_answers
     assert seen.destroyed == 0
 
 
+@pytest.mark.slow
 def test_ratings_make_no_new_streams_or_graphs_and_destroy_none(cuda, monkeypatch):
     config = load_config("smoke", ["network.kind=conv", "rating.games=2", "rating.simulations=1", "game.size=4"])
     monkeypatch.setattr("alphazero.players.policy.open_backend", lambda model, *_: TorchBackend(model, "cpu"))
@@ -161,4 +172,79 @@ def test_ratings_make_no_new_streams_or_graphs_and_destroy_none(cuda, monkeypatc
         assert referee.rating_match({"new": model, "old": previous or model}, 1, model, [steps])
         previous = model
         counts.append((len(seen.streams), len(seen.graphs), seen.destroyed))
-    assert counts == [(LANES, 1, 0)] * 4
+    assert counts == [(LANES, counts[0][1], 0)] * 4
+
+
+def test_learners_one_after_another_share_a_stream_and_its_pool_of_memory(cuda):
+    config, seen = load_config("smoke", ["network.kind=conv"]), cuda()
+    first, second = (Learner(config, "cpu").update(batches(config, 3)) for _ in range(2))
+    assert first == second
+    assert (len(seen.streams), len(seen.pools)) == (1, 1)
+
+
+def test_a_prepared_player_captures_nothing_on_the_clock(cuda, monkeypatch):
+    config = load_config("smoke", ["network.kind=conv", "network.blocks=0"])
+    monkeypatch.setattr("alphazero.players.policy.open_backend", lambda model, *_: TorchBackend(model, "cpu"))
+    seen = cuda()
+    with NetPlayer(Model(config.network, opinionated_network(config.network).arrays()), 400, threads=2) as player:
+        player.prepare(Board(7))
+        captured, replays = len(seen.graphs), seen.replays
+        player.choose(Board(7))
+    assert len(seen.graphs) == captured == 2 * LANES  # Batches of 8 and of 16.
+    assert seen.replays > replays
+
+
+class Masking(torch.nn.Module):
+    """A user's module whose mask fits bfloat16 and not float16. It tells `note` of each call."""
+
+    note = staticmethod(lambda logits: None)
+
+    def __init__(self, planes):
+        super().__init__()
+        self.layer = torch.nn.Conv2d(planes, 1, 1)
+
+    def forward(self, planes):
+        logits = self.layer(planes).flatten(1)
+        self.note(logits)
+        return logits if self.training else logits.masked_fill(planes[:, 0].flatten(1) > 0, -1e9), logits.mean(1)
+
+
+@pytest.fixture
+def masking():
+    register_network("masking", Masking)
+    config = load_config("smoke", ["network.kind=masking"])
+    return config, Model(config.network, opinionated_network(config.network).arrays())
+
+
+def test_a_users_module_meets_few_threads_few_shapes_the_learners_type_and_its_own_gpu(cuda, monkeypatch, masking):
+    config, model = masking
+    planes, calls, local = np.repeat(batches(config, 1)[0]["planes"], 2, 0), [], threading.local()
+    expected = ModuleBackend(model)(planes).values
+
+    @contextmanager
+    def current(device):
+        local.device = device
+        yield
+        del local.device
+
+    def note(_, logits):
+        calls.append((threading.current_thread(), len(logits), logits.dtype, local.device))
+
+    cuda()
+    monkeypatch.setattr(torch.cuda, "device", current)
+    monkeypatch.setattr(streams, "learning_precision", lambda _: torch.bfloat16)
+    monkeypatch.setattr(Masking, "note", note)
+    for count in range(1, 17):
+        with ThreadPoolExecutor(1) as new_thread:
+            values = new_thread.submit(ModuleBackend(model), planes[:count]).result().values
+        np.testing.assert_allclose(values, expected[:count], atol=0.01)
+    threads, sizes, types, devices = map(set, zip(*calls, strict=True))
+    assert len(threads) <= GPU_THREADS
+    assert (sizes, types, devices) == ({8, 16}, {torch.bfloat16}, {torch.device("cpu")})
+
+
+def test_what_would_overflow_in_self_play_fails_in_the_rehearsal(monkeypatch, masking):
+    config, _ = masking
+    monkeypatch.setattr(learning, "learning_precision", lambda _: torch.float16)
+    with pytest.raises(GomokuError, match="overflow"):
+        Learner(config, "cpu").rehearse(batches(config, 1)[0])
