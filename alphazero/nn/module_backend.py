@@ -56,7 +56,7 @@ class ModuleBackend:
     def _run(self, planes: NDArray[np.uint8]) -> Evaluation:
         autocast = torch.autocast(self._device.type, self._precision) if self._precision else nullcontext()
         with self._as_current_device(), torch.no_grad(), autocast:
-            outputs = self._network(torch.from_numpy(planes).to(self._device))
+            outputs = self._network(torch.tensor(np.ascontiguousarray(planes), device=self._device))
             return Evaluation(outputs.logits.contiguous().cpu().numpy(), outputs.scores.tanh().cpu().numpy())
 
     def _as_current_device(self) -> AbstractContextManager[object]:
