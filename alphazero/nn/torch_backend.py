@@ -94,6 +94,7 @@ class _Pass:
         self._graph()
         self.answers.copy_(self._outputs, non_blocking=True)
 
+    @torch.no_grad()
     def _forward(self) -> None:
         outputs = self._network(self._inputs)
         self._outputs.copy_(torch.cat([outputs.logits, outputs.scores.tanh()[:, None]], 1))

@@ -1,5 +1,7 @@
 """The convolutional residual network. `graph.py` builds the same function for ONNX Runtime."""
 
+from typing import cast
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -35,8 +37,8 @@ class ConvolutionalNetwork(Network):
 
     def outputs(self, planes: Tensor) -> dict[str, Tensor]:
         planes = planes.contiguous(memory_format=torch.channels_last).to(self.stem.weight.dtype)
-        trunk = self.blocks(self.stem(planes).relu_())
-        to_pool = self.pooling_layer(trunk).relu_()
+        trunk = self.blocks(self.stem.with_relu(planes))
+        to_pool = self.pooling_layer.with_relu(trunk)
         summary = self.summary(torch.cat([to_pool.mean((2, 3)), to_pool.amax((2, 3))], 1)).relu_()
         features = (self.point_layer(trunk) + self.context(summary)[:, :, None, None]).relu_()
         outputs = {"logits": self.policy_head(features).flatten(1), "scores": self.value_head(summary).squeeze(1)}
@@ -69,6 +71,23 @@ class _Conv(nn.Conv2d):
         output: Tensor = self.norm(super().forward(input))
         return output
 
+    def with_relu(self, input: Tensor, skip: Tensor | None = None) -> Tensor:
+        """Return `relu(self(input) + skip)`. In play on a GPU that is one call of cuDNN, and one pass over memory."""
+        plain = isinstance(self.norm, nn.Identity) and not (self._forward_hooks or self._forward_pre_hooks)
+        if plain and not torch.is_grad_enabled() and cudnn_can_fuse(input):
+            geometry = self.stride, cast(tuple[int, int], self.padding), self.dilation, self.groups
+            if skip is None:
+                return torch.cudnn_convolution_relu(input, self.weight, self.bias, *geometry)
+            return torch.cudnn_convolution_add_relu(input, self.weight, skip, 1, self.bias, *geometry)
+        output: Tensor = self(input)
+        return (output if skip is None else output.add_(skip)).relu_()
+
+
+def cudnn_can_fuse(input: Tensor) -> bool:
+    """Whether cuDNN's fused calls take this input. They ignore autocast, and ROCm has others."""
+    usable = torch.backends.cudnn.is_acceptable(input) and not torch.version.hip
+    return bool(usable and input.dtype == torch.float16 and not torch.is_autocast_enabled("cuda"))
+
 
 class _Block(nn.Module):
     def __init__(self, architecture: Architecture) -> None:
@@ -81,7 +100,9 @@ class _Block(nn.Module):
         self.excite = nn.Linear(width // 4, width) if architecture.squeeze else None
 
     def forward(self, trunk: Tensor) -> Tensor:
-        change: Tensor = self.second(self.first(trunk).relu_())
-        if self.squeeze and self.excite:
-            change = change * self.excite(self.squeeze(change.mean((2, 3))).relu_()).sigmoid()[:, :, None, None]
+        hidden = self.first.with_relu(trunk)
+        if not (self.squeeze and self.excite):
+            return self.second.with_relu(hidden, skip=trunk)
+        change: Tensor = self.second(hidden)
+        change = change * self.excite(self.squeeze(change.mean((2, 3))).relu_()).sigmoid()[:, :, None, None]
         return change.add_(trunk).relu_()

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from alphazero.nn.architecture import Architecture
 from alphazero.nn.lines.gates import KINDS, as_patterns, gates_for
 from alphazero.nn.lines.layout import FAR_LOGIT, POINT_WEIGHT
-from alphazero.nn.lines.windows import Windows
+from alphazero.nn.lines.windows import Windows, find_windows
 from alphazero.nn.module import Network
 from gomoku.features import PLANES
 
@@ -37,7 +37,7 @@ class LineNetwork(Network):
         self.add_further_heads(point_inputs=width, board_inputs=2 * width)
 
     def outputs(self, planes: Tensor) -> dict[str, Tensor]:
-        windows = Windows(planes, self.architecture.patterns, _activation_type(self.stem.weight))
+        windows = find_windows(planes, self.architecture.patterns, _activation_type(self.stem.weight))
         trunk = self.stem(windows.inputs).relu()
         for block in self.blocks:
             trunk = block(trunk, windows)

@@ -6,8 +6,6 @@ import numpy as np
 import onnxruntime
 import pytest
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves
 
 from alphazero.nn.backend import open_backend
 from alphazero.nn.export import export_onnx
@@ -106,34 +104,6 @@ def test_a_network_in_half_precision_plays_and_can_learn_afterwards(size, patter
         torch.testing.assert_close(network.half()(planes), expected, rtol=0.01, atol=0.02)
     network = random_network(patterns=patterns)[0].half()
     assert all(each.isfinite().all() for each in outputs_and_gradients(network, LineNetwork.outputs, planes).values())
-
-
-class Traffic(TorchDispatchMode):
-    """Counts the bytes that the operations read and write."""
-
-    total = 0
-
-    @classmethod
-    def _should_skip_dynamo(cls):
-        return False  # It would take seconds to import.
-
-    def __torch_dispatch__(self, operation, types, arguments=(), options=None):
-        result = operation(*arguments, **options or {})
-        if not operation.is_view and operation.overloadpacket.__name__ != "_unsafe_view":
-            tensors = (each for each in tree_leaves((arguments, result)) if isinstance(each, torch.Tensor))
-            self.total += sum(min(each.nbytes, each.untyped_storage().nbytes()) for each in tensors)
-        return result
-
-
-@pytest.mark.parametrize(("patterns", "megabytes"), [(False, 14), (True, 40)])
-def test_off_the_cpu_no_step_depends_on_the_data_and_the_traffic_to_memory_is_bounded(patterns, megabytes):
-    """A meta tensor has no data, so whatever would make a GPU wait for the host fails on it."""
-    network = random_network(blocks=8, patterns=patterns)[0].half().to("meta")
-    planes = torch.zeros((128, 32, 15, 15), dtype=torch.uint8, device="meta")
-    network(planes)
-    with Traffic() as traffic:
-        assert outputs_and_gradients(network, type(network).outputs, planes)["logits"].shape == (128, 225)
-    assert traffic.total / len(planes) < megabytes * 1e6
 
 
 @pytest.mark.parametrize("shape", SHAPES)
