@@ -3,6 +3,7 @@
 import random
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -20,6 +21,7 @@ from alphazero.nn.lines.layout import FAR_LOGIT
 from alphazero.nn.lines.network import LineNetwork
 from alphazero.nn.model import Model, load_model
 from alphazero.nn.module import new_network
+from alphazero.players.level_player import LevelPlayer
 from gomoku import Board, GomokuError
 from gomoku.features import encode_board
 from tests import reference
@@ -56,10 +58,15 @@ def outputs_and_gradients(network, function, planes):
     return {name: output.detach() for name, output in outputs.items()} | gradients
 
 
-def planes_of(size, features="threats", count=12):
+@cache
+def _planes_of(size, features, count):
     rng, rule = random.Random(size), "renju" if size >= 5 else "freestyle"
     boards = [reference.random_board(rng, size, rule, rng.randint(1, size * size)) for _ in range(count - 1)]
     return np.stack([encode_board(board, features) for board in [*boards, Board(size, rule)]])
+
+
+def planes_of(size, features="threats", count=12):
+    return _planes_of(size, features, count).copy()
 
 
 def module_answers(model, planes):
@@ -148,13 +155,54 @@ def test_a_few_large_gates_stay_in_fixed_point(patterns, form):
     np.testing.assert_allclose(values, exact.values, atol=0.03)
 
 
-@pytest.mark.parametrize(("name", "factor"), [("stem", 20), ("send.weight", 40), ("send.bias", 1e4), ("gates", 1e3)])
+@cache
+def planes_of_games():
+    """Every third position of some games between weak levels."""
+    planes = []
+    for seed in range(4):
+        board = Board(15)
+        with LevelPlayer(3, seed) as player:
+            while not board.outcome and len(board.moves) < 60:
+                planes.append(encode_board(board))
+                board.push(player.choose(board).best.move)
+    return np.stack(planes[::3])
+
+
+def enlarged(model, where, factor):
+    """Return a model with the same answers, in which some activations are `factor` times as large."""
+    larger, smaller = {
+        "everything": (("stem.weight", ".bias"), ("_head.weight",)),
+        "trunk": (("stem.weight", "receive.weight"), ("send.weight", "pooling_layer.weight", "point_layer.weight")),
+        "sent": (("1.send.weight", "1.send.bias"), ("1.receive.weight",)),
+        "received": ((".gates",), ("receive.weight",)),
+        "pooled": (("pooling_layer.weight", "pooling_layer.bias"), ("summary.weight",)),
+    }[where]
+    powers = {name: name.endswith(larger) - name.endswith(smaller) for name in model.weights}
+    return replace(model, weights={name: array * factor ** powers[name] for name, array in model.weights.items()})
+
+
 @pytest.mark.parametrize("form", FIXED_FORMS)
-def test_weights_beyond_fixed_point_run_in_floats(name, factor, form):
+@pytest.mark.parametrize("where", ["everything", "trunk", "sent", "received", "pooled"])
+@pytest.mark.parametrize("factor", [3, 40, 1000])
+@pytest.mark.parametrize("shipped", [False, True])
+def test_a_network_that_has_outgrown_fixed_point_is_scaled_back_into_it(shipped, factor, where, form):
+    model, planes = load_model() if shipped else random_network(**SHAPES[2])[1].for_play(), planes_of_games()
+    larger, expected = enlarged(model, where, factor), LineBackend(model, True, form)(planes)
+    (logits, values), exact = LineBackend(larger, False, form)(planes), LineBackend(larger, True, form)(planes)
+    assert (logits != exact.logits).any(1).mean() >= 0.95
+    assert np.abs(softmax(logits) - softmax(expected.logits)).sum(1).mean() < 0.02
+    assert np.abs(values - expected.values).mean() < 0.005
+
+
+@pytest.mark.parametrize(("name", "factor"), [("send.weight", 40), ("gates", 30), ("gates", 1e3)])
+@pytest.mark.parametrize("form", FIXED_FORMS)
+def test_a_trunk_that_grows_beyond_any_scaling_says_so_and_runs_in_floats(name, factor, form):
     model, planes = random_network()[1], planes_of(15)
     for key, array in model.weights.items():
         array *= factor if name in key else 1
-    assert np.array_equal(LineBackend(model, False, form)(planes)[0], LineBackend(model, True, form)(planes)[0])
+    with pytest.warns(UserWarning, match="does not fit fixed point"):
+        logits = LineBackend(model, False, form)(planes).logits
+    assert np.array_equal(logits, LineBackend(model, True, form)(planes).logits)
 
 
 @pytest.mark.parametrize("form", FIXED_FORMS)
@@ -169,8 +217,9 @@ def test_a_position_beyond_fixed_point_runs_in_floats_and_its_batch_does_not(for
 @pytest.mark.parametrize("form", EVERY_FORM)
 @pytest.mark.parametrize("sign", [1, -1])
 @pytest.mark.parametrize("where", ["sent", "received", "trunk"])
-def test_answers_stay_right_while_an_activation_grows_past_fixed_point(form, sign, where):
+def test_answers_stay_right_while_an_activation_grows_past_fixed_point(monkeypatch, form, sign, where):
     """The weights all fit, so only the check of each position stands between an overflow and the answer."""
+    monkeypatch.setattr("alphazero.nn.lines.cpu.scaling._MOST_OVERFLOWS", 1)
     planes, in_floats = planes_of(15), []
     for size in (0.25, 1, 3, 7.5):
         model = random_network(blocks=2, channels=48)[1]

@@ -8,7 +8,9 @@ outputs, the masks of the ReLUs and the gradients that flow from layer to layer 
 
 from typing import NamedTuple
 
+import numpy as np
 from numba.extending import register_jitable
+from numpy.typing import NDArray
 
 from alphazero.nn.lines.cpu.forms import MOST_ROWS, TILE
 from alphazero.nn.lines.cpu.packing import Packed
@@ -68,6 +70,14 @@ def activations_in(memory: Pointer, weights: Packed, rows: int) -> Activations:
     return Activations(
         pooled, summary, context, to_pool, features, inputs, trunk, sent, received, stride, span, input_span
     )
+
+
+def last_block(memory: NDArray[np.float32], weights: Packed, rows: int) -> NDArray[np.float32]:
+    """In Python, return the `trunk`, `sent` and `received` that a pass in floats has left, `[3, panel, row, lane]`."""
+    stride, lanes = -(-rows // TILE) * TILE, weights.stem.shape[-1]
+    span, input_span = weights.panels * stride, -(-weights.inputs // lanes) * stride
+    trunk = _BOARD_PANELS * weights.panels + 2 * span + input_span
+    return memory[trunk * lanes : (trunk + 3 * span) * lanes].reshape(3, -1, stride, lanes)[:, :, :rows]
 
 
 @inner

@@ -1,7 +1,7 @@
 """The forms that the kernels take on different processors, and their numbers in 16-bit fixed point.
 
-Fixed point does twice the work of floats in each instruction. It needs no calibration: trained networks keep their
-activations near 1, and a position that nears the end of the range is noticed and evaluated again in floats.
+Fixed point does twice the work of floats in each instruction. A position that nears the end of the range is noticed
+and evaluated again in floats, and `scaling.py` keeps that rare.
 """
 
 from functools import cache

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 
 from alphazero.nn.architecture import Architecture
 from alphazero.nn.lines.cpu.activations import activation_floats, tape_floats
-from alphazero.nn.lines.cpu.backend import check_planes
 from alphazero.nn.lines.cpu.backward import backward, new_gradients
 from alphazero.nn.lines.cpu.batches import Batch, Scratch, backward_chunks, forward_chunks
 from alphazero.nn.lines.cpu.forms import MOST_ROWS, Form, chosen_form
 from alphazero.nn.lines.cpu.forward import forward
 from alphazero.nn.lines.cpu.fused import Targets, learn_chunks
+from alphazero.nn.lines.cpu.packed_network import check_planes
 from alphazero.nn.lines.cpu.packing import Floats, Packing, packing_for
 from alphazero.nn.lines.cpu.pointers import BYTES, FLOATS, Struct, address_of, aligned_zeros, for_python, per_thread
 from alphazero.nn.lines.cpu.points import new_points, read_planes
