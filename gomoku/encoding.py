@@ -18,8 +18,13 @@ def encode(boards: Iterable[Board], features: Features = "threats") -> NDArray[n
     """
     if features not in PLANES:
         raise unknown("features", features, PLANES)
+    return np.stack([encode_board(board, features) for board in boards_of_one_size(boards)])
+
+
+def boards_of_one_size(boards: Iterable[Board]) -> list[Board]:
+    """Return the boards as a list. Refuse anything but one or more boards of the same size."""
     listed = list(boards) if isinstance(boards, Iterable) else []
     require(bool(listed) and all(isinstance(board, Board) for board in listed), "encode takes a list of Boards")
     sizes = sorted({board.size for board in listed})
     require(len(sizes) == 1, f"the boards must have one size, got {sizes}")
-    return np.stack([encode_board(board, features) for board in listed])
+    return listed

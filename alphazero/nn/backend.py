@@ -6,6 +6,8 @@ import re
 import shutil
 import subprocess
 import warnings
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol
 
 import numba
@@ -15,9 +17,14 @@ from numpy.typing import NDArray
 from alphazero.nn.architecture import Architecture
 from alphazero.nn.kinds import KINDS
 from alphazero.nn.snapshot import Snapshot
-from alphazero.system.hardware import may_have_gpu
+from alphazero.system.hardware import cores, may_have_gpu
+from gomoku import Board
+from gomoku.encoding import boards_of_one_size, encode
 from gomoku.errors import require
-from mcts.evaluator import Evaluation
+from gomoku.features import Features
+from mcts.evaluator import Evaluation, evaluate_natively, native_of
+
+_BOARDS_AT_A_TIME = 64
 
 
 class Backend(Protocol):
@@ -103,3 +110,21 @@ def open_backend(model: Snapshot, device: str = "auto", exact: bool = False) -> 
     from alphazero.nn.torch_backend import TorchBackend
 
     return TorchBackend(model, device, exact)
+
+
+def evaluate_boards(backend: Backend, boards: Iterable[Board], features: Features) -> Evaluation:
+    """Evaluate boards of one size. Kernels read the boards themselves, with no planes, and share out a long list."""
+    listed = boards_of_one_size(boards)
+    if native_of(backend, size := listed[0].size) is None:
+        return backend(encode(listed, features))
+
+    def evaluate(start: int) -> Evaluation:
+        native = native_of(backend, size)  # Each thread has its own.
+        assert native is not None
+        return evaluate_natively(native, listed[start : start + _BOARDS_AT_A_TIME])
+
+    starts = range(0, len(listed), _BOARDS_AT_A_TIME)
+    if len(starts) == 1:
+        return evaluate(0)
+    with ThreadPoolExecutor(cores()) as pool:  # A lasting pool would hang in a process that a DataLoader has forked.
+        return Evaluation(*map(np.concatenate, zip(*pool.map(evaluate, starts), strict=True)))

@@ -78,16 +78,13 @@ class Model(Snapshot):
         """Return float32 logits `[B, H * W]` and values `[B]` for boards of one size, with no search.
 
         Point `(x, y)` has the logit `y * W + x`; occupied and forbidden points have one too. A value lies in [-1, 1],
-        and is seen by the side to move.
+        and is seen by the side to move. A line network divides a long list among the cores.
         """
-        from alphazero.nn.backend import open_backend
-        from gomoku.encoding import encode
+        from alphazero.nn.backend import evaluate_boards, open_backend
 
-        planes = encode(boards, self.architecture.features)
         if device not in self._backends:
             self._backends[device] = open_backend(self, device, exact=True)
-        answers: Evaluation = self._backends[device](planes)
-        return answers
+        return evaluate_boards(self._backends[device], boards, self.architecture.features)
 
     def untrained_warning(self, size: int, rule: str, connect: int = 5) -> str | None:
         """Return a sentence that says so if the model was not trained on this kind of game, or else None.

@@ -8,10 +8,13 @@ import torch
 
 from alphazero.config.sections import LearnerConfig
 from alphazero.migrations.models import upgrade_checkpoint_arrays
+from alphazero.nn.backend import open_backend
 from alphazero.nn.model import load_model
 from alphazero.system.storage import read_arrays, under_prefix, with_prefix, write_arrays
 from alphazero.training.optimisers import Optimiser
 from gomoku import Board, GomokuError, encode
+from gomoku.openings import random_opening
+from gomoku.rules import RULES, Variant
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 
@@ -85,3 +88,12 @@ def test_a_version_1_checkpoint_keeps_all_that_the_optimiser_remembers(name):
     for key in Optimiser(model.module(), LearnerConfig()).state():
         weight, part = key.split("/")
         assert np.array_equal(upgraded[f"learner/optimiser/{key}"], 7 if part == "step" else model.weights[weight])
+
+
+@pytest.mark.parametrize("count", [1, 64, 150])
+def test_evaluating_boards_gives_what_their_planes_give_in_their_order(model_file, count):
+    model, rng = load_model(model_file), np.random.default_rng(0)
+    boards = [random_opening(Variant(9, RULES[index % len(RULES)], 5), 30, rng) for index in range(count)]
+    expected = open_backend(model, "cpu", exact=True)(encode(boards))
+    for found, each in zip(model.evaluate(iter(boards)), expected, strict=True):
+        np.testing.assert_array_equal(found, each)
