@@ -104,5 +104,5 @@ class _Block(nn.Module):
         if not (self.squeeze and self.excite):
             return self.second.with_relu(hidden, skip=trunk)
         change: Tensor = self.second(hidden)
-        change = change * self.excite(self.squeeze(change.mean((2, 3))).relu_()).sigmoid()[:, :, None, None]
-        return change.add_(trunk).relu_()
+        gates: Tensor = self.excite(self.squeeze(change.mean((2, 3))).relu_()).sigmoid()
+        return (change * gates[:, :, None, None]).add_(trunk).relu_()

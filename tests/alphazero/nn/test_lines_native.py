@@ -60,7 +60,8 @@ def test_every_form_sees_forbidden_points(form):
 
 
 @pytest.mark.parametrize("form", EVERY_FORM)
-def test_a_grid_beyond_fixed_point_runs_in_floats(form):
+def test_a_grid_beyond_fixed_point_runs_in_floats(monkeypatch, form):
+    monkeypatch.setattr("alphazero.nn.lines.cpu.scaling._MOST_OVERFLOWS", 1)  # Or the network would be rescaled.
     model, board = random_network()[1], boards_of(15)[0]
     model.weights["blocks.0.send.bias"][0] = 300
     logits, value = call(LineBackend(model, form=form).native(15), board)

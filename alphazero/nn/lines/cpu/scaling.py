@@ -162,7 +162,8 @@ def _rescaled(model: Snapshot, peaks: _Peaks) -> Snapshot | None:
 
 
 def _factors_for(peaks: NDArray[np.floating]) -> NDArray[np.floating]:
-    return _PEAK / np.maximum(peaks, _QUIET_SHARE * _largest(peaks, -1)[..., None])
+    counted: NDArray[np.floating] = np.maximum(peaks, _QUIET_SHARE * _largest(peaks, -1)[..., None])
+    return _PEAK / counted
 
 
 def _largest(array: NDArray[np.floating], axis: int | tuple[int, ...]) -> NDArray[np.floating]:
