@@ -8,6 +8,7 @@ import tomllib
 import pytest
 
 import install
+from alphazero.benchmarks.interfaces import own_settings
 
 SETTINGS = tomllib.loads((install.ROOT / "pyproject.toml").read_text("utf-8"))
 LEFT_OUT = SETTINGS["tool"]["gomoku-zero"]["not-for-playing"]
@@ -37,7 +38,7 @@ def test_each_name_that_is_left_out_is_a_dependency():
 
 def run_as_installed_for_playing(*words, folder, typed=""):
     code = f"import sys; sys.modules.update(dict.fromkeys({LEFT_OUT})); import alphazero.cli.main as m; exit(m.main())"
-    environment = os.environ | {"PYTHONPATH": str(install.ROOT), "XDG_CONFIG_HOME": str(folder)}
+    environment = os.environ | own_settings(folder) | {"PYTHONPATH": str(install.ROOT)}
     command = [sys.executable, "-c", code, *words]
     return subprocess.run(command, input=typed, capture_output=True, text=True, cwd=folder, env=environment)
 

@@ -37,7 +37,9 @@ _LINES = {
 def command(
     config: Annotated[str, Argument(help="A preset or a TOML file.")] = "quick",
     model: Annotated[str | None, Option(help="Time this model. Default: an untrained one.")] = None,
-    seconds: Annotated[float, Option(min=0.001, max=3600, help="For each measurement.")] = 6.0,
+    seconds: Annotated[
+        float | None, Option(min=0.001, max=3600, help="For each measurement. Default: 6, or with --interfaces 1.")
+    ] = None,
     against: Annotated[
         str | None, Option(metavar="COMMAND", help="Compare with a command that prints simulations per CPU second.")
     ] = None,
@@ -54,6 +56,10 @@ def command(
     learning: Annotated[
         float, Option(min=1, max=1e9, help="With --devices: the positions that one learns from in a second.")
     ] = 78_800,
+    interfaces: Annotated[
+        bool,
+        Option("--interfaces", help="Instead, time each feature through each interface."),
+    ] = False,
     settings: Annotated[
         list[str] | None, Option("--set", metavar="SECTION.KEY=VALUE", help="Change a setting.")
     ] = None,
@@ -62,7 +68,12 @@ def command(
     """Measure the speed of the network, the search and self-play on this machine."""
     from alphazero.training.plan import plan_new_run
 
-    require(not (ranks and devices), "choose either --ranks or --devices")
+    require(sum(map(bool, (ranks, devices, interfaces))) < 2, "choose one of --ranks, --devices and --interfaces")
+    if interfaces:
+        require(not (model or settings or against), "--interfaces times the shipped network, and takes no settings")
+        _print_interfaces(seconds or 1.0, as_json)
+        return
+    seconds = seconds or 6.0
     plan = plan_new_run(config, Path(), settings or [], model)
 
     from alphazero.training.warmup import compile_search
@@ -93,6 +104,17 @@ def command(
             figures["against_simulations"] = other
             figures["selfplay_to_against"] = figures["selfplay_simulations_per_cpu_second"] / other
     print(json.dumps(figures) if as_json else "\n".join(_line(name, value) for name, value in figures.items()))
+
+
+def _print_interfaces(seconds: float, as_json: bool) -> None:
+    from alphazero.benchmarks.interfaces import format_timing, time_interfaces
+
+    if as_json:
+        print(json.dumps({"timings": [timing._asdict() for timing in time_interfaces(seconds)]}))
+        return
+    print("| interface | task | time |\n|---|---|---|")
+    for timing in time_interfaces(seconds):
+        print(format_timing(timing), flush=True)
 
 
 def _line(name: str, value: Any) -> str:
