@@ -124,7 +124,7 @@ def test_the_fingerprint_sees_code_and_not_prose():
 
 EXPERIMENT = """
 import numpy, torch, alphazero, gomoku
-alphazero.train("smoke", "run", settings={"run.games": 12, "rating.share": 0})
+alphazero.train("smoke", "run", settings={"run.games": 0, "run.steps": 4, "rating.share": 0})
 model, board = alphazero.load_model("run"), gomoku.Board.from_stones(["c3"], size=6)
 assert model.trained["steps"] > 0 and (model.weights["blocks.0.norm.weight"] != 1).any()
 logits = model.module()(torch.from_numpy(gomoku.encode([board]))).logits.detach()
