@@ -7,6 +7,7 @@ from alphazero.arena.games import points_of
 from alphazero.arena.rating import Pair
 from alphazero.arena.referee import Contestant, MatchGame, Stop
 from alphazero.players.base import Player
+from alphazero.players.net import NetPlayer
 from gomoku import Board, Point
 from gomoku.errors import GomokuError
 
@@ -32,7 +33,9 @@ def play_pairs(
     colours = ((player, opponent), (opponent, player))
     games = [MatchGame(board, opening, list(map(Contestant, sides))) for opening in openings for sides in colours]
     waiting = iter(games)
-    width = min(len(games), batch if player.batches or opponent.batches else 1)
+    # A `net` with a time or with threads has one tree, which it could not keep between the moves of several games.
+    one_tree = any(isinstance(each, NetPlayer) and not each.batches for each in (player, opponent))
+    width = min(len(games), batch if (player.batches or opponent.batches) and not one_tree else 1)
     for _ in play_games(lambda slot, under_way: next(waiting, None), width, stop):
         pass
     return [

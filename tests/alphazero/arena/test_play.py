@@ -1,3 +1,4 @@
+import itertools
 from itertools import count
 
 from alphazero import Analysis, Candidate, Pair, Player, make_player, play_pairs
@@ -50,3 +51,12 @@ def test_stopping_returns_the_complete_pairs(book):
     pairs = play_pairs(FirstPoint("a"), FirstPoint("b"), Board(7), book, batch=1, stop=lambda: next(calls) > 400)
     assert 0 < len(pairs) < 20
     assert {pair.points for pair in pairs} == {1}
+
+
+def test_a_net_with_one_tree_plays_its_games_one_after_another(monkeypatch):
+    timed, boards = make_player("net:sims=2,time=10"), []
+    think = timed.think
+    monkeypatch.setattr(timed, "think", lambda board, *rest: boards.append(tuple(board.moves)) or think(board, *rest))
+    play_pairs(timed, make_player("net:sims=2"), Board(8), [[(3, 3)], [(4, 2)]])
+    new_games = [later for earlier, later in itertools.pairwise(boards) if later[: len(earlier)] != earlier]
+    assert len(new_games) == 3
