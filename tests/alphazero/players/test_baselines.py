@@ -61,7 +61,7 @@ def test_blacks_overline_wins_only_where_the_rule_says_so(player, rule):
     best = player.choose(board).best
     assert (best.win_in == 1) == (rule in ("freestyle", "caro_overline"))
     board.push(best.move)
-    assert board.outcome == ("black" if rule == "freestyle" else None)
+    assert board.outcome == ("black" if rule in ("freestyle", "caro_overline") else None)
 
 
 @pytest.mark.parametrize("spec", SEARCHERS)

@@ -51,6 +51,7 @@ def test_set_up_stones_read_back_the_same(game):
     assert parse_games(format_games([game], "sgf")) == [game]
 
 
+@pytest.mark.filterwarnings("ignore:move strings cannot hold")
 @given(games(), st.integers(1, 3))
 def test_move_strings_read_back_the_same(game, copies):
     read = parse_games(format_games([game] * copies, "moves"), game.rule, game.size, connect=game.connect)
