@@ -64,6 +64,7 @@ class Library:
         self._roots: dict[tuple[int, Rule], list[Node]] = {}
         for game in self.games:
             self._roots.setdefault((game.size, game.rule), []).append(game.tree)
+        self._added: dict[tuple[int, Rule], list[Sequence[Node]]] = {}
         self._indexes: dict[tuple[int, Rule], list[TreeIndex]] = {
             (size, rule): [
                 *(PackedIndex(root) for root in roots if isinstance(root, PackedNode)),
@@ -149,7 +150,10 @@ class Library:
         """
         kinds = [kind for kind, roots in self._roots.items() if id(path[0]) in map(id, roots)]
         require(bool(kinds), "the path does not begin at the root of one of the library's games")
-        self._indexes[kinds[0]].append(NodeIndex(kinds[0][0], [path]))
+        # All that is added shares one index, since each index slows every look-up.
+        added, indexes = self._added.setdefault(kinds[0], []), self._indexes[kinds[0]]
+        indexes[len(indexes) - bool(added) :] = [NodeIndex(kinds[0][0], [*added, path])]
+        added.append(list(path))
 
     def _indexes_for(self, position: Position) -> list[TreeIndex]:
         """A library with no tree of this rule answers from its others, since most files state no rule."""

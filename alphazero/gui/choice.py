@@ -88,6 +88,12 @@ def check_player(text: str) -> None:
         raise GomokuError(f"{model}: {error.strerror}") from None
 
 
+def check_analyser(text: str) -> None:
+    """Raise `GomokuError` unless a PLAYER is a program that can be built."""
+    check_player(text)
+    require(parse_player(text).kind != "human", "the analyser must be a program, such as net")
+
+
 def check_deciders(opening_rule: str, players: Iterable[str]) -> None:
     """Raise `GomokuError` if one of the PLAYERs cannot be asked for its decisions under an opening rule."""
     if opening_rule != "swap2" and any(parse_player(player).kind == "engine" for player in players):

@@ -264,6 +264,7 @@ def next_mistake(session: Session, which: Literal["next", "first", "last"] = "ne
     require(bool(steps), "The review found no mistake")
     following = [step for step in steps if step > game.cursor] or steps
     go_to(session, {"next": following[0], "first": steps[0], "last": steps[-1]}[which])
+    session.study.pointed_out = session.study.mistakes(game)[game.cursor].move
 
 
 def reveal(session: Session) -> None:
@@ -277,7 +278,8 @@ def reveal(session: Session) -> None:
     require(mistake is not None, "Go to a mistake first")
     assert mistake is not None
     go_to(session, step)
-    session.study.revealed, session.reviewing = mistake.move, True
+    session.study.revealed = session.study.pointed_out = mistake.move
+    session.reviewing = True
 
 
 def retry(session: Session) -> None:
@@ -315,6 +317,17 @@ def keep_better_line(session: Session) -> None:
     twig.children[0].comment = f"Better: {mistake.before:.0%} for {game.position.turn}, against {mistake.after:.0%}."
     game.graft(twig)
     go_to(session, game.cursor + 1)
+
+
+def show_opening(session: Session, moves: Sequence[Point]) -> None:
+    """Show the position after some first moves of the open library, which are added to it only if it lacks them."""
+    session.require_loaded()
+    game, before = session.game, session.game.node
+    game.cursor = 0
+    game.begin("the opening")
+    for move in moves:
+        game.play(move)
+    _arrive(session, before)
 
 
 def set_up(session: Session, position: Position | None = None) -> None:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
+from uuid import uuid4
 
 import msgspec
 
@@ -17,7 +18,7 @@ from alphazero.gui.line import path_by_ranks, rank_of
 from alphazero.players.spec import parse_player
 from alphazero.system.text import counted
 from gomoku.errors import GomokuError, require
-from gomoku.records import GameRecord, Node, RecordWarning, format_games, scan_games, sgf
+from gomoku.records import GameRecord, Node, RecordWarning, format_games, scan_games, sgf, write_games
 from gomoku.records.draft import Source
 from gomoku.records.outline import PACKED, apply_outline, outline
 from gomoku.records.tree import LazyNode
@@ -29,6 +30,7 @@ VERSION = 3
 _LARGE_LIBRARY = 200_000
 """Of a library with more moves than this, only the outline is remembered, and the rest is read again from its file."""
 
+LIBRARY_FORMATS = (".lib", ".db")
 RESULTS = {"black": "1-0", "white": "0-1", "draw": "½-½", None: ""}
 
 
@@ -95,6 +97,12 @@ class Document:
         self.places: list[int] = []
         """Where in that file each of `records` belongs."""
 
+        self.original: Path | None = None
+        """A copy of a large library as it was read, which its outline is joined to in place of the file.
+
+        It is made when an undo follows a save, since that can bring back a branch which the file no longer has.
+        """
+
     @classmethod
     def holding(cls, game: GameTree) -> Self:
         """Return a document of one game, with no file."""
@@ -120,6 +128,13 @@ class Document:
         return self.is_puzzle or (bare and len(self.records) == 1 and not (self.file or self.part_of))
 
     @property
+    def is_library(self) -> bool:
+        """Whether it is one tree of variations from a file, as opposed to games."""
+        if self.file is None or len(self.records) > 1:
+            return False
+        return self.file.path.suffix.lower() in LIBRARY_FORMATS or _is_tree_of_variations(self.game)
+
+    @property
     def title(self) -> str:
         """The file's name, or else what the game is."""
         if file := self.file or self.part_of:
@@ -130,18 +145,18 @@ class Document:
         """Return a game. It opens at its last move, but a library where its author left it, or else at its start."""
         if index not in self.trees:
             game = self.trees[index] = GameTree(self.records[index])
-            if self.file and self.file.path.suffix.lower() in (".lib", ".db"):
+            if self.file and self.file.path.suffix.lower() in LIBRARY_FORMATS:
                 game.show(game.root.path_to("HO") or [game.root])
-            elif not game.finished and any(len(node.children) > 1 for node in game.line.nodes):
+            elif _is_tree_of_variations(game):
                 game.cursor = 0
         return self.trees[index]
 
     def read_rest(self) -> list[GameRecord] | None:
         """Return the games of `part_of`, if it is as it was. This suits any thread."""
-        if self.part_of is None or not self.part_of.is_current():
+        if self.part_of is None or not (self.original or self.part_of.is_current()):
             return None
         with warnings.catch_warnings(action="ignore", category=RecordWarning), suppress(GomokuError, OSError):
-            return self.part_of.assume.read(self.part_of.path)
+            return self.part_of.assume.read(self.original or self.part_of.path)
         return None
 
     def join_rest(self, records: list[GameRecord] | None) -> str:
@@ -150,7 +165,9 @@ class Document:
         assert file is not None
         if records is None or not all(place in range(len(records)) for place in self.places):
             marks = [node.properties.pop(PACKED, None) for game in self.trees.values() for node in game.root.walk()]
-            kept = "only the part that you had looked at" if any(marks) else "a copy of what you had open"
+            kept = (
+                "only your edits and the last line that you looked at" if any(marks) else "a copy of what you had open"
+            )
             return f"{file.path.name} has changed or gone since, so this is {kept}"
         for index, game in self.trees.items():
             if game.root.path_to(PACKED):
@@ -172,6 +189,10 @@ class Document:
             return [headers[index][0] if index in headers else self.records[index] for index in indices]
 
         return records
+
+
+def _is_tree_of_variations(game: GameTree) -> bool:
+    return not game.history.endings and any(len(node.children) > 1 for node in game.root.main_line())
 
 
 def summary(record: GameRecord, moves: int) -> str:
@@ -208,21 +229,29 @@ class _StoredDocument(msgspec.Struct):
     whole: bool  # Whether `games` holds all the games of `file`.
     places: list[int]
     kept_as: str = ""
+    original: Path | None = None
 
 
 class DocumentEncoder:
     """Keeps the text of each tree, so that a step through a large one does not write it out again."""
 
-    def __init__(self) -> None:
+    def __init__(self, folder: Path) -> None:
+        """`folder` takes the copies of large libraries."""
+        self._folder = folder
         self._texts: dict[GameTree, tuple[object, str]] = {}
 
-    def snapshot(self, document: Document) -> Callable[[], bytes]:
+    def snapshot(self, document: Document, *, may_write: bool) -> Callable[[], bytes]:
         """Return a function that gives the bytes, on one other thread. A file's unchanged games are left out."""
         file = document.file or document.part_of
         wanted = range(len(document.records))
         indices = [i for i in document.trees if document.trees[i].changed or i == document.index] if file else wanted
         games = {index: document.tree(index) for index in indices}
         states = [(game, game.header(), game.history.revision, _state_of(game)) for game in games.values()]
+        shown = document.game
+        if may_write and file and document.original is None and 0 < shown.saved_revision < shown.history.travelled_at:
+            document.original = self._folder / f"library-{uuid4().hex}{'.lib' if shown.start.size == 15 else '.sgf'}"
+        original = document.original
+        kept = {game: {*game.edited, *map(id, _nodes_to_restore(game))} for game in games.values()}
         data = {
             "version": VERSION,
             "title": document.title,
@@ -238,15 +267,36 @@ class DocumentEncoder:
         def encode() -> bytes:
             known, self._texts = self._texts, {}
             for game, header, revision, state in states:
-                is_large = bool(file) and isinstance(game.root, LazyNode) and game.root.count_moves() > _LARGE_LIBRARY
-                key = revision, header.black, header.white, is_large and state["line"]
+                library = _large_library(game.root) if file else None
+                key = revision, header.black, header.white, library is not None and state["line"]
                 if known.get(game, (None, ""))[0] != key:
-                    header.tree = outline(game.root) if is_large else game.root
+                    header.tree = outline(game.root, kept[game]) if library else game.root
                     known[game] = key, format_games([header], "sgf")
                 self._texts[game], state["sgf"] = known[game], known[game][1]
+                if library and original:
+                    if not original.exists():
+                        header.tree = library
+                        original.parent.mkdir(parents=True, exist_ok=True)
+                        write_games(original, [header])
+                    data["original"] = str(original)
             return json.dumps(data | {"games": [state for *_, state in states]}).encode()
 
         return encode
+
+
+def _large_library(root: Node) -> Node | None:
+    """Return a tree as it was read, if that was a library of very many moves."""
+    if not isinstance(root, LazyNode):
+        return None
+    from gomoku.records.packed import PackedNode  # This loads Numba.
+
+    as_read = PackedNode(root.tree) if isinstance(root, PackedNode) else None
+    return as_read if as_read and as_read.count_moves() > _LARGE_LIBRARY else None
+
+
+def _nodes_to_restore(game: GameTree) -> list[Node]:
+    """Return the nodes along which the line on show and the endings are found again."""
+    return [*game.line.nodes, *(node for ending in game.history.endings for node in ending.path)]
 
 
 def decode_document(data: dict[str, Any]) -> Document:
@@ -267,15 +317,15 @@ def decode_document(data: dict[str, Any]) -> Document:
             document.records, document.index = [games[index][0] for index in order], order.index(document.index)
             document.trees, document.file = {place: games[index][1] for place, index in enumerate(order)}, file
         else:
-            document.part_of, document.places = file, stored.places
+            document.part_of, document.places, document.original = file, stored.places, stored.original
     return document
 
 
 def _move_onto_library(game: GameTree, root: Node) -> None:
     """Replace a game's remembered outline by the whole library, with the same edits and at the same move."""
     state = _state_of(game)
-    apply_outline(game.root, root)
-    game.root = root
+    game.edited = {id(node): node for node in apply_outline(game.root, root)}
+    game.root, game.additions = root, []
     _restore_place(game, state["endings"], state["line"], state["cursor"])
 
 

@@ -63,6 +63,12 @@ class GameTree:
         self.cursor = self.line.last
         """The index in `line` of the node on show."""
 
+        self.additions: list[list[Node]] = []
+        """The paths to the nodes at or below which moves have been added, the latest last."""
+
+        self.edited: dict[int, Node] = {}
+        """By their ids, the nodes that may have been changed, and all that lead to them."""
+
         self._stated = record.result, record.reason
         if record.result:
             self.history.endings = (Ending(self.path, record.result, record.reason),)
@@ -212,13 +218,16 @@ class GameTree:
         """Go on to a move or a pass, which is added if it is new."""
         if (child := self.find(move)) is None:
             self._attach(self.node, child := Node(move, self.position.turn))
+            self.additions.append([*self.path, child])
         self.show([*self.path, child])
 
     def graft(self, twig: Node) -> None:
         """Add what follows `twig` below the node on show, and take up its main line. Comments that are there stay."""
         pairs = [(self.node, twig)]
+        self.additions.append(self.path)
         while pairs:
             node, new = pairs.pop()
+            self.edited[id(node)] = node
             if new.comment not in node.comment:
                 self.annotate(node, C=[f"{node.comment}\n{new.comment}".strip()])
             known = {(child.move, child.colour): child for child in reversed(node.children)}
@@ -236,7 +245,7 @@ class GameTree:
         """Set properties of a node, by default the one on show. An empty list takes one away."""
         node = node or self.node
         properties: Properties = {name: each for name, each in (node.properties | values).items() if each}
-        self.history.set(node, properties=properties)
+        self._set(node, properties=properties)
 
     def declare(self, result: Outcome | None, reason: str = "") -> None:
         """End the line at the node on show; None takes its ending back."""
@@ -251,13 +260,13 @@ class GameTree:
         """Make the way to the node on show the main line."""
         for parent, child in pairwise(self.path):
             if parent.children[0] is not child:
-                self.history.set(parent, children=[child, *(each for each in parent.children if each is not child)])
+                self._set(parent, children=[child, *(each for each in parent.children if each is not child)])
         self.show(self.line.nodes, self.cursor)
 
     def delete(self) -> None:
         """Remove the node on show and all that follows it."""
         *path, node = self.path
-        self.history.set(path[-1], children=[child for child in path[-1].children if child is not node])
+        self._set(path[-1], children=[child for child in path[-1].children if child is not node])
         self.show(path)
 
     def set_rule(self, rule: Rule) -> None:
@@ -270,7 +279,12 @@ class GameTree:
     def _attach(self, parent: Node, child: Node) -> None:
         # What is tried after a game's end must not lengthen the game, so an empty node holds the main line's place.
         earlier = parent.children or ([Node()] if self._ending_among([parent]) else [])
-        self.history.set(parent, children=[*earlier, child])
+        self._set(parent, children=[*earlier, child])
+
+    def _set(self, node: Node, *, children: list[Node] | None = None, properties: Properties | None = None) -> None:
+        """Change a node of the path on show, or one that `graft` has reached from its end."""
+        self.edited |= {id(each): each for each in self.path}
+        self.history.set(node, children=children, properties=properties)
 
     def _ending_among(self, nodes: Sequence[Node]) -> Ending | None:
         endings = {id(ending.node): ending for ending in self.history.endings}

@@ -49,6 +49,9 @@ class History:
         self.revision = 0
         """Grows with every change, and with every undo."""
 
+        self.travelled_at = 0
+        """The revision that the last undo or redo made."""
+
         self.done: list[_Change] = []
         self.undone: list[_Change] = []
         self._open: _Change | None = None
@@ -92,7 +95,7 @@ class History:
         self.endings = change.endings
         if change.names is not None:
             self.names, reverse.names = change.names, self.names
-        self.revision += 1
+        self.travelled_at = self.revision = self.revision + 1
         return change.what, change.path
 
     def _changed(self) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from alphazero.analysis.puzzles import record_of
 from alphazero.gui import commands
@@ -20,8 +20,12 @@ from gomoku.errors import GomokuError, require
 from gomoku.position import Position
 from gomoku.records import RecordWarning, format_games, format_moves, parse_games, parse_moves, write_games
 from gomoku.records.diagram import read_diagram
+from gomoku.records.draft import MAX_NODES
 from gomoku.records.tree import usual_turn
 from gomoku.rules import MAX_SIZE, Colour
+
+if TYPE_CHECKING:
+    from alphazero.analysis.explorer import Visit
 
 T = TypeVar("T")
 
@@ -122,6 +126,16 @@ class Library:
         elif entry.file:
             self.open(entry.file, discard=discard)
 
+    def show_visit(self, visit: "Visit", *, discard: bool = False) -> None:
+        """Show one of the explorer's games at the position on show, turned to fit it."""
+        stones, record, found = self.session.game.position.stones(), visit.turned(), visit.found
+        record.tree.properties |= {name: [text] for name, text in (("EV", found.event), ("DT", found.date)) if text}
+        document = Document([record])
+        positions = document.game.line.positions
+        document.game.cursor = next((step for step, each in enumerate(positions) if each.stones() == stones), 0)
+        self.session.take_up(document, discard=discard)
+        self.session.say(f"Game {found.number:,} of {found.path.name}{', turned to fit' if visit.symmetry else ''}")
+
     def moves_text(self) -> str:
         """Return the position on show as a move string, or as SGF if it has set-up stones."""
         position = self.session.game.position
@@ -136,6 +150,9 @@ class Library:
         """Write the games in the format of the name's suffix, and `then` go on."""
         session, document, suffix = self.session, self.session.document, path.suffix.lower()
         session.require_loaded()
+        if suffix == ".sgf" and document.is_library and session.game.start.size == 15:
+            fits = session.game.root.count_moves() <= MAX_NODES
+            require(fits, f"An SGF file of over {MAX_NODES:,} moves could not be opened again; save it as RenLib")
         records = document.snapshot(only_shown=only_shown)
         revisions = {game: game.history.revision for game in document.trees.values()}
         alone = len(document.records) == 1
@@ -147,6 +164,7 @@ class Library:
                     document.file = FileState.take(path, Assume(rule=document.game.start.rule))
                 for game, revision in revisions.items():
                     game.saved_revision = revision
+                document.original = None
             if then:
                 then()
 

@@ -1,17 +1,15 @@
 """A program that is built, asked and closed on a thread of its own."""
 
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from alphazero.gui.background import BackgroundJob, JobThread
-from alphazero.gui.ruling import board_of
-from gomoku.errors import GomokuError
 from gomoku.position import Position
 
 if TYPE_CHECKING:
-    from alphazero.players.base import Analysis, Player
+    from alphazero.players.base import Player
 
 T = TypeVar("T")
 
@@ -31,28 +29,6 @@ class PlayerThread:
     def thinking(self) -> bool:
         """Whether it has yet to answer its last question, even one that was withdrawn."""
         return self._latest is not None and not (self._latest.done or self._latest.loading)
-
-    def think(self, position: Position, seconds: float, *, solving: bool = False) -> "BackgroundJob[Analysis]":
-        """Analyse for `seconds`. With `solving`, first wait for the solver that a network runs beside its search."""
-
-        def work(player: "Player", job: "BackgroundJob[Analysis]") -> "Analysis":
-            from alphazero.players.base import Limit
-            from alphazero.players.solver import compile_solver
-
-            if solving:
-                job.loading = True
-                compile_solver()
-                job.loading = False
-            limit = Limit(time=seconds, analyse=True)
-            with closing(player.think(board_of(position), limit)) as analyses:
-                for job.result in analyses:
-                    if job.cancelled:
-                        break
-            if job.result is None:
-                raise GomokuError("it gave no move")
-            return job.result
-
-        return self.run(position, work)
 
     def prepare(self, position: Position) -> BackgroundJob[None]:
         """Load ahead of the first move."""

@@ -5,16 +5,17 @@ One thread calls every method, and none of them waits. `update` moves things on 
 
 import random
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from alphazero.analysis.reasons import Refutation, refute
+from alphazero.gui.analyser import AnalyserThread, Build, SharedStore
 from alphazero.gui.background import BackgroundJob, JobThread
-from alphazero.gui.choice import Choice
+from alphazero.gui.choice import Choice, check_analyser
 from alphazero.gui.clocks import clock_of, note_clocks, seat_clocks
 from alphazero.gui.document import Document
 from alphazero.gui.game import GameTree
+from alphazero.gui.lookups import GamesLookUp, LibraryLookUp
 from alphazero.gui.opening import take_decision
 from alphazero.gui.pending import PendingJobs
 from alphazero.gui.player_thread import PlayerThread
@@ -27,7 +28,7 @@ from alphazero.gui.study import Study
 from alphazero.gui.table import Answer, Table, Turn
 from alphazero.gui.watch import Watch, untrained_warnings
 from alphazero.players.levels import LAST_COACHED
-from alphazero.players.spec import make_player
+from alphazero.players.spec import PlayerSpec, make_player
 from gomoku.errors import GomokuError, require
 from gomoku.position import Position
 from gomoku.procedures import Decision
@@ -54,7 +55,7 @@ class Notice:
     """Whether the game cannot go on as it is: a side's program has failed."""
 
 
-def _build_player(spec: str) -> "Player":
+def _build_player(spec: PlayerSpec | str) -> "Player":
     return make_player(spec, seed=random.getrandbits(31))
 
 
@@ -62,8 +63,9 @@ class Session:
     """Resumes the remembered game, or else begins one. A request that cannot be met raises `GomokuError`."""
 
     def __init__(
-        self, store: Store, *, analyser: str = "net", pace: float = 0, build: Callable[[str], "Player"] = _build_player
+        self, store: Store, *, analyser: str | None = None, pace: float = 0, build: Build = _build_player
     ) -> None:
+        """`analyser` is by default the one that the user chose last."""
         self.notices: list[Notice] = []
         """What has not yet been shown; the reader empties it."""
 
@@ -86,7 +88,11 @@ class Session:
         self.store = store
         store.open(self.pending, lambda text: self.say(text, error=True))
         self.memory = self.store.memory
-        self.table, self.study, self.solver = Table(build, pace), Study(PlayerThread(analyser, build)), WinFinder()
+        analyser, self._build, self._kept = analyser or self.memory.analyser, build, SharedStore()
+        self.table, self.solver = Table(build, pace), WinFinder(self._kept)
+        self.study = Study(AnalyserThread(analyser, build, self._kept), self.memory.lines)
+        self.library, self.explorer = LibraryLookUp(), GamesLookUp()
+        self._former_analysers: list[PlayerThread] = []
         self.watch, self.puzzles = Watch(analyser, build), PuzzlePlay(self, pace)
         self.results = Results(store, self.pending)
         self.choice = self.memory.choice
@@ -183,7 +189,17 @@ class Session:
         self._play_program()
         self._watch_clock()
         idle = self.thinker is self.study.seat or self.solver.job is not None or self.editing
-        failures = self.solver.update(self.game), self.study.update(self.game, idle=idle), self.watch.update(self.game)
+        game, played = self.game, self.results.is_played_here(self.game)
+        failures = [
+            self.solver.update(game),
+            self.study.update(game, idle=idle, recalls=not (played or self.puzzles.active or self.loading)),
+            self.watch.update(game),
+            "" if self.loading else self.library.update(self.document),
+            self.explorer.update(game.position),
+        ]
+        if self._kept.failure:
+            failures.append(self._kept.failure)
+            self._kept.failure = ""
         for failure in filter(None, failures):
             self.say(failure, error=True)
         self.store.remember()
@@ -191,6 +207,20 @@ class Session:
     def say(self, text: str, *, error: bool = False, stops: bool = False) -> None:
         """Tell the user something."""
         self.notices.append(Notice(text, error, stops))
+
+    def set_analyser(self, player: str, lines: int) -> None:
+        """Have another PLAYER give hints, analysis and reviews, from now on and in later sittings."""
+        check_analyser(player)
+        self.study.lines = self.memory.lines = lines
+        if player == self.study.seat.spec:
+            return
+        if self.thinker is self.study.seat:
+            self.interrupt()
+        self.study.forget()
+        self.study.seat.close()
+        self._former_analysers.append(self.study.seat)
+        self.study.seat = AnalyserThread(player, self._build, self._kept)
+        self.watch.analyser = self.memory.analyser = player
 
     def is_users(self, colour: Colour) -> bool:
         """Whether the user played a side: alone against a program, here or in a game that was kept."""
@@ -316,18 +346,21 @@ class Session:
         self.solver.forget()
         self.study.seat.close()
         self.watch.close()
-        seats = [*self.table.close(), self.study.seat, *self.watch.threads]
-        self.reader.close()
-        self.solver.worker.close()
+        seats = [*self.table.close(), self.study.seat, *self._former_analysers, *self.watch.threads]
+        self.explorer.close()
+        workers = [self.reader, self.solver.worker, self.library.worker, self.explorer.worker]
+        for worker in workers:
+            worker.close()
         self.store.disk.wait(60)
         self.pending.finish()
         self.store.close()
         deadline = time.monotonic() + patience
-        threads = [self.reader.thread, self.solver.worker.thread, *(seat.worker.thread for seat in seats)]
+        threads = [worker.thread for worker in (*workers, *(seat.worker for seat in seats))]
         for thread in threads:
             thread.join(max(0, deadline - time.monotonic()))
         for seat in seats:
             seat.release()
+        self._kept.close()
         return not any(thread.is_alive() for thread in threads)
 
     def _begin(self, _: None) -> None:

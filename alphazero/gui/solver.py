@@ -3,6 +3,7 @@
 from contextlib import closing
 from typing import TYPE_CHECKING, NamedTuple
 
+from alphazero.gui.analyser import SharedStore
 from alphazero.gui.background import BackgroundJob, JobThread
 from alphazero.gui.game import GameTree
 from alphazero.gui.ruling import board_of
@@ -28,8 +29,8 @@ class Found(NamedTuple):
 class WinFinder:
     """Works on one node. Leaving that node gives the search up."""
 
-    def __init__(self) -> None:
-        self.worker = JobThread("solver")
+    def __init__(self, store: SharedStore) -> None:
+        self.worker, self._store = JobThread("solver"), store
         self.job: BackgroundJob[Found] | None = None
         self.node: Node | None = None
         self.solution: Solution | None = None
@@ -92,6 +93,9 @@ class WinFinder:
                 job.result = Found(solution)
                 if job.cancelled or self.stopping:
                     break
+        with self._store.use() as store:
+            if store and solution.win_in:
+                store.record_win(board, solution.pv)
         if job.cancelled or solution.proof is None:
             return Found(solution)
         add_proof(twig := Node(), board, solution.proof, _MOST_MOVES)

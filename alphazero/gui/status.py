@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+from alphazero.analysis.opening_names import renju_opening
+from alphazero.gui.analyser import Query
+from alphazero.gui.lookups import moves_to
 from alphazero.gui.opening import player_name
 from alphazero.gui.session import Session
 from alphazero.gui.study import verdict
@@ -56,16 +59,37 @@ def describe(session: Session) -> Status:
         return Status("Paused", f"{turn.capitalize()} to move")
     if game.in_play and not session.held and game.number < 2 and game.people:
         return Status(title, how_to_win(game.start))
-    return Status(title, _last_move(session))
+    return Status(
+        title, ". ".join(filter(None, [_transposition(session) or _last_move(session), _kept_analysis(session)]))
+    )
 
 
 def game_title(session: Session) -> str:
-    """Return `Renju 15x15`, with the row that wins if it is not five, and the opening rule."""
+    """Return `Renju 15x15`, with the row that wins if it is not five, the opening rule and the opening's name."""
     start, procedure = session.game.start, session.game.procedure
     parts = [f"{RULE_SETS[start.rule].title} {start.size}x{start.size}"]
     if start.connect != 5:
         parts.append(f"{start.connect} in a row")
-    return ", ".join([*parts, TITLES[procedure.name]] if procedure else parts)
+    if procedure:
+        parts.append(TITLES[procedure.name])
+    if RULE_SETS[start.rule].fouls and (opening := renju_opening(session.game.position)):
+        parts.append(str(opening))
+    return ", ".join(parts)
+
+
+def _transposition(session: Session) -> str:
+    game = session.game
+    places = session.library.other_places(game)
+    return f"The library has this as {moves_to(places[0].path, game.start)}" if places else ""
+
+
+def _kept_analysis(session: Session) -> str:
+    """Return the gist of an earlier analysis, while the table of live analysis is not there to show it."""
+    game, study = session.game, session.study
+    finding = study.findings.get(Query(game.position, study.lines))
+    if finding is None or study.live or session.results.is_played_here(game):
+        return ""
+    return f"Analysed before: {game.position.name(finding.analysis.best.move)} {verdict(finding.analysis.best)}".strip()
 
 
 def _thinking(session: Session) -> Status:

@@ -28,6 +28,7 @@ from alphazero.players.levels import TEN_LEVELS
 from alphazero.players.spec import parse_player
 from gomoku.errors import GomokuError, require
 from gomoku.files import write_atomically
+from gomoku.procedures import MOST_DECLARED
 from gomoku.records import GameRecord, write_games
 from gomoku.rules import check_game
 
@@ -60,6 +61,9 @@ class Memory:
 
     sound: bool = True
     puzzles: Progress = field(default_factory=Progress)
+    analyser: str = "net"
+    lines: Annotated[int, msgspec.Meta(ge=1, le=MOST_DECLARED)] = 5
+    """How many moves live analysis searches."""
 
 
 class Earlier(NamedTuple):
@@ -92,7 +96,7 @@ class Store:
         self.memory = Memory()
         self.writable = True
         self._failed = False
-        self._encoder = DocumentEncoder()
+        self._encoder = DocumentEncoder(self.recent_folder)
         self._previous: Document | None = None
         self._own_key, self._last_time = "", 0
         self._written: object = None
@@ -178,7 +182,7 @@ class Store:
         if (state, settings) == self._written or ("remember" in self._pending and not now):
             return
         self._written, old_key = (state, settings), document.key
-        encode = None if document.is_puzzle else self._encoder.snapshot(document)
+        encode = None if document.is_puzzle else self._encoder.snapshot(document, may_write=self.writable)
         if encode:
             document.key = self._own_key = self._own_key or self.new_key()
         key = document.key
@@ -207,6 +211,7 @@ class Store:
             saved = [entry for entry in self.recent() if not entry.unsaved]
             for entry in set(saved) - set(_each_file_once(saved)[:_RECENT]):
                 self._delete(entry.key)
+            self._delete_unused_libraries()
 
         self.remember(now=True)
         self.disk.submit(prune)
@@ -318,6 +323,14 @@ class Store:
         for key in keys if self.writable else ():
             self._file(key).unlink(missing_ok=True)
 
+    def _delete_unused_libraries(self) -> None:
+        """Delete the copies of libraries that no document names. Another window may be about to name a new one."""
+        copies = [path for path in self.recent_folder.glob("library-*") if self.writable]
+        texts = [self._file(key).read_bytes() for key in self.keys()] if copies else []
+        for path in copies:
+            if time.time() - path.stat().st_mtime > 60 and not any(path.name.encode() in text for text in texts):
+                path.unlink(missing_ok=True)
+
     def _lock(self) -> BaseFileLock:
         return FileLock(self.path.with_suffix(".lock"), timeout=5)
 
@@ -347,6 +360,7 @@ def _decode_memory(data: dict[str, Any]) -> Memory:
     read_clocks(choice.clock.split())
     parse_player(choice.black)
     parse_player(choice.white)
+    parse_player(memory.analyser)
     for position in (puzzle.position for puzzle in memory.puzzles.missed):
         check_game(position.size, position.rule, position.connect)
         played = replace(position, setup=(), moves=())

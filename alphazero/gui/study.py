@@ -1,26 +1,24 @@
 """The analyser's opinion of the position on show, and of each move of the line."""
 
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from alphazero.analysis.reasons import refute
+from alphazero.gui.analyser import AnalyserThread, Finding, Judgement, Query, Recalled
 from alphazero.gui.background import BackgroundJob
 from alphazero.gui.game import GameTree
 from alphazero.gui.line import Move
-from alphazero.gui.player_thread import PlayerThread
 from alphazero.gui.ruling import board_of, judge
-from alphazero.players.spec import parse_player
+from gomoku.errors import require
 from gomoku.position import Position
 from gomoku.rules import Point
 
 if TYPE_CHECKING:
     from alphazero.analysis.review import ReviewedMove
-    from alphazero.players.base import Analysis, Candidate, Player
+    from alphazero.players.base import Candidate
 
 MAX_CANDIDATES = 10
 
-Purpose = Literal["review", "hint", "live"]
+Purpose = Literal["recall", "review", "hint", "live"]
 _HINT = 1.0
 _LIVE = (0.3, 120.0)
 """Seconds on the position on show: before the line is reviewed, and after."""
@@ -28,18 +26,13 @@ _LIVE = (0.3, 120.0)
 _LIVE_IN_STEPS = (0.3, 1.0, 3.0)
 """The same for an outside engine, which answers only when its time is up."""
 
-_REVIEW_NODES, _REVIEW_SECONDS = 800, 0.2
-"""For each search of a review: by a tree search, and by any other player."""
-
-_PLAIN_WIN = 3
-"""Plies. To miss a win as short as this is always a mistake."""
-
 
 class _Task(NamedTuple):
     purpose: Purpose
-    position: Position
+    query: Query
     seconds: float = 0
-    move: Point | None = None
+    moves: tuple[Move, ...] = ()
+    """The move to review, or those whose verdicts are to be recalled."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,9 +53,13 @@ class Study:
     A move is judged once, by equal searches on both sides of it. Longer analysis does not change the verdict.
     """
 
-    def __init__(self, seat: PlayerThread) -> None:
-        self.seat = seat
+    def __init__(self, seat: AnalyserThread, lines: int) -> None:
+        self.seat, self.lines = seat, lines
         self.live = False
+        self.even = False
+        """Whether live analysis lists the moves that bring the game closest to even."""
+
+        self.excluded: dict[Position, frozenset[Point]] = {}
         self.reviews = False
         """Whether a finished game is reviewed unasked."""
 
@@ -74,24 +71,26 @@ class Study:
         self.revealed: Move | None = None
         """The mistake whose better move the user has asked to see."""
 
-        self.analyses: dict[Position, Analysis] = {}
+        self.pointed_out: Move | None = None
+        """The mistake to which the user was last taken. Until there is one, mistakes are only marked."""
+
+        self.findings: dict[Query, Finding] = {}
         self.verdicts: dict[tuple[Position, Point], ReviewedMove | None] = {}
-        self._replies: dict[tuple[Position, Point], Candidate | None] = {}
-        self._blunders: set[tuple[Position, Point]] = set()
-        self._kind = parse_player(seat.spec).kind
-        self._searched: dict[Position, float] = {}
+        self._judgements: dict[tuple[Position, Point], Judgement] = {}
+        self._searched: dict[Query, float] = {}
+        self._recalled: set[Query | Move] = set()
         self._task: _Task | None = None
         self._job: BackgroundJob[Any] | None = None
-        self._seen: Analysis | None = None
+        self._seen: Finding | None = None
         self._broken = False
 
     def forget(self) -> None:
-        """Drop what is known, for another game."""
+        """Drop what is known, for another game or another analyser."""
         self.stop()
-        for known in (self.analyses, self.verdicts, self._replies, self._blunders, self._searched):
+        for known in (self.findings, self.verdicts, self._judgements, self._searched, self._recalled, self.excluded):
             known.clear()
-        self.hint_for = self.retried = self.revealed = None
-        self._broken = self.review_asked = False
+        self.hint_for = self.retried = self.revealed = self.pointed_out = None
+        self._broken = self.review_asked = self.even = False
 
     def stop(self) -> None:
         """Give up the search in hand."""
@@ -116,17 +115,40 @@ class Study:
 
     def hint(self, position: Position) -> "Candidate | None":
         """Return the move to suggest, once it has been asked for and found."""
-        if position == self.hint_for and self._searched.get(position, 0) >= _HINT:
-            return self.analyses[position].best
+        if position == self.hint_for and self._searched.get(Query(position), 0) >= _HINT:
+            return self.findings[Query(position)].analysis.best
         return None
 
-    def update(self, game: GameTree, *, idle: bool = False) -> str:
-        """Collect the answer so far and, unless `idle`, ask the next question. Return the failure to report, if any."""
+    def query(self, game: GameTree) -> Query:
+        """Return what live analysis asks. An opening procedure narrows that to the points that it allows."""
+        position, lines, procedure = game.position, self.lines, game.deciding
+        exclude = self.excluded.get(position, frozenset())
+        if procedure and procedure.position == position and (allowed := set(procedure.points())):
+            board = {(x, y) for x in range(position.size) for y in range(position.size)}
+            exclude = frozenset(board.difference(position.moves, allowed - exclude or allowed))
+            lines = len(allowed) if procedure.step.kind == "pick" else lines
+        return Query(position, lines, exclude, self.even)
+
+    def toggle_exclusion(self, position: Position, point: Point) -> None:
+        """Leave a move and its mirror images out of a position's analysis, or let them in again."""
+        from alphazero.players.lines import with_mirror_images
+
+        board = board_of(position)
+        require(board.is_legal(point), f"{position.name(point)} is not a move that can be played")
+        excluded = self.excluded.get(position, frozenset()) ^ with_mirror_images(board, [point])
+        require(not excluded.issuperset(board.legal_moves()), "One move must be left to analyse")
+        self.excluded[position] = excluded
+
+    def update(self, game: GameTree, *, idle: bool = False, recalls: bool = False) -> str:
+        """Collect the answer so far and, unless `idle`, ask the next question. Return the failure to report, if any.
+
+        With `recalls`, what was found in earlier sittings is brought back even if no analysis is asked for.
+        """
         error = self._collect()
         if self.hint_for != game.position:
             self.hint_for = None
         self.review_asked &= bool(self.unjudged(game))
-        task = None if idle else self._next_task(game)
+        task = None if idle else self._next_task(game, recalls)
         if task != self._task:
             self.stop()
             if task:
@@ -152,10 +174,10 @@ class Study:
         """Return the line's mistakes, by the index of their nodes. An opening's stones are not meant to be best."""
         found, opening = {}, game.opening_moves
         for move in game.line.moves:
-            judged = self.verdicts.get(key := (move.before, move.point))
-            if judged and (judged.mistake or key in self._blunders) and game.line.numbers[move.step] > opening:
-                before, after = win_chance(judged.best) or 0, (1 + (judged.value or 0)) / 2
-                found[move.step] = Mistake(move, before, after, judged.best, self._replies.get(key))
+            judged = self._judgements.get((move.before, move.point))
+            if judged and (judged.verdict.mistake or judged.is_blunder) and game.line.numbers[move.step] > opening:
+                best, after = judged.verdict.best, (1 + (judged.verdict.value or 0)) / 2
+                found[move.step] = Mistake(move, win_chance(best) or 0, after, best, judged.reply)
         return found
 
     def marked_mistakes(self, game: GameTree) -> dict[int, Mistake]:
@@ -173,71 +195,73 @@ class Study:
             return ""
         job, task = self._job, self._task
         done, result = job.done, job.result  # In this order: once done, the result is final.
-        if task.move is None and result is not None and result is not self._seen:
-            self._seen, known = result, self.analyses.get(task.position)
-            if known is None or result.nodes >= known.nodes or result.best.win_in or result.best.loss_in:
-                self.analyses[task.position] = replace(result, candidates=result.candidates[:MAX_CANDIDATES])
+        if isinstance(result, Finding) and result is not self._seen:
+            self._seen = result
+            self._take_finding(task.query, result)
         if not done:
             return ""
         self.stop()
         self._seen = None
-        if job.error:
+        if task.purpose == "recall":
+            self._take_recalled(task, result or Recalled(None, {}))  # A search will report what is wrong.
+        elif job.error:
             asked = self.live or self.review_asked or task.purpose == "hint"
             self.live, self.review_asked, self.hint_for, self._broken = False, False, None, True
             return f"The analyser failed: {job.error}" if asked else ""
-        if task.move:
-            self.verdicts[task.position, task.move] = result
+        elif task.purpose == "review":
+            self._take_judgement((task.moves[0].before, task.moves[0].point), result)
         else:
-            self._searched[task.position] = task.seconds
+            self._searched[task.query] = task.seconds
         return ""
 
-    def _next_task(self, game: GameTree) -> _Task | None:
-        position, unjudged = game.position, self.unjudged(game)
-        first, *later = _LIVE_IN_STEPS if self._kind == "engine" else _LIVE
-        wanted = [_Task("hint", self.hint_for, _HINT)] if self.hint_for else []
+    def _take_finding(self, query: Query, finding: Finding) -> None:
+        """Keep a finding, unless a deeper one by the same analyser is there."""
+        known, analysis = self.findings.get(query), finding.analysis
+        comparable = known and (known.found_by, known.analysis.lines) == (finding.found_by, analysis.lines)
+        if not (known and comparable) or analysis.nodes >= known.analysis.nodes or analysis.best.proven:
+            self.findings[query] = finding
+
+    def _take_judgement(self, key: tuple[Position, Point], judgement: Judgement | None) -> None:
+        self.verdicts[key] = judgement.verdict if judgement else None
+        if judgement:
+            self._judgements[key] = judgement
+
+    def _take_recalled(self, task: _Task, recalled: Recalled) -> None:
+        self._recalled.update([task.query, *task.moves])
+        if recalled.finding:
+            self.findings.setdefault(task.query, recalled.finding)
+        for key, judgement in recalled.judgements.items():
+            self._take_judgement(key, judgement)
+
+    def _next_task(self, game: GameTree, recalls: bool) -> _Task | None:
+        unjudged, plain = self.unjudged(game), Query(game.position, self.lines)
+        reviews = self.live or self.review_asked or (self.reviews and not self._broken and game.finished)
+        unasked = tuple(move for move in unjudged if move not in self._recalled)
+        if (recalls or reviews) and (unasked or plain not in self._recalled):
+            return _Task("recall", plain, moves=unasked)
+        first, *later = _LIVE_IN_STEPS if self.seat.kind == "engine" else _LIVE
+        wanted = [_Task("hint", Query(self.hint_for), _HINT)] if self.hint_for else []
         if self.live:
-            wanted.append(_Task("live", position, first))
-        if not (self.live or self.review_asked or (self.reviews and not self._broken and game.finished)):
+            wanted.append(_Task("live", query := self.query(game), first))
+        if not reviews:
             unjudged = [move for move in unjudged if move.before == self.retried and not self._broken]
         # From the end, so that a loss which is seen late is traced to the move that caused it.
-        wanted += [_Task("review", move.before, move=move.point) for move in unjudged[-1:]]
+        wanted += [_Task("review", Query(move.before), moves=(move,)) for move in unjudged[-1:]]
         if self.live:
-            wanted += [_Task("live", position, seconds) for seconds in later]
-        for task in wanted:
-            if task.move or (self._searched.get(task.position, 0) < task.seconds and not judge(task.position).outcome):
-                return task
-        return None
+            wanted += [_Task("live", query, seconds) for seconds in later]
+        return next((task for task in wanted if task.moves or self._needs_search(task)), None)
+
+    def _needs_search(self, task: _Task) -> bool:
+        return self._searched.get(task.query, 0) < task.seconds and not judge(task.query.position).outcome
 
     def _ask(self, task: _Task, game: GameTree) -> BackgroundJob[Any]:
-        if task.move is None:
-            return self.seat.think(task.position, task.seconds, solving=self._searches and task.purpose == "live")
-        after = task.position.after(task.move)
+        if task.purpose == "recall":
+            return self.seat.recall(task.query, task.moves, game.line.nodes)
+        if task.purpose != "review":
+            return self.seat.analyse(task.query, task.seconds, solving=task.purpose == "live")
+        after = task.moves[0].before.after(task.moves[0].point)
         following = [self.verdicts.get((after, move.point)) for move in game.line.moves if move.before == after]
-        return self.seat.run(task.position, partial(self._judge, task.position, task.move, [*following, None][0]))
-
-    @property
-    def _searches(self) -> bool:
-        return self._kind in ("net", "level")
-
-    def _judge(
-        self, position: Position, move: Point, following: "ReviewedMove | None", player: "Player", job: object
-    ) -> "ReviewedMove | None":
-        from alphazero.analysis.review import judge_move, value_after, value_before
-        from alphazero.players.base import Limit
-
-        if judge(position).outcome or not (board := board_of(position)).is_legal(move):
-            return None
-        limit = Limit(nodes=_REVIEW_NODES) if self._searches else Limit(time=_REVIEW_SECONDS)
-        limit, after = replace(limit, analyse=True), board.copy()
-        after.push(move)
-        value, reply = (value_before(following), following.best) if following else value_after(player, after, limit)
-        judged = judge_move(player, board, move, value, limit)
-        self._replies[position, move] = reply
-        # These cost little win chance where the game is decided already, but they are what a learner must see.
-        missed_win = 0 < (judged.best.win_in or 0) <= _PLAIN_WIN and (value or 0) < 1
-        if judged.best.move != move and (missed_win or (refute(board, move) and not refute(board, judged.best.move))):
-            self._blunders.add((position, move))
-        return judged
+        return self.seat.review(task.moves[0], [*following, None][0])
 
 
 def win_chance(candidate: "Candidate") -> float | None:

@@ -67,9 +67,19 @@ def lesson_of(session: Session, title: str = "") -> Lesson | None:
 
 
 def mistake_on_show(session: Session) -> Mistake | None:
-    """Return the mistake to point out. A program's, in a game that goes on, is for the person to find."""
-    may_show = session.held or session.study.live or len(session.game.people) != 1
-    return session.study.mistakes(session.game).get(session.game.cursor) if may_show and not session.result else None
+    """Return the mistake to point out. A program's, in a game that goes on, is for the person to find.
+
+    A lesson hides the board's notes and candidates. So in a library, lessons wait until the user has gone to a
+    mistake; and during live analysis only that very mistake has one.
+    """
+    game, study = session.game, session.study
+    mistake = None if session.result else study.mistakes(game).get(game.cursor)
+    if mistake is None or study.live:
+        return mistake if mistake and mistake.move == study.pointed_out else None
+    may_show = session.held or len(game.people) != 1
+    return (
+        mistake if may_show and (study.pointed_out or game.finished or session.results.is_played_here(game)) else None
+    )
 
 
 def why_mistake(session: Session, mistake: Mistake) -> str:

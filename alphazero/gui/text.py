@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from alphazero.gui import commands
+from alphazero.gui.analyser import Query
 from alphazero.gui.forms.lists import list_earlier, list_games
 from alphazero.gui.library import Library
 from alphazero.gui.session import Session
@@ -225,7 +226,7 @@ class Terminal:
         commands.hint(session)
         self._wait(self._busy)
         if session.study.hint(position):
-            for candidate in session.study.analyses[position].candidates[:5]:
+            for candidate in session.study.findings[Query(position)].analysis.candidates[:5]:
                 visits = f"{candidate.visits:,} visits" if candidate.visits else ""
                 line = " ".join(map(position.name, candidate.pv))
                 print("  ".join(filter(None, [position.name(candidate.move), verdict(candidate), visits, line])))

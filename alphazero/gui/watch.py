@@ -44,7 +44,7 @@ class Watch:
         """The models of a run that the user is stepping through, the oldest first."""
 
         self.model_index = 0
-        self._analyser, self._build = analyser, build
+        self.analyser, self._build = analyser, build
         self._loaded: dict[str, PlayerThread] = {}
         self._policies: dict[tuple[str, Position], BackgroundJob[Analysis]] = {}
         self.threads: list[PlayerThread] = []
@@ -72,9 +72,9 @@ class Watch:
         mover = parse_player(game.players[game.position.turn])
         if mover.kind in NETWORK_KINDS:
             return Network(game.short_name(game.position.turn), _policy_player(mover.options.get("model")))
-        model = parse_player(self._analyser).options.get("model")
+        model = parse_player(self.analyser).options.get("model")
         return Network(
-            names_apart(self._analyser, "human")[0] if model else "the shipped network", _policy_player(model)
+            names_apart(self.analyser, "human")[0] if model else "the shipped network", _policy_player(model)
         )
 
     def policy(self, game: GameTree) -> "Analysis | None":

@@ -1,19 +1,21 @@
-"""The part of a packed library that has been looked at or edited, which is small enough to be saved at every step."""
+"""The part of a packed library that has been edited, which is small enough to be saved at every step."""
 
-from gomoku.records.tree import Node
+from collections.abc import Container
+
+from gomoku.records.tree import LazyNode, Node
 
 PACKED = "PACKED"
 """Marks a node of an outline that stands for all that the library's file has after the same moves."""
 
 
-def outline(root: Node) -> Node:
-    """Return a copy of a tree in which each branch that is still packed is only its first move."""
+def outline(root: Node, wanted: Container[int]) -> Node:
+    """Return a copy of a library in which each branch of its file is only its first move, unless its id is `wanted`."""
     top = Node()
     waiting = [(root, top)]
     while waiting:
         node, parent = waiting.pop()
         parent.children.append(copy := Node(node.move, node.colour))
-        if node.packed:
+        if isinstance(node, LazyNode) and id(node) not in wanted:
             copy.properties[PACKED] = ["1"]
         else:
             copy.properties = dict(node.properties)
@@ -21,13 +23,14 @@ def outline(root: Node) -> Node:
     return top.children[0]
 
 
-def apply_outline(edited: Node, root: Node) -> None:
-    """Give a library, as its file has it, the notes and the moves of an outline."""
-    waiting = [(edited, root)]
+def apply_outline(edited: Node, root: Node) -> list[Node]:
+    """Give a library, as its file has it, the notes and the moves of an outline. Return the nodes that were set."""
+    waiting, changed = [(edited, root)], []
     while waiting:
         node, target = waiting.pop()
         if PACKED in node.properties:
             continue
+        changed.append(target)
         in_file: dict[object, list[Node]] = {}
         for child in reversed(target.children):  # Real libraries may have one move twice.
             in_file.setdefault((child.move, child.colour), []).append(child)
@@ -37,3 +40,4 @@ def apply_outline(edited: Node, root: Node) -> None:
             for child in node.children
         ]
         waiting += zip(node.children, target.children, strict=True)
+    return changed

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, cast
 import typer
 
 from alphazero.cli.games import EncodingOption, TopDownOption
-from gomoku.errors import GomokuError, UntrainedWarning, require
+from gomoku.errors import UntrainedWarning, require
 from gomoku.procedures import PROCEDURES
 from gomoku.rules import RULE_NAMES, Colour, Rule, check_game, parse_size
 
@@ -37,21 +37,23 @@ def command(
     ] = None,
     encoding: EncodingOption = None,
     top_down: TopDownOption = False,
-    analyser: Annotated[str, typer.Option(metavar="PLAYER", help="Who gives hints and analysis.")] = "net",
+    analyser: Annotated[
+        str | None,
+        typer.Option(metavar="PLAYER", help="Who gives hints and analysis; by default the last one chosen, or net."),
+    ] = None,
     puzzles: Annotated[
         bool, typer.Option("--puzzles", help="Solve puzzles: the shipped ones, or those of GAME.")
     ] = False,
     text: Annotated[bool, typer.Option("--text", help="Play in the terminal.")] = False,
 ) -> None:
     """Play and study in a window. With no arguments, go on with the last game or begin another."""
-    from alphazero.gui.choice import check_player
+    from alphazero.gui.choice import check_analyser
     from alphazero.gui.document import Assume
     from alphazero.gui.library import Library
     from alphazero.gui.results import suggested_level
     from alphazero.gui.session import Session
     from alphazero.gui.store import Store
     from alphazero.players.levels import FIRST_NUMBER, expand_level, level_player
-    from alphazero.players.spec import parse_player
     from gomoku.records.text import check_encoding
 
     sides: dict[Colour, str | None] = {"black": black, "white": white}
@@ -66,9 +68,8 @@ def command(
     choice = replace(_choice(players, width, known_rule, connect), opening_rule=opening_rule, clock=clocks)
     choice.check()
     check_encoding(encoding)
-    check_player(analyser)
-    if parse_player(analyser).kind == "human":
-        raise GomokuError("the analyser must be a program, such as net")
+    if analyser is not None:
+        check_analyser(analyser)
     is_file = game is not None and (puzzles or os.path.exists(game) or not _looks_like_moves(game))
     if game is not None and is_file:
         os.stat(game)  # A mistyped name is reported here, and not in a window.

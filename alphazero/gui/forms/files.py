@@ -88,6 +88,14 @@ class FileForm(Form):
         self.folder, self.listing = folder, Listing(str(folder), ["../"] * (folder != folder.parent) + names)
 
 
+class CollectionForm(FileForm):
+    """Hands `accept` a file of games, or the folder that is being browsed."""
+
+    def __init__(self, folder: Path, accept: Callable[[Path], object]) -> None:
+        super().__init__("Explore a file or a folder of games", folder, accept)
+        self.buttons.insert(1, Button("This whole folder", lambda: accept(self.folder)))
+
+
 class ModelForm(FileForm):
     """Lists only what can play. Choosing a run folder takes it, since its models are picked by their step."""
 

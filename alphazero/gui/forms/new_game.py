@@ -1,17 +1,14 @@
 """The panel that sets up a game."""
 
 from collections.abc import Callable
-from pathlib import Path
 
 from alphazero.gui import commands
 from alphazero.gui.choice import RULE_TITLES, Choice
 from alphazero.gui.forms.base import Button, Entry, Form, Note, Options, Row
-from alphazero.gui.forms.files import FileForm, ModelForm
-from alphazero.gui.forms.sides import LEVELS, Side
+from alphazero.gui.forms.sides import LEVELS, Side, browse_form
 from alphazero.gui.results import suggested_level, tally
 from alphazero.gui.session import Session
 from alphazero.players.levels import DEFAULT_NUMBER, TEN_LEVELS, level_number, level_player
-from alphazero.system.text import join_words
 from gomoku.errors import require
 from gomoku.procedures import TITLES
 from gomoku.rules import COLOURS, MAX_SIZE, MIN_SIZE, RULE_SETS, Rule
@@ -145,9 +142,4 @@ class NewGameForm(Form):
         commands.set_players(self._session, players, self._rule, self._clock())
 
     def _browse(self, entry: Entry, *, model: bool) -> None:
-        def accept(path: Path) -> None:
-            entry.set(str(path) if model else join_words([str(path)]))
-
-        folder = Path(entry.text).parent
-        self.focus = entry
-        self.child = ModelForm(folder, accept) if model else FileForm("Choose an engine", folder, accept)
+        self.focus, self.child = entry, browse_form(entry, model=model)

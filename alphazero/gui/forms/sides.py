@@ -6,10 +6,12 @@ from pathlib import Path
 
 from alphazero.gui.choice import check_player
 from alphazero.gui.forms.base import Entry, Options, Row
+from alphazero.gui.forms.files import FileForm, ModelForm
 from alphazero.gui.watch import run_of
 from alphazero.nn.model import checkpoints
 from alphazero.players.levels import DEFAULT_NUMBER, TEN_LEVELS, expand_level, level_number, level_player
 from alphazero.players.spec import parse_player, quoted
+from alphazero.system.text import join_words
 from gomoku.errors import GomokuError
 
 LEVELS = [str(number) for number in range(1, len(TEN_LEVELS) + 1)]
@@ -82,7 +84,7 @@ class Side:
             "Checkpoint": f"net:sims={self.sims.value},model={quoted(model)}",
             "MCTS": f"mcts:sims={self.rollouts.value},name=MCTS {self.rollouts.value}",
             "Alpha-beta": f"alphabeta:depth={self.depth.value},name=Alpha-beta {self.depth.value}",
-            "Engine": f"engine:time={self.seconds.value},name={_name(command)},cmd={command}",
+            "Engine": f"engine:time={self.seconds.value},name={command_name(command)},cmd={command}",
             "Other": expand_level(self.other.text.strip()),
         }[self.kind.value]
 
@@ -104,7 +106,17 @@ class Side:
         self.other.set(player)
 
 
-def _name(path: str) -> str:
+def browse_form(entry: Entry, *, model: bool) -> FileForm:
+    """Return the panel that fills an entry with the path of a model, or else with the command of an engine."""
+
+    def accept(path: Path) -> None:
+        entry.set(str(path) if model else join_words([str(path)]))
+
+    folder = Path(entry.text).parent
+    return ModelForm(folder, accept) if model else FileForm("Choose an engine", folder, accept)
+
+
+def command_name(path: str) -> str:
     """Return a short name for a command, without the letters that mean something in a PLAYER."""
     stem = Path(path.partition(" -")[0]).stem.removeprefix("pbrain-")
     return "".join(letter for letter in stem if letter.isalnum() or letter in "-_. ").strip()[:40] or "Program"

@@ -124,7 +124,9 @@ class App:
         clocks = [clock_reading(session, colour) for colour in COLOURS]
         place = game.line, game.cursor, game.history.revision, session.document.unsaved
         opinions = id(session.watch.thoughts.get(game.position)), id(session.watch.policy(game))
-        state = (place, describe(session), clocks, session.study.progress, opinions, view.notice, view.form)
+        looked_up = id(session.library.entry(game)), id(session.explorer.found(game.position)), session.explorer.busy
+        found = session.study.progress, len(session.study.verdicts), opinions, looked_up
+        state = (place, describe(session), clocks, found, view.notice, view.form)
         due = self.canvas.animated and time.monotonic() - self._drawn_at >= _ANIMATION_FRAME
         if self._stale or due or state != self._shown:
             self._shown = state
@@ -169,7 +171,7 @@ class App:
         if view.comment.entry and view.comment.node is not self.session.game.node:
             view.comment.entry = None
         if self._game is not self.session.game:
-            self._game, view.study = self.session.game, False
+            self._game, view.study, view.excluding = self.session.game, False, False
         if notices:
             errors = [notice for notice in notices if notice.error]
             if errors or not (view.notice and view.notice.error):
@@ -241,6 +243,8 @@ class App:
                     row.scroll(3 * by)
         elif view.comment.entry or view.comment.rect.collidepoint(view.pointer or (-1, -1)):
             view.comment.top += by
+        elif view.explorer.rect.collidepoint(view.pointer or (-1, -1)):
+            view.explorer.top += by
         else:
             self.controls.step(by)
 

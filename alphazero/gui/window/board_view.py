@@ -56,6 +56,9 @@ def draw_board(canvas: Canvas, grid: ScreenGrid, position: Position, marks: Mark
         if not marks.procedure:
             _draw_notes(canvas, grid, position, marks)
         _draw_policy(canvas, grid, marks.policy) if marks.policy else _draw_candidates(canvas, grid, marks.candidates)
+    for point in marks.excluded:
+        canvas.disc(grid.centre(point), grid.diameter(0.8), (*theme.HOVER, 220))
+        _draw_shape(canvas, grid, point, "MA", theme.WHITE)
     if marks.hint:
         if not marks.candidates and not marks.policy:
             canvas.put(sprites.stone(position.turn, grid.diameter(0.6), 170), grid.centre(marks.hint))
@@ -177,7 +180,9 @@ def _draw_policy(canvas: Canvas, grid: ScreenGrid, policy: Mapping[Point, float]
 def _draw_candidates(canvas: Canvas, grid: ScreenGrid, candidates: "tuple[Candidate, ...]") -> None:
     for rank, candidate in enumerate(candidates):
         centre, ink = grid.centre(candidate.move), theme.BLACK if rank else theme.WHITE
-        minor = candidate.visits * 20 < candidates[0].visits
+        minor = win_chance(candidate) is None and bool(rank)
+        for mirror in candidate.mirrors:
+            canvas.disc(grid.centre(mirror), grid.diameter(0.6), theme.DEEP_BLUE, max(1, grid.step / 26))
         fill = (*theme.PALE_BLUE, 150 if minor else 240) if rank else theme.DEEP_BLUE
         canvas.disc(centre, grid.diameter(0.94), fill)
         if not minor:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from pygame import Rect
 
-from alphazero.gui.game import GameTree
+from alphazero.gui.session import Session
 from alphazero.gui.window import fonts, sprites, theme
 from alphazero.gui.window.canvas import Canvas
 from alphazero.gui.window.view import CommentBox
@@ -14,9 +14,14 @@ _ABOUT = ("GN", "EV", "RO", "DT", "PC", "GC")
 _LONGEST = 100_000
 
 
-def draw_comment(canvas: Canvas, rect: Rect, game: GameTree, box: CommentBox, click: Callable[[], object]) -> None:
-    """Draw the comment, and at the root what the record says of the game."""
+def draw_comment(canvas: Canvas, rect: Rect, session: Session, box: CommentBox, click: Callable[[], object]) -> None:
+    """Draw the comment, and at the root what the record says of the game.
+
+    Until it is edited, it is followed by what a library says of the same position in other lines.
+    """
+    game = session.game
     entry, node = box.entry, game.node
+    comments = dict.fromkeys([node.comment, *(place.node.comment for place in session.library.other_places(game))])
     canvas.box(rect, theme.WELL if entry else theme.PANEL)
     if entry:
         canvas.box(rect, theme.BLUE, stroke=1.6)
@@ -28,7 +33,7 @@ def draw_comment(canvas: Canvas, rect: Rect, game: GameTree, box: CommentBox, cl
     if node is not box.node:
         box.node, box.top = node, 0
     box.rect, box.pixels = inner, canvas.px(12.5)
-    text, step = entry.text if entry else node.comment[:_LONGEST], fonts.line_height(box.pixels)
+    text, step = entry.text if entry else "\n\n".join(filter(None, comments))[:_LONGEST], fonts.line_height(box.pixels)
     if not text and not entry:
         canvas.text("Click to comment", Rect(inner.topleft, (inner.w, step)), 12, theme.FAINT)
     lines, rows = _lines(box, text), max(1, inner.h // step)

@@ -8,6 +8,7 @@ from typing import Literal
 import pygame
 
 from alphazero.gui import commands, notes
+from alphazero.gui.forms.analyser import AnalyserForm
 from alphazero.gui.forms.base import Entry
 from alphazero.gui.forms.files import ModelForm
 from alphazero.gui.forms.small import label_form, question_form
@@ -71,6 +72,9 @@ class Controls:
             "comment": self._begin_comment,
             "mark": lambda: setattr(view, "mark_tool", "" if view.mark_tool else "letter"),
             "analyse": self._toggle_analysis,
+            "exclude": self._toggle_excluding,
+            "even": self._toggle_even,
+            "analyser": lambda: setattr(view, "form", AnalyserForm(session)),
             "policy": lambda: setattr(session.watch, "shows_policy", not session.watch.shows_policy),
             "threats": lambda: setattr(view, "threats", not view.threats),
             "review": self._review,
@@ -97,8 +101,9 @@ class Controls:
         self.handlers[name]()
 
     def update(self) -> None:
-        """Show a mistake, once the review that the user is waiting for has ended."""
+        """End a tool that no longer applies, and show a mistake once the review that is awaited has ended."""
         session, which = self._session, self._awaited_mistake
+        self._view.excluding &= session.study.live and not (self._view.mark_tool or session.editing)
         if which and not session.study.review_asked:
             self._awaited_mistake = None
             if not session.study.unjudged(session.game):
@@ -129,6 +134,8 @@ class Controls:
         elif session.editing:
             taken = view.stone_tool == "in turn" and point in session.game.position.stones()
             commands.place_stone(session, point, None if taken else stone_colour(session, view, second=second))
+        elif view.excluding:
+            session.study.toggle_exclusion(session.game.position, point)
         elif second or view.mark_tool:
             self._mark(point, "text" if second else view.mark_tool)
         else:
@@ -210,8 +217,22 @@ class Controls:
             commands.set_up(self._session)
 
     def _toggle_analysis(self) -> None:
-        self._session.study.live = not self._session.study.live
-        self._session.watch.shows_policy = False
+        self._set_analysis(on=not self._session.study.live)
+
+    def _set_analysis(self, *, on: bool) -> None:
+        study = self._session.study
+        study.live, self._session.watch.shows_policy = on, False
+        study.pointed_out = study.revealed = None
+
+    def _toggle_excluding(self) -> None:
+        self._session.require_loaded()
+        self._view.excluding, self._view.mark_tool = not self._view.excluding, ""
+        self._set_analysis(on=True)
+
+    def _toggle_even(self) -> None:
+        study = self._session.study
+        study.even = not (study.even and study.live)
+        self._set_analysis(on=True)
 
     def _toggle_full_screen(self) -> None:
         self._full_screen = not self._full_screen
@@ -221,7 +242,8 @@ class Controls:
         view, session = self._view, self._session
         view.keys, view.notice, view.aim, view.mark_tool = False, None, None, ""
         session.pending.cancel("open", "opening", "puzzle")
-        session.watch.models = []
+        session.watch.models, view.excluding = [], False
+        session.study.pointed_out = session.study.revealed = None
         session.study.hint_for, session.study.review_asked = None, False
         if session.solver.job:
             session.solver.stopping = True

@@ -6,11 +6,13 @@ from pathlib import Path
 
 import pygame
 
+from alphazero.analysis.opening_names import RenjuOpening
+from alphazero.gui import commands
 from alphazero.gui.choice import Choice
-from alphazero.gui.document import Document
+from alphazero.gui.document import LIBRARY_FORMATS, Document
 from alphazero.gui.forms.base import Form, Options
-from alphazero.gui.forms.files import FileForm, SaveForm
-from alphazero.gui.forms.lists import earlier_form, games_form
+from alphazero.gui.forms.files import CollectionForm, FileForm, SaveForm
+from alphazero.gui.forms.lists import earlier_form, games_form, openings_form, visits_form
 from alphazero.gui.forms.new_game import NewGameForm
 from alphazero.gui.forms.small import details_form
 from alphazero.gui.library import Library, Question
@@ -19,6 +21,7 @@ from alphazero.gui.window.frame import picture
 from alphazero.gui.window.view import View
 from gomoku.errors import GomokuError, require
 from gomoku.files import write_atomically
+from gomoku.records import GameRecord
 
 _GAME_FORMATS = {"SGF": ".sgf", "RenLib": ".lib", "PSQ": ".psq", "Moves": ".txt"}
 
@@ -35,7 +38,9 @@ class FileControls:
             "puzzles": lambda: self._leave(lambda discard: session.puzzles.set_next(discard=discard)),
             "open": lambda: self._show(FileForm("Open a game", Path(session.memory.folder), self.open)),
             "my_games": lambda: self._show(earlier_form(session, self._go_back)),
-            "games": lambda: self._show(games_form(library)),
+            "games": self._list_games,
+            "openings": lambda: self._show(openings_form(self._show_opening)),
+            "explore": self._toggle_explorer,
             "next_game": lambda: library.turn_page(1),
             "last_game": lambda: library.turn_page(-1),
             "details": lambda: self._show(details_form(session)),
@@ -80,6 +85,34 @@ class FileControls:
     def _begin(self, choice: Choice) -> None:
         self._leave(lambda discard: self._session.new_game(choice, discard=discard))
 
+    def _list_games(self) -> None:
+        """List the explorer's games while it is open, and otherwise the file's."""
+        if self._session.explorer.path is None:
+            self._show(games_form(self._library))
+            return
+        show = self._library.show_visit
+        self._show(visits_form(self._session, lambda visit: self._leave(lambda discard: show(visit, discard=discard))))
+
+    def _toggle_explorer(self) -> None:
+        session = self._session
+
+        def explore(path: Path) -> None:
+            session.explorer.open(path, session.game.start.rule)
+            self._view.study = True
+
+        if session.explorer.path:
+            session.explorer.close()
+        else:
+            self._show(CollectionForm(Path(session.memory.folder), explore))
+
+    def _show_opening(self, opening: RenjuOpening) -> None:
+        session = self._session
+        if session.document.is_library and session.game.start.size == 15:
+            commands.show_opening(session, opening.moves)
+            return
+        document = Document([GameRecord(15, "renju", list(opening.moves))])
+        self._leave(lambda discard: session.take_up(document, discard=discard))
+
     def _go_back(self, entry: Earlier) -> None:
         self._leave(lambda discard: self._library.go_back(entry, discard=discard))
 
@@ -103,7 +136,7 @@ class FileControls:
         form, file = self._ask_where("Save the game", _GAME_FORMATS, write), self._session.document.file
         if len(self._session.document.records) > 1:
             form.more.append(which)
-        if file and file.path.suffix.lower() == ".lib":
+        if file and file.path.suffix.lower() in LIBRARY_FORMATS and self._session.game.start.size == 15:
             form.format.value = "RenLib"
 
     def _save_picture(self) -> None:

@@ -48,7 +48,7 @@ def draw_frame(surface: Surface, library: Library, view: View, act: Callable[[st
     marks = marks_for(session, view)
     point = None if covered else view.aim or grid.point_at(view.pointer)
     if sidebar.hovered:
-        marks = replace(marks, line=sidebar.hovered.pv or (sidebar.hovered.move,))
+        marks = replace(marks, line=sidebar.hovered)
     elif point:
         marks, canvas.tip = pointed_at(session, view, marks, point)
     if view.aim and not view.keeps_aim:

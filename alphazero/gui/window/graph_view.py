@@ -39,7 +39,7 @@ def draw_graph(canvas: Canvas, rect: Rect, session: Session) -> None:
 
     known = _known(chances)
     canvas.surface.blit(_curves((known,), span, plot.size, canvas.unit), plot)
-    if len(known) < 2 and not study.purpose:
+    if len(known) < 2 and study.purpose in (None, "recall"):
         canvas.text("Review (V) fills this in", plot.move(0, -plot.h // 4), 11.5, theme.FAINT, "centre")
         return
     cursor = min(game.cursor, len(chances) - 1)

@@ -63,6 +63,12 @@ def turned(symmetry: int, *, mirror: bool) -> int:
     return next(each for each in range(SYMMETRIES) if turn_point((0, 1), 5, each) == wanted)
 
 
+def combined(first: int, second: int) -> int:
+    """Return the symmetry that does what one and then another do."""
+    wanted = turn_point(turn_point((0, 1), 5, first), 5, second)
+    return next(each for each in range(SYMMETRIES) if turn_point((0, 1), 5, each) == wanted)
+
+
 def star_points(size: int) -> list[Point]:
     """Return the customary dots: four near the corners, the centre, and on large boards the sides."""
     middle = [size // 2] if size % 2 else []

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from alphazero.analysis.threats import SHAPE_WORDS
+from alphazero.gui.lookups import describe_results
 from alphazero.gui.notes import marks_of
 from alphazero.gui.ruling import Ruling
 from alphazero.gui.session import Session
@@ -51,6 +52,7 @@ class Marks:
     """The line that was better than the last move."""
 
     candidates: "tuple[Candidate, ...]" = ()
+    excluded: frozenset[Point] = frozenset()
     line: tuple[Point, ...] = ()
     """Moves to show as if they had been played."""
 
@@ -62,14 +64,19 @@ def live_analysis(session: Session) -> "Analysis | None":
     game = session.game
     if session.editing or not (session.study.live or not game.people):
         return None
-    return (session.study.analyses if session.study.live else session.watch.thoughts).get(game.position)
+    if not session.study.live:
+        return session.watch.thoughts.get(game.position)
+    finding = session.study.findings.get(session.study.query(game))
+    return finding.analysis if finding else None
 
 
 def shown_candidates(session: Session, analysis: "Analysis") -> "tuple[Candidate, ...]":
-    """Return the best move, and the others that have a value. A program's own search also shows its other visits."""
-    others, own = analysis.candidates[1:MAX_CANDIDATES], not session.study.live
-    valued = [move for move in others if verdict(move) and (move.visits or not analysis.best.visits)]
-    return analysis.best, *(move for move in others if move in valued or (own and move.visits))
+    """Return the lines of an analysis. Of a program's own search, return all the moves that have a value or visits."""
+    others = analysis.candidates[1:MAX_CANDIDATES]
+    if not session.study.live:
+        return analysis.best, *(move for move in others if move.visits or (verdict(move) and not analysis.best.visits))
+    searched = (move for move in others if analysis.lines or verdict(move))
+    return (analysis.best, *searched)[: session.study.query(session.game).lines]
 
 
 def marks_for(session: Session, view: View) -> Marks:
@@ -82,13 +89,19 @@ def marks_for(session: Session, view: View) -> Marks:
     # While a game goes on, the tree would give away what was played here before.
     studying = view.next_moves and (session.held or len(game.people) == 2) and not mistake
     following = {child.move: child is game.line.nodes[game.cursor + 1] for child in node.children if child.move}
+    labels, shapes = node.labels, marks_of(node)
+    if entry := session.library.entry(game):
+        others = [move for move in entry.moves if following.keys().isdisjoint((move.point, *move.mirrors))]
+        following |= {move.point: False for move in others}
+        labels = {move.point: move.label for move in entry.moves if move.label} | entry.labels | labels
+        shapes = entry.marks | shapes
     solved = solver.solution if node is solver.node else None
     return Marks(
         ruling=session.ruling,
         last=node.move,
         numbers={move: numbers[move] for move in numbers if move in stones} if session.memory.numbers else {},
-        labels={point: text for point, text in node.labels.items() if max(point) < game.start.size},
-        shapes={point: name for point, name in marks_of(node).items() if max(point) < game.start.size},
+        labels={point: text for point, text in labels.items() if max(point) < game.start.size},
+        shapes={point: name for point, name in shapes.items() if max(point) < game.start.size},
         next_moves={move: following[move] for move in following if move not in stones} if studying else {},
         procedure=game.deciding if game.at_end else None,
         threats=find_threats(game.position, every=view.every_threat) if view.threats and session.ready else Threats(),
@@ -98,6 +111,7 @@ def marks_for(session: Session, view: View) -> Marks:
         mistake=mistake is not None,
         better=lesson.better,
         candidates=shown_candidates(session, analysis) if analysis and not mistake else (),
+        excluded=session.study.excluded.get(game.position, frozenset()) if session.study.live else frozenset(),
         line=solved.pv if solved and not view.mark_tool else lesson.line,
         policy=policy.policy if policy else {},
     )
@@ -113,6 +127,8 @@ def pointed_at(session: Session, view: View, marks: Marks, point: Point) -> tupl
     tip += "".join(f"; {colour} makes {SHAPE_WORDS[sign]}" for at, colour, sign in marks.threats.points if at == point)
     if view.mark_tool:
         return marks, tip
+    if view.excluding:
+        return marks, f"{name}: a click {'lets it in again' if point in marks.excluded else 'leaves it out'}"
     if session.editing:
         colour = stone_colour(session, view)
         return replace(marks, ghost=(point, colour) if colour and free else None), tip
@@ -122,10 +138,26 @@ def pointed_at(session: Session, view: View, marks: Marks, point: Point) -> tupl
         line, visits = candidate.pv or (point,), f"{candidate.visits:,} visits" if candidate.visits else ""
         words = ", ".join(filter(None, [verdict(candidate), visits]))
         return replace(marks, line=line), f"{name}: {words}; {' '.join(map(position.name, line))}"
+    elif twin := next((candidate for candidate in marks.candidates if point in candidate.mirrors), None):
+        tip += f", the same as {position.name(twin.move)}"
+    tip += _looked_up(session, point)
     allowed = (
         point in marks.procedure.points() if marks.procedure else free and not (reason and position.turn == "black")
     )
     return replace(marks, ghost=(point, position.turn) if allowed and session.takes_moves else None), tip
+
+
+def _looked_up(session: Session, point: Point) -> str:
+    """Return what the explorer and the library say of a move, as the end of a tip."""
+    position, words = session.game.position, ""
+    found, entry = session.explorer.found(position), session.library.entry(session.game)
+    for played in found.moves if found else ():
+        if point in (played.point, *played.mirrors):
+            words += f"; {describe_results(played.results)}"
+    for move in entry.moves if entry else ():
+        if point in (move.point, *move.mirrors):
+            words += "; transposes into the library" * move.transposes + f"; {move.comment}" * bool(move.comment)
+    return " ".join(words.split())
 
 
 def stone_colour(session: Session, view: View, *, second: bool = False) -> Colour | None:

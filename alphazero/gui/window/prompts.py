@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from alphazero.gui import commands
 from alphazero.gui.keys import ACTIONS
@@ -11,9 +11,13 @@ from alphazero.gui.opening import answers
 from alphazero.gui.results import opponent_level, suggested_level
 from alphazero.gui.session import Session
 from alphazero.gui.teaching import mistake_on_show
+from alphazero.gui.window.grid import combined
 from alphazero.gui.window.view import MARK_TOOLS, View
 from alphazero.players.levels import TEN_LEVELS, level_player
 from gomoku.rules import RULE_SETS, other
+
+if TYPE_CHECKING:
+    from alphazero.analysis.library_index import Place
 
 _LONGER = 6
 """How many times as long the next attempt to solve may take."""
@@ -50,6 +54,10 @@ def prompts(session: Session, view: View, act: Callable[[str], None]) -> list[Pr
             for tool, sign in MARK_TOOLS.items()
         ]
         return [*tools, action("Done", "mark")]
+    if view.excluding:
+        state = "" if study.excluded.get(game.position) else "off"
+        allow = Prompt("Allow all", partial(study.excluded.pop, game.position, None), state=state)
+        return [allow, action("Done", "exclude", "on")]
     if (watch := session.watch).models:
         older = Prompt("◀ Older", partial(watch.step, -1), state="" if watch.model_index else "off")
         newer = Prompt(
@@ -98,6 +106,9 @@ def prompts(session: Session, view: View, act: Callable[[str], None]) -> list[Pr
             following if has_lost else following._replace(state="on"),
         ]
     if session.held or not (game.in_play or len(game.people) < 2):
+        if places := session.library.other_places(game):
+            tip = "Go to the library's own order of moves, with the board turned to look the same"
+            return [*play_on, Prompt("Go to that line", partial(_go_to_place, session, view, places[0]), tip), review]
         return [*play_on, review, action("Hint", "hint"), *([] if play_on else [action("Play from here", "new")])]
     passing = [action("Pass", "pass")] if RULE_SETS[game.start.rule].passing else []
     if not game.people:
@@ -105,6 +116,11 @@ def prompts(session: Session, view: View, act: Callable[[str], None]) -> list[Pr
     help_ = action("Move now", "move_now") if session.thinker else action("Hint", "hint")
     pause = [action("Pause", "pause")] if timed else []
     return [action("Take back", "take_back"), help_, *passing, *pause, action("Resign", "resign")]
+
+
+def _go_to_place(session: Session, view: View, place: "Place") -> None:
+    commands.visit(session, place.path)
+    view.symmetry = combined(place.symmetry, view.symmetry)
 
 
 def _next_game(session: Session, act: Callable[[str], None]) -> Prompt:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 from pygame import Rect
 
@@ -13,9 +12,10 @@ from alphazero.gui.session import Session
 from alphazero.gui.status import describe
 from alphazero.gui.watch import run_in_play
 from alphazero.gui.window import fonts, sprites, theme
-from alphazero.gui.window.analysis_view import draw_analysis
+from alphazero.gui.window.analysis_view import ROW, draw_analysis, table_height
 from alphazero.gui.window.canvas import Canvas
 from alphazero.gui.window.comment_view import draw_comment
+from alphazero.gui.window.explorer_view import draw_explorer
 from alphazero.gui.window.graph_view import draw_graph, draw_opinions
 from alphazero.gui.window.primer import draw_primer
 from alphazero.gui.window.prompts import Prompt, prompts, tip_for
@@ -23,12 +23,11 @@ from alphazero.gui.window.tree_view import draw_tree
 from alphazero.gui.window.view import STONE_TOOLS, View, is_studying
 from alphazero.players.levels import level_number
 from alphazero.system.text import counted
-from gomoku.rules import COLOURS, RULE_SETS, Colour
-
-if TYPE_CHECKING:
-    from alphazero.players.base import Candidate
+from gomoku.rules import COLOURS, RULE_SETS, Colour, Point
 
 _BUTTON, _GAP = 28, 6
+_LEAST_TREE = 70
+_EXPLORER_ROWS = 5
 _PUZZLES_TO_LEARN = 10
 """How many puzzles the user solves with the game's words explained beside them."""
 
@@ -38,8 +37,8 @@ class Sidebar:
 
     def __init__(self, canvas: Canvas, session: Session, view: View, act: Callable[[str], None]) -> None:
         self.canvas, self.session, self.view, self.act = canvas, session, view, act
-        self.hovered: Candidate | None = None
-        """The candidate whose row is under the pointer."""
+        self.hovered: tuple[Point, ...] = ()
+        """The moves of the table's row that is under the pointer."""
 
     def draw(self, rect: Rect) -> None:
         """Fill `rect`, which is used up."""
@@ -48,7 +47,9 @@ class Sidebar:
         self._actions(canvas.cut(rect, _BUTTON, _GAP), new="New game", puzzles="Puzzles", **games, study="Study")
         self._players(canvas.cut(rect, 42, _GAP))
         studying = is_studying(session, view)
-        self._status(canvas.cut(rect, 70 if studying and session.study.live else 104, _GAP))
+        has_table = studying and (session.study.live or session.explorer.path)
+        view.explorer.rect = Rect(0, 0, 0, 0)
+        self._status(canvas.cut(rect, 64 if has_table else 104, _GAP))
         self._buttons(canvas.cut(rect, _BUTTON, _GAP), prompts(session, view, self.act))
         if session.editing:
             self._editor(rect)
@@ -75,7 +76,7 @@ class Sidebar:
         models = {"models": "A run's models"} if run_in_play(session.game) else {}
         self._actions(canvas.cut(rect, _BUTTON, _GAP, bottom=True), policy="Policy", **models, sound="Sound")
         draw_opinions(canvas, canvas.cut(rect, 150, _GAP), session)
-        self.hovered = draw_analysis(canvas, canvas.cut(rect, 130, _GAP), session)
+        self.hovered = draw_analysis(canvas, canvas.cut(rect, table_height(5), _GAP), session, self.view, self.act, 5)
         self._policy_name(rect)
 
     def _policy_name(self, rect: Rect) -> None:
@@ -85,7 +86,7 @@ class Sidebar:
             self.canvas.text(f"Purple is the policy of {name}", place, 12, theme.MUTED)
 
     def _study(self, rect: Rect) -> None:
-        """Draw the analysis, the graph, the tree and the comment, with their buttons."""
+        """Draw the comment and the tables that are open, and then the tree and the graph if there is room."""
         canvas, session, view = self.canvas, self.session, self.view
         self._policy_name(rect)
         row = canvas.cut(rect, _BUTTON, _GAP, bottom=True)
@@ -93,15 +94,25 @@ class Sidebar:
         steps, edits = canvas.columns(canvas.cut(rect, _BUTTON, _GAP, bottom=True), 1, 1.5)
         self._actions(steps, first="|◀", back="◀", forward="▶", last="▶|")
         self._actions(edits, promote="Promote", delete="Delete", mark="Mark")
-        live = session.study.live
+        live, explores = session.study.live, session.explorer.path is not None
+        place = canvas.cut(rect, 48 if live or explores else 72, _GAP, bottom=True)
+        draw_comment(canvas, place, session, view.comment, partial(self.act, "comment"))
         if live:
-            self.hovered = draw_analysis(canvas, canvas.cut(rect, 110, _GAP), session)
+            rows = session.study.query(session.game).lines
+            self.hovered = draw_analysis(
+                canvas, canvas.cut(rect, table_height(rows), _GAP), session, view, self.act, rows
+            )
+        if explores:
+            rows = max(1, min(_EXPLORER_ROWS, int((rect.h / canvas.unit - table_height(0)) // ROW)))
+            place = canvas.cut(rect, table_height(rows), _GAP)
+            self.hovered = draw_explorer(canvas, place, session, view.explorer, self.act, rows) or self.hovered
         reviewed = any(chance is not None for chance in session.study.chances(session.game))
         has_opinions = session.watch.thoughts and not (session.game.people or reviewed)
-        (draw_opinions if has_opinions else draw_graph)(canvas, canvas.cut(rect, 68 if live else 96, _GAP), session)
-        place = canvas.cut(rect, 48 if live else 72, _GAP, bottom=True)
-        draw_tree(canvas, rect, session)
-        draw_comment(canvas, place, session.game, view.comment, partial(self.act, "comment"))
+        graph = 62 if live or explores else 96
+        if rect.h >= canvas.px(graph + _GAP + _LEAST_TREE):
+            (draw_opinions if has_opinions else draw_graph)(canvas, canvas.cut(rect, graph, _GAP), session)
+        if rect.h >= canvas.px(_LEAST_TREE - ROW):
+            draw_tree(canvas, rect, session)
 
     def _buttons(self, rect: Rect, buttons: list[Prompt], prefix: str = "") -> None:
         """Draw buttons in a row, the wider for a longer label."""
@@ -197,13 +208,15 @@ def action_state(session: Session, view: View, name: str) -> str:
         **{"threats": view.threats, "every_threat": view.every_threat, "models": bool(session.watch.models)},
         **{"coach": session.memory.coach, "sound": session.memory.sound, "study": is_studying(session, view)},
         **{"numbers": session.memory.numbers, "next_moves": view.next_moves, "mark": bool(view.mark_tool)},
-        "solve": session.solver.job is not None,
+        **{"exclude": view.excluding, "even": session.study.even and session.study.live},
+        **{"solve": session.solver.job is not None, "explore": session.explorer.path is not None},
     }
     off = {
         **dict.fromkeys(("first", "back", "delete", "retry"), not game.cursor),
         **dict.fromkeys(("forward", "last", "redo_turn"), game.at_end),
         **dict.fromkeys(("hint", "move_now", "solve", "solve_fours"), bool(session.ruling.outcome)),
-        **dict.fromkeys(("games", "next_game", "last_game"), single),
+        **dict.fromkeys(("next_game", "last_game"), single),
+        "games": single and not session.explorer.path,
         **{
             "undo": not game.history.done,
             "redo": not game.history.undone,

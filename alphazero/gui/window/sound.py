@@ -1,7 +1,9 @@
 """The click of a stone, and the tick of a clock that is nearly out. Both are computed, so no sound file is shipped."""
 
 import math
-from contextlib import suppress
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Literal
 
@@ -55,6 +57,24 @@ def _samples(sound: Sound) -> "pygame.mixer.Sound | None":
     seconds = np.arange(round(8 * fading * _RATE)) / _RATE
     wave = np.sin(math.tau * np.outer(frequencies, seconds)).mean(0) * np.exp(-seconds / fading)
     with suppress(pygame.error):  # There is no sound device.
-        pygame.mixer.init(_RATE, -16, 1, allowedchanges=0)
+        with _standard_error_muted():
+            pygame.mixer.init(_RATE, -16, 1, allowedchanges=0)
         return pygame.mixer.Sound(buffer=(12_000 * wave).astype(np.int16).tobytes())
     return None
+
+
+@contextmanager
+def _standard_error_muted() -> Iterator[None]:
+    """Drop what C libraries print, as ALSA does while it looks for a sound device."""
+    try:
+        kept = os.dup(2)
+    except OSError:  # A program that was started without a console has no standard error.
+        yield
+        return
+    try:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)

@@ -1,9 +1,11 @@
 """The tree around the move on show.
 
 The line runs straight across. Each of its moves has its alternatives above and below, in the tree's order, and each of
-those goes on for as long as there is room. So the work depends on the view's size, and not on the tree's.
+those goes on for as long as there is room. Two moves stand side by side only if one answers the other.
+The work depends on the view's size, and not on the tree's.
 """
 
+from collections.abc import Iterable
 from functools import partial
 from typing import NamedTuple
 
@@ -31,18 +33,31 @@ class Cell(NamedTuple):
     """The nodes from there on, ending with its own."""
 
 
-def lay_out(line: Line, steps: range, most_rows: int) -> list[Cell]:
-    """Return the cells of these steps that lie within `most_rows` of the line."""
+def lay_out(line: Line, steps: range, most_rows: int, cursor: int) -> list[Cell]:
+    """Return the cells of these steps that lie within `most_rows` of the line.
+
+    The forks that are nearest to the step `cursor` have the first choice of rows.
+    """
     cells = {(step, 0): Cell(step, 0, step, [line.nodes[step]]) for step in steps if step <= line.last}
-    for step, _ in list(cells):
-        siblings, rank = line.nodes[step - 1].children if step else [], line.ranks[step]
-        for index in range(max(0, rank - most_rows), min(len(siblings), rank + most_rows + 1)):
-            cells[step, index - rank] = Cell(step, index - rank, step, [siblings[index]])
+    for step in sorted((step for step, _ in cells if step), key=lambda step: (abs(step - cursor), -step)):
+        siblings, rank = line.nodes[step - 1].children, line.ranks[step]
+        for sign, others in ((-1, siblings[:rank][::-1]), (1, siblings[rank + 1 :])):
+            rows = range(sign, sign * (most_rows + 1), sign)
+            free = [row for row in rows if (step - 1, row) not in cells and (step + 1, row) not in cells]
+            cells |= {(step, row): Cell(step, row, step, [node]) for row, node in zip(free, others, strict=False)}
+    forks = {step: _rows_of_fork(cells.values(), step) for step, row in cells if row}
     for step, row, fork, tail in [cell for cell in cells.values() if cell.row]:
-        while tail[-1].children and (step := step + 1) in steps and (step, row) not in cells:
+        while tail[-1].children and (step := step + 1) in steps and (step + 1, row) not in cells:
+            if step in forks and min(forks[step]) <= row <= max(forks[step]):  # The fork's bar is in the way.
+                break
             tail = [*tail, tail[-1].children[0]]
             cells[step, row] = Cell(step, row, fork, tail)
     return list(cells.values())
+
+
+def _rows_of_fork(cells: Iterable[Cell], step: int) -> list[int]:
+    """Return the rows of the line's move at a step, and of its alternatives."""
+    return [cell.row for cell in cells if cell.step == cell.fork == step]
 
 
 def draw_tree(canvas: Canvas, rect: Rect, session: Session) -> None:
@@ -54,7 +69,7 @@ def draw_tree(canvas: Canvas, rect: Rect, session: Session) -> None:
     columns, rows = max(1, rect.w // canvas.px(_COLUMN)), max(1, rect.h // height)
     first = max(0, min(game.cursor - columns // 2, line.last + 2 - columns))
     steps, width = range(first, min(first + columns, line.last + 1)), rect.w / columns
-    cells = lay_out(line, range(first, first + columns), rows)
+    cells = lay_out(line, range(first, first + columns), rows, game.cursor)
     highest, lowest = min(cell.row for cell in cells), max(cell.row for cell in cells)
     top = max(highest, min(-((rows - 1) // 2), lowest - rows + 1))
     cells = [cell for cell in cells if top <= cell.row < top + rows]
@@ -65,13 +80,15 @@ def draw_tree(canvas: Canvas, rect: Rect, session: Session) -> None:
         return Rect(left + gap // 2, upper + canvas.px(2), round(width) - gap, height - canvas.px(4))
 
     for step in steps:
-        count, box = len(line.nodes[step - 1].children) if step else 1, place(step, 0)
+        box = place(step, 0)
         above = Rect(box.x - gap // 2, heading.y, box.w + gap, heading.h)
         ink = theme.TEXT if step == game.cursor else theme.FAINT
-        canvas.text(str(line.numbers[step]) if line.nodes[step].colour else "", above, 10, ink, "centre")
-        if count > 1:  # The bar that joins the alternatives runs off the view where there are more.
-            ends = [place(step, row).centery for row in (-line.ranks[step], count - 1 - line.ranks[step])]
-            upper, lower = max(ends[0], rect.y - canvas.px(3)), min(ends[1], rect.bottom)
+        shown = _rows_of_fork(cells, step)
+        hidden = len(line.nodes[step - 1].children) - len(shown) if step else 0
+        number = str(line.numbers[step]) if line.nodes[step].colour else ""
+        canvas.text(f"{number} +{hidden}" if hidden else number, above, 10, ink, "centre")
+        if len(shown) > 1:
+            upper, lower = place(step, min(shown)).centery, place(step, max(shown)).centery
             canvas.surface.fill(theme.MUTED, (box.x - gap // 2, upper, thin, lower - upper + thin))
     for step, row, fork, tail in cells:
         node, box, ink = tail[-1], place(step, row), theme.FAINT if row else theme.BLUE

@@ -6,6 +6,7 @@ from pygame import Rect
 
 from alphazero.gui.forms.base import Entry, Form
 from alphazero.gui.session import Notice, Session
+from gomoku.position import Position
 from gomoku.records import Node
 from gomoku.rules import Point
 
@@ -27,6 +28,15 @@ class CommentBox:
     """The font's size in the last frame."""
 
     follows_caret: bool = False
+
+
+@dataclass(slots=True)
+class ScrolledList:
+    """Where a list about a position lay in the last frame, and its first row in view."""
+
+    rect: Rect = field(default_factory=Rect)
+    position: Position | None = None
+    top: int = 0
 
 
 @dataclass(slots=True)
@@ -52,6 +62,10 @@ class View:
     mark_tool: str = ""
     """The key of `MARK_TOOLS` that a click on the board uses, in place of a move."""
 
+    excluding: bool = False
+    """Whether a click on a move leaves it out of the analysis, in place of playing it."""
+
+    explorer: ScrolledList = field(default_factory=ScrolledList)
     stone_tool: str = "in turn"
     comment: CommentBox = field(default_factory=CommentBox)
     menu: str = ""

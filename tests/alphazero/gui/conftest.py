@@ -57,6 +57,7 @@ class Rig:
     def __init__(self, folder):
         self.file = folder / "settings" / "play.json"
         self.opponent, self.analyser = Scripted(), Scripted()
+        self.built = []
         self.session, self.real = None, ()
         """`real` has the beginnings of the PLAYERs that are not scripted."""
 
@@ -71,6 +72,8 @@ class Rig:
         return self.session
 
     def build(self, spec):
+        self.built.append(spec)
+        spec = str(spec)  # This leaves out the analyser's threads, so that a search always gives the same answer.
         if spec.startswith(self.real):
             return make_player(spec, seed=1)
         if spec.startswith("engine"):
@@ -87,7 +90,17 @@ class Rig:
 
     def settle(self):
         session = self.session
-        self.until(lambda: not (describe(session).busy or session.pending.writing or session.study.purpose))
+        self.until(
+            lambda: (
+                not (
+                    describe(session).busy
+                    or session.pending.writing
+                    or session.study.purpose
+                    or session.library.busy
+                    or session.explorer.busy
+                )
+            )
+        )
 
     def play(self, moves):
         for move in moves.split():
@@ -121,6 +134,12 @@ class Rig:
     def moves(self):
         game = self.session.game
         return " ".join(game.start.name(node.move) if node.move else "pass" for node in game.path if node.colour)
+
+    @property
+    def analysis(self):
+        """What live analysis has found of the position on show."""
+        finding = self.session.study.findings.get(self.session.study.query(self.session.game))
+        return finding and finding.analysis
 
     @property
     def errors(self):

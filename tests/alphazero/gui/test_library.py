@@ -1,9 +1,11 @@
+import os
+
 import pytest
 
 from alphazero.gui import commands
 from alphazero.gui.document import Assume
 from alphazero.gui.forms.lists import games_form
-from gomoku import Board, read_games
+from gomoku import Board, GomokuError, read_games
 from tests.libraries import full_library
 
 
@@ -212,6 +214,44 @@ def test_a_large_library_and_its_unsaved_edits_come_back_without_being_copied(ri
     assert (rig.moves, game.root.count_moves(), game.changed) == ("h8 c10 d11 o1", moves + 1, True)
     assert sum(file.stat().st_size for file in rig.file.parent.rglob("*.json")) < 10_000
     assert rig.saved("large.lib")[0].tree.count_moves() == moves + 1
+
+
+@pytest.mark.parametrize("branch", ["h8", "h8 c10"])
+def test_a_branch_of_a_large_library_that_is_deleted_saved_and_undone_comes_back_whole(rig, library, tmp_path, branch):
+    (path := tmp_path / "large.lib").write_bytes(full_library(11, 6))
+    moves = rig.load(path).root.count_moves()
+    rig.play(branch)
+    commands.delete(rig.session)
+    assert rig.saved("large.lib")[0].tree.count_moves() < moves - 100_000
+    commands.undo(rig.session)
+    for _ in range(2):
+        rig.crash()
+        rig.settle()
+        assert (rig.moves, rig.session.game.root.count_moves(), rig.errors) == (branch, moves, "")
+    rig.saved("large.lib")
+    assert path.read_bytes() == full_library(11, 6)
+    (copy,) = rig.file.parent.rglob("library-*")
+    os.utime(copy, (0, 0))
+    rig.open()
+    assert not copy.exists()
+
+
+def test_what_is_remembered_of_a_large_library_does_not_grow_with_looking_at_it(rig, library, tmp_path):
+    (path := tmp_path / "large.lib").write_bytes(full_library(11, 6))
+    rig.load(path)
+    rig.play("h8 c10 d11")
+    commands.comment(rig.session, "mine")
+    for column in "abdefghijk":
+        commands.go_to(rig.session, 1)
+        rig.play(f"{column}10 a11 b12")
+    rig.open()
+    rig.settle()
+    assert sum(file.stat().st_size for file in rig.file.parent.rglob("*.json")) < 10_000
+    commands.go_to(rig.session, 1)
+    rig.play("c10 d11")
+    assert rig.session.game.node.comment == "mine"
+    with pytest.raises(GomokuError, match="save it as RenLib"):
+        rig.saved("large.sgf")
 
 
 def test_a_folder_opens_as_the_commands_read_it(rig, library, tmp_path):

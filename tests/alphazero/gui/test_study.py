@@ -63,7 +63,7 @@ def test_endless_analysis_gives_way_to_move_now(rig):
     session = rig.open(size=8, white="human")
     session.study.live = True
     rig.analyser.finish.clear()
-    rig.until(lambda: session.study.analyses)
+    rig.until(lambda: rig.analysis)
     session.move_now()
     session.move_now()
     rig.until(lambda: rig.moves == "a8")
@@ -92,7 +92,7 @@ def test_a_move_that_turns_the_game_is_marked_and_stays_so(rig):
     session.study.live = True
     for step in (5, 6):
         commands.go_to(session, step)
-        rig.until(lambda: (known := session.study.analyses.get(session.game.position)) and known.best.value)
+        rig.until(lambda: (known := rig.analysis) and known.best.value)
         assert session.study.mistakes(session.game) == marked
 
 
@@ -123,8 +123,8 @@ def test_analysis_goes_on_to_the_shorter_win(rig):
         (move.before, move.point): None for move in game.line.moves
     }  # To save the review's time.
     session.study.live = True
-    rig.until(lambda: (known := session.study.analyses.get(game.position)) and 0 < (known.best.win_in or 0) <= 13)
-    best = session.study.analyses[game.position].best
+    rig.until(lambda: (known := rig.analysis) and 0 < (known.best.win_in or 0) <= 13)
+    best = rig.analysis.best
     assert game.position.name(best.move) in ("j9", "l9")  # The same two fours, in either order.
     assert verdict(best) == "wins in 7"
 
@@ -138,7 +138,7 @@ def test_an_outside_analyser_gives_its_value_depth_and_line(rig, tmp_path):
     session = rig.open(analyser=f"engine:cmd={command}", white="human")
     session.study.live = True
     rig.settle()
-    analysis = session.study.analyses[session.game.position]
+    analysis = rig.analysis
     assert (verdict(analysis.best), analysis.depth, analysis.best.pv) == ("73%", 9, ((0, 0), (1, 0)))
 
 

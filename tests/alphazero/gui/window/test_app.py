@@ -1,5 +1,6 @@
 """The window on SDL's dummy driver, worked by posted events."""
 
+import os
 from pathlib import Path
 
 import matplotlib
@@ -12,70 +13,12 @@ from alphazero.gui.keys import ACTIONS, MENUS
 from alphazero.gui.status import describe
 from alphazero.gui.teaching import lesson_of
 from alphazero.gui.window import fonts, sound, theme, typed_point
-from alphazero.gui.window.app import App, open_window
 from alphazero.gui.window.board_view import short_count
 from alphazero.gui.window.canvas import Canvas
 from alphazero.gui.window.grid import ScreenGrid, star_points
 from alphazero.gui.window.tree_view import lay_out
-from gomoku import parse_point, read_games
+from gomoku import read_games
 from gomoku.records import Node
-
-
-class User:
-    def __init__(self, app):
-        self.app = app
-
-    def post(self, kind, **fields):
-        pygame.event.post(pygame.Event(kind, fields))
-        self.app.tick()
-
-    def pixel(self, target):
-        zones = {zone.name: zone.rect.center for zone in self.app.canvas.zones}
-        return zones.get(target) or tuple(
-            map(int, self.app.controls.grid.centre(parse_point(target, self.app.controls.grid.size)))
-        )
-
-    def point(self, target):
-        self.post(pygame.MOUSEMOTION, pos=self.pixel(target), buttons=(0, 0, 0))
-
-    def click(self, target, button=1):
-        self.post(pygame.MOUSEBUTTONDOWN, pos=self.pixel(target), button=button)
-
-    def press(self, *keys):
-        for key in keys:
-            name = key.split("+")[-1].replace("enter", "return")
-            mod = pygame.KMOD_LCTRL * ("ctrl+" in key) | pygame.KMOD_LSHIFT * ("shift+" in key)
-            self.post(pygame.KEYDOWN, key=pygame.key.key_code(name), mod=mod)
-            if len(key) == 1:
-                self.post(pygame.TEXTINPUT, text=key)
-            self.post(pygame.KEYUP, key=pygame.key.key_code(name), mod=mod)
-
-    def look(self, target):
-        """Return what is drawn on and around a crossing."""
-        area = pygame.Rect(0, 0, self.app.controls.grid.step - 2, self.app.controls.grid.step - 2)
-        area.center = self.pixel(target)
-        return self.app.window.get_surface().subsurface(area).copy()
-
-    def brightness(self, target):
-        return sum(pygame.transform.average_color(self.look(target))[:3]) / 3
-
-    def sees(self, target, ink):
-        return pygame.mask.from_threshold(self.look(target), ink, (3, 3, 3)).count() > 0
-
-
-@pytest.fixture
-def user(rig, monkeypatch, tmp_path):
-    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
-    monkeypatch.setenv("SDL_AUDIODRIVER", "dummy")
-    monkeypatch.setattr(typed_point, "ACTION_DELAY", 0)
-    monkeypatch.setattr(typed_point, "ACTION_DELAY_IN_PLAY", 0)
-    monkeypatch.chdir(tmp_path)
-    window, session = open_window(), rig.open(rule="renju")
-    app = App(window, session, rig.library)
-    rig.step = app.tick
-    yield User(app)
-    window.destroy()
-    pygame.display.quit()
 
 
 def test_a_game_by_clicks(rig, user):
@@ -299,7 +242,7 @@ def test_the_trees_layout_does_not_grow_with_the_tree(rig):
     for child in game.node.children:
         child.add_line([None] * 30, "black")
     game.show([*game.path, game.node.children[100]])
-    cells = lay_out(game.line, range(8), 5)
+    cells = lay_out(game.line, range(8), 5, 2)
     assert len(cells) == len({(cell.step, cell.row) for cell in cells}) == 2 + 6 * 11
 
 
@@ -468,6 +411,17 @@ def test_texts_agree(rig, user, tmp_path, monkeypatch):
     user.press("v")
     rig.settle()
     assert (len(rig.session.study.mistakes(rig.session.game)) > 1, "1 mistake" in texts[-80:]) == (True, True)
+
+
+def test_the_search_for_a_sound_device_prints_nothing(user, monkeypatch, capfd):
+    def find_none(*args, **kwargs):
+        os.write(2, b"ALSA lib confmisc.c:855:(parse_card) cannot find card '0'\n")
+        raise pygame.error("no such device")
+
+    monkeypatch.setattr(pygame.mixer, "init", find_none)
+    assert sound._samples.__wrapped__("stone") is None
+    os.write(2, b"later\n")
+    assert capfd.readouterr().err == "later\n"
 
 
 def test_stones_and_a_low_clock_sound_until_that_is_turned_off(rig, user, monkeypatch):
