@@ -182,14 +182,14 @@ class AnalyserThread(PlayerThread):
         return self.worker.submit(work)
 
     def _earlier_verdict(self, board: "Board", move: Move, nodes: Sequence[Node]) -> "ReviewedMove | None":
-        """Return the verdict of a review that was saved in the file, or else the store's."""
+        """Return the verdict of a review that was saved in the file, or else this analyser's in the store."""
         from alphazero.analysis.annotate import read_verdict
         from alphazero.analysis.steps import Step
 
         verdict = read_verdict(Step(nodes[move.step - 1], nodes[move.step], move.before, move.step))
         with self._store.use() as store:
             if store and verdict is None:
-                verdict = store.verdict(board, move.point, self._identity(board))
+                verdict = store.verdict(board, move.point, self._identity(board), own_only=True)
         return verdict
 
     def _search(self, player: "Player", board: "Board", limit: "Limit", job: BackgroundJob[Finding]) -> None:

@@ -150,6 +150,9 @@ def test_analysis_and_the_graph_are_there_again_after_a_restart_in_any_symmetry(
         assert (session.study.chances(game), list(session.study.mistakes(game))) == (pytest.approx(chances), mistakes)
         assert describe(session).detail.endswith(f"Analysed before: {best} 10%")
     assert not rig.analyser.asked
+    session.set_analyser("alphabeta", 5)
+    rig.settle()
+    assert not session.study.verdicts  # Another analyser makes its own review.
 
 
 def test_a_game_in_play_is_told_nothing_from_the_store(rig, user):
