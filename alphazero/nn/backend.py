@@ -8,6 +8,7 @@ import subprocess
 import warnings
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Protocol
 
 import numba
@@ -24,7 +25,7 @@ from gomoku.errors import require
 from gomoku.features import Features
 from mcts.evaluator import Evaluation, evaluate_natively, native_of
 
-_BOARDS_AT_A_TIME = 64
+_BOARDS_AT_A_TIME = 32
 
 
 class Backend(Protocol):
@@ -126,5 +127,10 @@ def evaluate_boards(backend: Backend, boards: Iterable[Board], features: Feature
     starts = range(0, len(listed), _BOARDS_AT_A_TIME)
     if len(starts) == 1:
         return evaluate(0)
-    with ThreadPoolExecutor(cores()) as pool:  # A lasting pool would hang in a process that a DataLoader has forked.
-        return Evaluation(*map(np.concatenate, zip(*pool.map(evaluate, starts), strict=True)))
+    return Evaluation(*map(np.concatenate, zip(*_pool_of(os.getpid()).map(evaluate, starts), strict=True)))
+
+
+@cache
+def _pool_of(process: int) -> ThreadPoolExecutor:
+    """Return lasting threads, which keep their kernels' memory. A forked process needs its own."""
+    return ThreadPoolExecutor(cores(), "evaluate")

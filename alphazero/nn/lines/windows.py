@@ -124,8 +124,8 @@ class PointsOnly(Windows):
         self._line_rows = rows.flatten().gather(0, lines)  # [direction * step * cell]
 
         # The margin holds stones of both sides, so a window that leaves the board has no gate.
-        bits = functional.pad(bits, (margin,) * 4, value=1 + 2**WINDOW).flatten(1).transpose(0, 1)
-        bits = bits.gather(0, lines[:, None].expand(-1, bits.shape[1])).view(len(DIRECTIONS), len(_STEPS), -1)
+        bits = functional.pad(bits, (margin,) * 4, value=1 + 2**WINDOW).flatten(1)
+        bits = bits.gather(1, lines.expand(bits.shape[0], -1)).transpose(0, 1).reshape(len(DIRECTIONS), len(_STEPS), -1)
         place_values = torch.tensor(_PLACE_VALUES, dtype=dtype)
         entries = (WINDOW * place_values) @ bits + torch.arange(WINDOW, dtype=dtype)[:, None]
         self._gate_numbers = torch.tensor(gates.numbers.ravel()).gather(0, entries.long().flatten())

@@ -8,7 +8,7 @@ import hashlib
 import re
 from pathlib import Path
 
-IMPLEMENTED = "bd2b2591b16771f3"
+IMPLEMENTED = "1206727612c6bfc2"
 """The `fingerprint` of the code that the kernels implement."""
 
 _DEFINITION = [Path(__file__).parents[1] / name for name in ("network.py", "windows.py")]
