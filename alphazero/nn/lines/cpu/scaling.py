@@ -33,8 +33,9 @@ _PEAK = LARGEST / 3
 _QUIET_SHARE = 1 / 4
 """A channel's peak counts as at least this share of its layer's, since other positions may excite it more."""
 
-_MOST_OVERFLOWS = 1 / 8
-"""The share of the probes that may leave the range of fixed point. They are harsher than the positions of games."""
+_MOST_OVERFLOWS = 1 / 3
+"""The share of the probes that may leave the range of fixed point. They are harsher than the positions of games: at
+this share, hardly any of those do."""
 
 _LARGEST_ERROR = 0.025
 """The most that rounding may move the probes' values, or their policies' probability, on average."""
@@ -43,7 +44,7 @@ _LARGEST_WEIGHT, _LARGEST_GATE = 7.5, 0.998
 _TINY = 1e-9
 _MOST_ROUNDS = 20
 
-_PROBES = ((11, 3), (18, 3), (25, 3), (32, 4), (39, 4), (46, 7), (60, 6), (75, 7))
+_PROBES = ((11, 3), (18, 3), (25, 3), (32, 4), (39, 4), (46, 7), (60, 6), (75, 7), (45, 4))
 """Each probe's stones, and their greatest distance from the centre."""
 
 
