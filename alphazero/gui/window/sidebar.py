@@ -103,7 +103,8 @@ class Sidebar:
                 canvas, canvas.cut(rect, table_height(rows), _GAP), session, view, self.act, rows
             )
         if explores:
-            rows = max(1, min(_EXPLORER_ROWS, int((rect.h / canvas.unit - table_height(0)) // ROW)))
+            room = int((rect.h / canvas.unit - table_height(0)) // ROW)
+            rows = max(1, room if live else min(_EXPLORER_ROWS, room))  # Two tables leave no room for the tree.
             place = canvas.cut(rect, table_height(rows), _GAP)
             self.hovered = draw_explorer(canvas, place, session, view.explorer, self.act, rows) or self.hovered
         reviewed = any(chance is not None for chance in session.study.chances(session.game))
