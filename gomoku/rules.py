@@ -40,7 +40,7 @@ class RuleSet(NamedTuple):
     """All that tells one rule from another: how it is played, and what each file format and protocol calls it."""
 
     title: str
-    """Its name in menus."""
+    """Its name in menus, and in the RU property of the SGF files that we write."""
 
     summary: str
     """The rule in a sentence or two, for players."""
@@ -49,7 +49,7 @@ class RuleSet(NamedTuple):
     white: WinningRow
 
     code: int
-    """Its number in the Gomocup protocol, and in the RU property of the SGF files that we write."""
+    """Its number in the Gomocup protocol, which some SGF files also give as their RU property."""
 
     words: str
     """A regular expression that finds its names in lower-case text, such as SGF's RU property."""
