@@ -16,6 +16,7 @@ from alphazero.benchmarks.python_lock import locked_share
 from alphazero.config.sections import Config
 from alphazero.data.game import SelfPlayGame
 from alphazero.data.games import Games
+from alphazero.data.planes import on_empty_points
 from alphazero.nn.backend import Backend, open_backend
 from alphazero.nn.kinds import KINDS
 from alphazero.nn.model import Model
@@ -117,8 +118,7 @@ def measure(config: Config, model: Model | None, seconds: float) -> dict[str, fl
 
 def agreement(first: Evaluator, second: Evaluator, planes: np.ndarray) -> float:
     """Return the share of positions in which two evaluators like the same empty point best."""
-    occupied = planes[:, :2].any(1).reshape(len(planes), -1)
-    best = [np.where(occupied, -np.inf, evaluator(planes)[0]).argmax(1) for evaluator in (first, second)]
+    best = [on_empty_points(evaluator(planes)[0], planes).argmax(1) for evaluator in (first, second)]
     return float(np.mean(best[0] == best[1]))
 
 

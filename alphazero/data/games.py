@@ -96,6 +96,13 @@ class Games:
         count = COUNTED_BY[axis]
         return np.concatenate([[0], np.cumsum(self[count.name], dtype=np.int64)])[self.bounds(count.axis)]
 
+    def places(self) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64]]:
+        """Return for each of the `positions`: its game, that game's first row along the ply axis, and its ply."""
+        searched = self.searched
+        owners = self.along("ply", np.arange(len(self)))[searched]
+        starts = self.bounds("ply")[owners]
+        return owners, starts, searched - starts
+
     def by_point(self, name: str) -> PointValues:
         """Return a field of the policy axis or the root axis, for each of the `positions`."""
         field = FIELD[name]

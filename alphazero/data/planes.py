@@ -14,10 +14,9 @@ _BATCH = 256
 
 def batches_of_planes(games: Games, features: Features) -> Iterator[tuple[NDArray[np.intp], NDArray[np.uint8]]]:
     """Yield every position once, in batches of one variant: their indices into `games.searched`, and their planes."""
-    searched, (variants, indices) = games.searched, games.variants()
-    owners = games.along("ply", np.arange(len(games)))[searched]
-    starts, zeros = games.bounds("ply")[owners], np.zeros(len(searched), np.int64)
-    samples = np.stack([zeros, starts, searched - starts, zeros], 1)
+    (variants, indices), (owners, starts, plies) = games.variants(), games.places()
+    zeros = np.zeros_like(plies)
+    samples = np.stack([zeros, starts, plies, zeros], 1)
     for index, (size, rule, connect) in enumerate(variants):
         positions = np.flatnonzero(indices[owners] == index)
         for first in range(0, len(positions), _BATCH):

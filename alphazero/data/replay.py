@@ -120,11 +120,9 @@ class Replay:
         variants, indices = games.variants()
         rules = [(rule, connect) for _, rule, connect in variants]
         self._rules = list(dict.fromkeys([*self._rules, *rules]))
-        searched = games.searched
-        owners = games.along("ply", np.arange(len(games)))[searched]
-        starts = games.bounds("ply")[owners]
-        positions = np.empty(len(searched), _POSITION)
-        positions["start"], positions["ply"] = self._moves.end + starts, searched - starts
+        owners, starts, plies = games.places()
+        positions = np.empty(len(plies), _POSITION)
+        positions["start"], positions["ply"] = self._moves.end + starts, plies
         positions["size"] = games["size"][owners]
         positions["rule"] = np.array([self._rules.index(rule) for rule in rules], np.uint8)[indices[owners]]
         return positions
