@@ -42,6 +42,10 @@ class Architecture:
     """`lines`: a gate for each pattern of stones in a window and each place in it, not only for each number of stones.
     See [methods.md](methods.md#networks)."""
 
+    points: int = 0
+    """`lines`: the most points that the network looks at: those with the most stones in their windows. 0 means every
+    empty point within two of a stone. A network's time is nearly in proportion to its points."""
+
     point_heads: tuple[str, ...] = ()
     """`lines` and `conv`: the names of further outputs that have a number for each point of the board, as the policy
     has. They serve as auxiliary targets in training, and play does not compute them. `lines` gives 0 on the
@@ -58,7 +62,8 @@ class Architecture:
     def __str__(self) -> str:
         if KINDS[self.kind].registered:
             return ", ".join([self.kind, *(f"{name} = {value}" for name, value in self.options.items())])
-        return f"{self.kind}, {self.blocks} blocks of {self.channels}" + (" with patterns" if self.patterns else "")
+        details = " with patterns" * self.patterns + f" on {self.points} points" * bool(self.points)
+        return f"{self.kind}, {self.blocks} blocks of {self.channels}{details}"
 
     def __post_init__(self) -> None:
         check_types(self)
@@ -71,7 +76,9 @@ class Architecture:
             f"channels must be a multiple of {kind.channel_step} for {self.kind}, got {self.channels}",
         )
         require(kind.squeezes or not self.squeeze, 'squeeze needs kind = "conv"')
-        require(kind.has_patterns or not self.patterns, 'patterns needs kind = "lines"')
+        require_range(self, 0, 484, "points")
+        for name in ("patterns", "points"):
+            require(kind.has_windows or not getattr(self, name), f'{name} needs kind = "lines"')
         heads = self.further_heads
         require(not (kind.registered and heads), "your own network names its heads in the dict that it returns")
         require(len(heads) <= _MOST_HEADS, f"a network has at most {_MOST_HEADS} further heads, got {len(heads)}")

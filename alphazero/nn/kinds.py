@@ -49,7 +49,7 @@ class Kind:
     least_blocks: int = 0
     channel_step: int = 1
     squeezes: bool = False
-    has_patterns: bool = False
+    has_windows: bool = False
     folds_norm: bool = False
     """Whether its batch normalisation can be folded into the convolutions."""
 
@@ -74,7 +74,7 @@ def line_kind() -> Kind:
         growing=("blocks", "channels", "patterns"),
         least_blocks=1,
         channel_step=16,
-        has_patterns=True,
+        has_windows=True,
     )
     if not kernels_match_module():
         return module_alone

@@ -8,6 +8,9 @@ DIRECTIONS = ((1, 0), (0, 1), (1, 1), (-1, 1))
 NEAR = 2
 """A point is an empty cell within this distance of a stone, or on an empty board within this distance of the centre."""
 
+PROMISE = (1, 3, 9, 27, 81)
+"""What a window with so many stones adds to the *promise* of its cells. `network.points` keeps the highest."""
+
 FAR_LOGIT = -8.0
 """The policy's logit on a cell that is not a point. Further point heads give 0 there."""
 

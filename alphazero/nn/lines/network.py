@@ -37,7 +37,7 @@ class LineNetwork(Network):
         self.add_further_heads(point_inputs=width, board_inputs=2 * width)
 
     def outputs(self, planes: Tensor) -> dict[str, Tensor]:
-        windows = find_windows(planes, self.architecture.patterns, _activation_type(self.stem.weight))
+        windows = find_windows(planes, self.architecture, _activation_type(self.stem.weight))
         trunk = self.stem(windows.inputs).relu()
         for block in self.blocks:
             trunk = block(trunk, windows)

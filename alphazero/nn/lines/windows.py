@@ -2,22 +2,24 @@
 
 The sums over the windows are laid out in two ways, with the same results:
 
-- `WholeBoard` has fixed shapes, which a CUDA graph needs. A sum is one product with a constant matrix. On a GPU the
-  time goes to memory traffic, and that product reads each activation once, where a gather would write it 13 times.
-- `PointsOnly` is for an ONNX file, which may have shapes that depend on the data, and mostly runs on a CPU, where the
-  time goes to arithmetic. It keeps only the cells that are points, and gathers along their lines.
+- `ListedPoints` gives each position a row for each of its points, and gathers along their lines. It serves a network
+  that has a limit of points. It also serves every ONNX file, whose shapes may depend on the data.
+- `WholeBoard` gives each cell a row, since a CUDA graph needs fixed shapes. A sum is then one product with a constant
+  matrix, which reads each activation once, where a gather would write it 13 times.
 """
 
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
+from alphazero.nn.architecture import Architecture
 from alphazero.nn.lines.gates import KINDS, gates_for
-from alphazero.nn.lines.layout import DIRECTIONS, NEAR, STONE_WEIGHT, WINDOW, WINDOW_WEIGHT
+from alphazero.nn.lines.layout import DIRECTIONS, NEAR, PROMISE, STONE_WEIGHT, WINDOW, WINDOW_WEIGHT
 from gomoku.features import OPPONENT, OWN
 
 _ALIGNMENT = 8
@@ -26,16 +28,14 @@ _ALIGNMENT = 8
 _STEPS = [step for step in range(1 - WINDOW, WINDOW) if step]
 """The steps along a line from a point to the cells that share a window with it."""
 
-_PLACE_VALUES = [
-    [2 ** (place + step) if 0 <= place + step < WINDOW else 0 for step in _STEPS] for place in range(WINDOW)
-]
-"""`[place, step]`: what a stone of the side to move adds to the code of the window that has the point at that place."""
+_MARGIN = WINDOW - 1
 
 
-def find_windows(planes: Tensor, patterns: bool, dtype: torch.dtype) -> "Windows":
+def find_windows(planes: Tensor, architecture: Architecture, dtype: torch.dtype) -> "Windows":
     """Return the points and windows of planes `[B, C, H, W]`, in the floating-point type `dtype`."""
-    layout = PointsOnly if torch.jit.is_tracing() else WholeBoard  # type: ignore[attr-defined, no-untyped-call]
-    return layout(planes, patterns, dtype)
+    if architecture.points or torch.jit.is_tracing():  # type: ignore[attr-defined, no-untyped-call]
+        return ListedPoints(planes, architecture.patterns, architecture.points, dtype)
+    return WholeBoard(planes, architecture.patterns, dtype)
 
 
 class Windows:
@@ -57,12 +57,6 @@ class Windows:
 
     def on_board(self, numbers: Tensor, elsewhere: float) -> Tensor:
         """Turn a head's output `[cell, B, 1]` into `[B, H * W]`, with `elsewhere` on the cells that are not points."""
-        return (
-            self._board_cells(torch.where(self.is_point > 0, numbers, elsewhere))[:, :, 0].transpose(0, 1).contiguous()
-        )
-
-    def _board_cells(self, rows: Tensor) -> Tensor:
-        """Return the row of each cell of the board, in row-major order."""
         raise NotImplementedError
 
 
@@ -93,8 +87,8 @@ class WholeBoard(Windows):
         own_messages = (self._own_gate_mixture @ gates * sent).flatten(1)
         return own_messages.addmm_(self._messages_to_cells, messages.flatten(2).flatten(0, 1)).view_as(sent)
 
-    def _board_cells(self, rows: Tensor) -> Tensor:
-        return rows[: self._area]
+    def on_board(self, numbers: Tensor, elsewhere: float) -> Tensor:
+        return torch.where(self.is_point > 0, numbers, elsewhere)[: self._area, :, 0].transpose(0, 1).contiguous()
 
     def _by_cell(self, planes: Tensor) -> Tensor:
         """Turn `[B, C, H, W]` into `[cell, B, C]`."""
@@ -102,51 +96,63 @@ class WholeBoard(Windows):
         return functional.pad(planes.flatten(2), (0, padding)).permute(2, 0, 1).contiguous()
 
 
-class PointsOnly(Windows):
-    """A cell has a row if it is a point in any position of the batch. All others share row 0, which is no point.
+class ListedPoints(Windows):
+    """Each position has a row for each of its points. Any further rows are no points.
 
-    Cells are numbered on a board with a margin, so that the lines through every point have the same offsets.
+    Lines are followed on a board with a margin, so that those through every cell have the same offsets.
     """
 
-    def __init__(self, planes: Tensor, patterns: bool, dtype: torch.dtype) -> None:
-        is_point, bits, plane_inputs = _read_planes(planes.to(dtype))
-        size, margin, gates = planes.shape[-1], WINDOW - 1, gates_for(patterns)
-        used = is_point.amax(0).flatten()
-        self._rows = (used.cumsum(0) * used).long()  # [H * W]
-        points = used.nonzero()[:, 0]
-        moves = functional.pad(points, (1, 0))  # Row 0 borrows the inputs of the first cell.
-        self.is_point = functional.pad(is_point.flatten(2).permute(2, 0, 1)[points], (0, 0, 0, 0, 1, 0))
-
-        stride, along, directions = size + 2 * margin, torch.arange(size) + margin, torch.tensor(DIRECTIONS)
-        offsets = (directions[:, :1] + stride * directions[:, 1:]) * torch.tensor(_STEPS)
-        lines = (offsets.view(-1, 1) + (stride * along[:, None] + along).flatten()[moves]).flatten()
-        rows = functional.pad(self._rows.view(size, size), (margin,) * 4)
-        self._line_rows = rows.flatten().gather(0, lines)  # [direction * step * cell]
-
+    def __init__(self, planes: Tensor, patterns: bool, limit: int, dtype: torch.dtype) -> None:
+        batch, size, tables = planes.shape[0], planes.shape[-1], _tables(patterns, planes.device, dtype)
+        is_near, bits, plane_inputs = _read_planes(planes.to(dtype))
+        stride, along = size + 2 * _MARGIN, torch.arange(size, device=planes.device) + _MARGIN
+        cells = (stride * along[:, None] + along).flatten()  # [H * W]
+        offsets = tables.steps_across + stride * tables.steps_down  # [direction * step, 1]
         # The margin holds stones of both sides, so a window that leaves the board has no gate.
-        bits = functional.pad(bits, (margin,) * 4, value=1 + 2**WINDOW).flatten(1)
-        bits = bits.gather(1, lines.expand(bits.shape[0], -1)).transpose(0, 1).reshape(len(DIRECTIONS), len(_STEPS), -1)
-        place_values = torch.tensor(_PLACE_VALUES, dtype=dtype)
-        entries = (WINDOW * place_values) @ bits + torch.arange(WINDOW, dtype=dtype)[:, None]
-        self._gate_numbers = torch.tensor(gates.numbers.ravel()).gather(0, entries.long().flatten())
-        self._in_window = place_values.sign()  # [place, step]
+        bits = functional.pad(bits, (_MARGIN,) * 4, value=1 + 2**WINDOW).flatten(1).transpose(0, 1).float()
 
-        plane_inputs = plane_inputs.flatten(2).permute(2, 0, 1)[moves]
-        counts = _gates_to_inputs(patterns, len(gates.kinds) + 1).to(dtype)[self._gate_numbers]
-        counts = counts.view(len(DIRECTIONS) * WINDOW, -1, planes.shape[0], len(KINDS)).sum(0)
-        self.inputs = torch.cat([plane_inputs, counts], 2)
+        def entries_at(lines: Tensor) -> Tensor:
+            """Return `[direction * place * cell * B]`: the entry in the tables of each window through some cells."""
+            # The product is in float64, which no mixed precision rounds.
+            stones = bits.gather(0, lines).double().view(len(DIRECTIONS), len(_STEPS), -1)
+            return (tables.place_values @ stones + tables.places).long().flatten()
+
+        ranks = is_near.flatten(1).transpose(0, 1).float()  # [H * W, B]
+        if limit:
+            promises = tables.promises.gather(0, entries_at((offsets + cells).view(-1, 1).expand(-1, batch)))
+            ranks = ranks * (1 + promises.view(len(DIRECTIONS) * WINDOW, -1, batch).sum(0))
+        rows = limit or ranks.sum(0).max().long().clamp(min=1)
+        ranks, moves = functional.pad(ranks, (0, 0, 0, limit + 1)).topk(rows + 1, 0)
+        chosen = ranks[:-1] > ranks[-1:]  # [row, B]. Cells that tie for the last row all go without.
+        moves = torch.where(chosen, moves[:-1], 0)
+        self.is_point = chosen[:, :, None].to(dtype)
+
+        # These are indices into activations `[row * B, C]`, after which `_with_spare_row` has put one more row.
+        numbers = torch.arange(moves.numel(), device=planes.device).view_as(moves)
+        spare = torch.zeros_like(bits, dtype=torch.int64) + moves.numel()
+        cell_rows = spare.scatter(0, torch.where(chosen, cells[moves], 0), torch.where(chosen, numbers, spare[:1]))
+        lines = (offsets[:, :, None] + cells[moves]).flatten(0, 1)  # [direction * step * row, B]
+        self._board_rows, self._line_rows = cell_rows[cells], cell_rows.gather(0, lines).flatten()
+        self._gate_numbers, self._in_window = tables.gate_numbers.gather(0, entries_at(lines)), tables.in_window
+
+        counts = tables.gates_to_inputs[self._gate_numbers].view(len(DIRECTIONS) * WINDOW, -1, batch, len(KINDS))
+        plane_inputs = plane_inputs.flatten(2).permute(2, 0, 1)
+        plane_inputs = plane_inputs.gather(0, moves[:, :, None].expand(-1, -1, plane_inputs.shape[2]))
+        self.inputs = torch.cat([plane_inputs, counts.sum(0, dtype=dtype)], 2)
 
     def pass_messages(self, sent: Tensor, gates: Tensor) -> Tensor:
-        window_gates = torch.cat([gates, 0 * gates[:1]])[self._gate_numbers].view(len(DIRECTIONS), WINDOW, -1)
-        others = self._in_window @ sent[self._line_rows].view(len(DIRECTIONS), len(_STEPS), -1)
-        return (window_gates * others).sum((0, 1)).view_as(sent) + gates[-1] * sent
+        window_gates = functional.embedding(self._gate_numbers, _with_spare_row(gates))
+        on_lines = _with_spare_row(sent.flatten(0, 1)).index_select(0, self._line_rows)
+        others = self._in_window @ on_lines.view(len(DIRECTIONS), len(_STEPS), -1)  # [direction, place, row * B * C]
+        received = (window_gates.view_as(others) * others).sum((0, 1), dtype=sent.dtype)
+        return received.view_as(sent) + gates[-1] * sent
 
-    def _board_cells(self, rows: Tensor) -> Tensor:
-        return rows[self._rows]
+    def on_board(self, numbers: Tensor, elsewhere: float) -> Tensor:
+        return functional.pad(numbers.flatten(), (0, 1), value=elsewhere)[self._board_rows.transpose(0, 1)]
 
 
 def _read_planes(planes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Return, as planes: 1 on the points; each stone's bit in the code of a window that it begins; and the inputs."""
+    """Return, as planes: 1 on the empty cells near a stone; each stone's lowest bit in a code; and the inputs."""
     stones, size = planes[:, OWN : OPPONENT + 1], planes.shape[-1]
     occupied = stones.sum(1, keepdim=True, dtype=planes.dtype)
     middle = (torch.arange(size, device=planes.device) == size // 2).to(planes.dtype)
@@ -157,10 +163,45 @@ def _read_planes(planes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     return is_point, bits, torch.cat([neighbours, planes[:, OPPONENT + 1 :]], 1)
 
 
-def _gates_to_inputs(patterns: bool, rows: int) -> Tensor:
+def _gates_to_inputs(patterns: bool, rows: int) -> NDArray[np.float64]:
     """Return `[rows, kind]`: what a window with each gate adds to a cell's inputs, and then zeros."""
     kinds = gates_for(patterns).kinds
-    return torch.tensor(WINDOW_WEIGHT * np.eye(len(KINDS) + 1)[np.pad(kinds, (0, rows - len(kinds)), "edge"), :-1])
+    return WINDOW_WEIGHT * np.eye(len(KINDS) + 1)[np.pad(kinds, (0, rows - len(kinds)), "edge"), :-1]
+
+
+class _Tables(NamedTuple):
+    """The constants of `ListedPoints`. A window's *entry* for one of its cells is `WINDOW * code + place`."""
+
+    steps_across: Tensor  # [direction * step, 1]
+    steps_down: Tensor  # [direction * step, 1]
+    places: Tensor  # [place, 1]
+    place_values: Tensor  # [place, step]: what a stone of the side to move, at that step, adds to the entry
+    in_window: Tensor  # [place, step]: 1 where the step stays in the window
+    promises: Tensor  # [entry]
+    gate_numbers: Tensor  # [entry]
+    gates_to_inputs: Tensor  # [gate, kind]
+
+
+@cache
+@torch.inference_mode(False)
+def _tables(patterns: bool, device: torch.device, dtype: torch.dtype) -> _Tables:
+    gates, places, tensor = gates_for(patterns), np.arange(WINDOW)[:, None], partial(torch.tensor, device=device)
+    in_window, promises = np.isin(places + _STEPS, places), [PROMISE[sum(KINDS[kind])] for kind in gates.kinds[:-1]]
+    across, down = (tensor(np.outer(each, _STEPS).reshape(-1, 1)) for each in zip(*DIRECTIONS, strict=True))
+    return _Tables(
+        steps_across=across,
+        steps_down=down,
+        places=tensor(places, dtype=torch.float64),
+        place_values=tensor(WINDOW * 2.0 ** (places + _STEPS) * in_window),
+        in_window=tensor(in_window, dtype=dtype),
+        promises=tensor(np.pad(promises, (0, 2))[gates.numbers.ravel()], dtype=torch.float32),
+        gate_numbers=tensor(gates.numbers.ravel()),
+        gates_to_inputs=tensor(_gates_to_inputs(patterns, len(gates.kinds) + 1), dtype=dtype),
+    )
+
+
+def _with_spare_row(rows: Tensor) -> Tensor:
+    return functional.pad(rows, (0, 0, 0, 1))
 
 
 class _Geometry(NamedTuple):
@@ -202,7 +243,7 @@ def _geometry(size: int, patterns: bool, device: torch.device, dtype: torch.dtyp
         gate_numbers=torch.tensor(gate_numbers).int(),
         one_hot=one_hot,
         own_gate=one_hot[own],
-        gates_to_inputs=_gates_to_inputs(patterns, len(one_hot)),
+        gates_to_inputs=torch.tensor(_gates_to_inputs(patterns, len(one_hot))),
     )
     return _Geometry._make(each.to(device, dtype if each.is_floating_point() else None) for each in geometry)
 

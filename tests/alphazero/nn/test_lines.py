@@ -31,6 +31,7 @@ SHAPES = [
     {"blocks": 1, "channels": 16, "features": "raw"},
     {"blocks": 3, "channels": 48},
     {"blocks": 2, "channels": 48, "patterns": True, "point_heads": ("reply", "owner"), "board_heads": ("left",)},
+    {"blocks": 2, "channels": 32, "patterns": True, "points": 24, "point_heads": ("reply",)},
 ]
 EVERY_FORM = [
     pytest.param(form, id=form.name, marks=pytest.mark.skipif(form not in supported_forms(), reason=f"no {form.name}"))

@@ -8,7 +8,7 @@ import hashlib
 import re
 from pathlib import Path
 
-IMPLEMENTED = "1206727612c6bfc2"
+IMPLEMENTED = "8182ba312ab4bb36"
 """The `fingerprint` of the code that the kernels implement."""
 
 _DEFINITION = [Path(__file__).parents[1] / name for name in ("network.py", "windows.py")]

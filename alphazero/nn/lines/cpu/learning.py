@@ -20,7 +20,6 @@ from alphazero.nn.lines.cpu.packed_network import check_planes
 from alphazero.nn.lines.cpu.packing import Floats, Packing, packing_for
 from alphazero.nn.lines.cpu.pointers import BYTES, FLOATS, Struct, address_of, aligned_zeros, for_python, per_thread
 from alphazero.nn.lines.cpu.points import new_points, read_planes
-from gomoku.features import PLANES
 
 TAPE_BYTES = 256 * 2**20
 """The most memory for the activations of a batch. The backward pass computes again those that did not fit."""
@@ -156,7 +155,7 @@ class BatchPass:
 
 def _new_scratch(packing: Packing, form: Form, size: int) -> Struct:
     architecture, weights = packing.architecture, Struct(packing.view(aligned_zeros(packing.size)), form)
-    points = new_points(size, PLANES[architecture.features], architecture.patterns)
+    points = new_points(size, architecture)
     gradients, width = new_gradients(form, weights.fields.panels), weights.fields.panels * form.lanes
     point_heads, board_heads = weights.fields.point_head_count, weights.fields.board_head_count
     scratch = Scratch(

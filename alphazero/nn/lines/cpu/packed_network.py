@@ -44,7 +44,7 @@ class PackedNetwork:
     def context(self, size: int) -> Struct:
         contexts: dict[int, Struct] = vars(self._thread).setdefault("contexts", {})
         if size not in contexts:
-            points = per_thread(new_points, size, PLANES[self.architecture.features], self.architecture.patterns)
+            points = per_thread(new_points, size, self.architecture)
             arguments = points.type, FLOATS, FLOATS, types.int64, FLOATS, FLOATS
             context = Context(
                 points=points,

@@ -4,11 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from alphazero.nn.architecture import Architecture
 from alphazero.nn.lines.cpu.forms import MOST_ROWS
 from alphazero.nn.lines.cpu.pointers import Pointer, Struct, at, c_function, cast_like, clear_bytes, copy_bytes
+from alphazero.nn.lines.cpu.promise import keep_most_promising, new_promise_memory
 from alphazero.nn.lines.gates import CODES, KINDS, gates_for
 from alphazero.nn.lines.layout import DIRECTIONS, NEAR, WINDOW
-from gomoku.features import BOARD, OPPONENT, OWN
+from gomoku.features import BOARD, OPPONENT, OWN, PLANES
 from gomoku.grid import CELLS, STRIDE
 from gomoku.jit import inner, lowest_bit
 from gomoku.patterns import REACH
@@ -36,9 +38,11 @@ class Points(NamedTuple):
     size: int
     planes: int
     patterns: int
+    limit: int  # The most points; 0 for no limit.
     stones: Pointer  # [y + REACH]: bit `x + REACH` for a stone of the side to move, `STRIDE` higher for the opponent's
     near: Pointer  # [y + REACH]: bit `x + REACH` for a point
     cells: Pointer  # [cell]
+    promises: Pointer  # Scratch for `keep_most_promising`
     counts: Pointer  # [1 + WINDOW]: the points; then the windows that hold one of them, two, and so on
     cells_of_rows: Pointer  # [row]: the point's cell
     moves: Pointer  # [row]
@@ -46,15 +50,17 @@ class Points(NamedTuple):
     windows: Pointer  # [points - 1, MOST_WINDOWS, WINDOW_FIELDS]: the kind, the points' rows, their gates
 
 
-def new_points(size: int, planes: int, patterns: bool) -> Struct:
+def new_points(size: int, architecture: Architecture) -> Struct:
     """Allocate `Points` for a size of board."""
     points = Points(
         size,
-        planes,
-        int(patterns),
+        PLANES[architecture.features],
+        int(architecture.patterns),
+        architecture.points,
         stones=np.zeros(STRIDE, np.int64),
         near=np.zeros(STRIDE, np.int64),
         cells=np.zeros(CELLS, np.int32),
+        promises=new_promise_memory(),
         counts=np.zeros(1 + WINDOW, np.int64),
         cells_of_rows=np.zeros(MOST_ROWS, np.int32),
         moves=np.zeros(MOST_ROWS, np.int32),
@@ -67,7 +73,8 @@ def new_points(size: int, planes: int, patterns: bool) -> Struct:
 @c_function
 def find_points(struct: Pointer) -> float:
     """Fill all of `Points` from its `stones`, except for the inputs that come from other planes, which stay zero."""
-    size, planes, patterns, stones, near, cells, counts, cells_of_rows, moves, inputs, windows = struct[0]
+    size, planes, patterns, limit, stones, near, cells, promises = struct[0][:8]
+    counts, cells_of_rows, moves, inputs, windows = struct[0][8:]
     board, anywhere, rows = (1 << size) - 1 << REACH, 0, 0
     clear_bytes(cells, 4 * CELLS)
     for y in range(REACH, REACH + size):
@@ -86,7 +93,12 @@ def find_points(struct: Pointer) -> float:
         seeds |= seeds >> STRIDE
         for offset in range(NEAR + 1):
             bits |= seeds << offset | seeds >> offset
-        near[y] = bits = bits & board & ~(stones[y] | stones[y] >> STRIDE)
+        near[y] = bits & board & ~(stones[y] | stones[y] >> STRIDE)
+    if limit:
+        keep_most_promising(near, limit, size, stones, promises)
+
+    for y in range(REACH, REACH + size):
+        bits = near[y]
         while bits:
             x = lowest_bit(bits)
             cell, row, around = y * STRIDE + x, at(inputs, rows * INPUT_BYTES), 0
