@@ -5,6 +5,9 @@ WINDOW = 5
 
 DIRECTIONS = ((1, 0), (0, 1), (1, 1), (-1, 1))
 
+STEPS = tuple(step for step in range(1 - WINDOW, WINDOW) if step)
+"""The steps along a line from a point to the cells that share a window with it."""
+
 NEAR = 2
 """A point is an empty cell within this distance of a stone, or on an empty board within this distance of the centre."""
 

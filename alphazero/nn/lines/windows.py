@@ -19,14 +19,11 @@ from torch.nn import functional
 
 from alphazero.nn.architecture import Architecture
 from alphazero.nn.lines.gates import KINDS, gates_for
-from alphazero.nn.lines.layout import DIRECTIONS, NEAR, PROMISE, STONE_WEIGHT, WINDOW, WINDOW_WEIGHT
+from alphazero.nn.lines.layout import DIRECTIONS, NEAR, PROMISE, STEPS, STONE_WEIGHT, WINDOW, WINDOW_WEIGHT
 from gomoku.features import OPPONENT, OWN
 
 _ALIGNMENT = 8
 """Cells, windows and gates are padded to a multiple of this, since tensor cores are fastest on such matrices."""
-
-_STEPS = [step for step in range(1 - WINDOW, WINDOW) if step]
-"""The steps along a line from a point to the cells that share a window with it."""
 
 _MARGIN = WINDOW - 1
 
@@ -114,7 +111,7 @@ class ListedPoints(Windows):
         def entries_at(lines: Tensor) -> Tensor:
             """Return `[direction * place * cell * B]`: the entry in the tables of each window through some cells."""
             # The product is in float64, which no mixed precision rounds.
-            stones = bits.gather(0, lines).double().view(len(DIRECTIONS), len(_STEPS), -1)
+            stones = bits.gather(0, lines).double().view(len(DIRECTIONS), len(STEPS), -1)
             return (tables.place_values @ stones + tables.places).long().flatten()
 
         ranks = is_near.flatten(1).transpose(0, 1).float()  # [H * W, B]
@@ -143,7 +140,7 @@ class ListedPoints(Windows):
     def pass_messages(self, sent: Tensor, gates: Tensor) -> Tensor:
         window_gates = functional.embedding(self._gate_numbers, _with_spare_row(gates))
         on_lines = _with_spare_row(sent.flatten(0, 1)).index_select(0, self._line_rows)
-        others = self._in_window @ on_lines.view(len(DIRECTIONS), len(_STEPS), -1)  # [direction, place, row * B * C]
+        others = self._in_window @ on_lines.view(len(DIRECTIONS), len(STEPS), -1)  # [direction, place, row * B * C]
         received = (window_gates.view_as(others) * others).sum((0, 1), dtype=sent.dtype)
         return received.view_as(sent) + gates[-1] * sent
 
@@ -186,13 +183,13 @@ class _Tables(NamedTuple):
 @torch.inference_mode(False)
 def _tables(patterns: bool, device: torch.device, dtype: torch.dtype) -> _Tables:
     gates, places, tensor = gates_for(patterns), np.arange(WINDOW)[:, None], partial(torch.tensor, device=device)
-    in_window, promises = np.isin(places + _STEPS, places), [PROMISE[sum(KINDS[kind])] for kind in gates.kinds[:-1]]
-    across, down = (tensor(np.outer(each, _STEPS).reshape(-1, 1)) for each in zip(*DIRECTIONS, strict=True))
+    in_window, promises = np.isin(places + STEPS, places), [PROMISE[sum(KINDS[kind])] for kind in gates.kinds[:-1]]
+    across, down = (tensor(np.outer(each, STEPS).reshape(-1, 1)) for each in zip(*DIRECTIONS, strict=True))
     return _Tables(
         steps_across=across,
         steps_down=down,
         places=tensor(places, dtype=torch.float64),
-        place_values=tensor(WINDOW * 2.0 ** (places + _STEPS) * in_window),
+        place_values=tensor(WINDOW * 2.0 ** (places + STEPS) * in_window),
         in_window=tensor(in_window, dtype=dtype),
         promises=tensor(np.pad(promises, (0, 2))[gates.numbers.ravel()], dtype=torch.float32),
         gate_numbers=tensor(gates.numbers.ravel()),

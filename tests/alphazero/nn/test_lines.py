@@ -14,8 +14,9 @@ from alphazero.nn.backend import open_backend
 from alphazero.nn.lines.cpu.accelerated import AcceleratedLineNetwork
 from alphazero.nn.lines.cpu.backend import LineBackend
 from alphazero.nn.lines.cpu.forms import FORMS, supported_forms
-from alphazero.nn.lines.cpu.points import INDEX_SCALE
-from alphazero.nn.lines.gates import KINDS, gates_for
+from alphazero.nn.lines.cpu.points import GROUP
+from alphazero.nn.lines.cpu.vectors import INDEX_SCALE
+from alphazero.nn.lines.gates import gates_for
 from alphazero.nn.lines.growth import grown_weights
 from alphazero.nn.lines.layout import FAR_LOGIT
 from alphazero.nn.lines.network import LineNetwork
@@ -81,17 +82,17 @@ def softmax(logits):
     return torch.from_numpy(logits).softmax(1).numpy()
 
 
-def test_the_points_and_windows_of_a_corner_stone():
+def test_the_points_and_messages_of_a_corner_stone():
     board = Board(7)
     board.push((0, 0))
     backend = LineBackend(random_network(**SHAPES[0])[1])
     backend(encode_board(board, "raw")[None])
     points = backend.last_points(7)
     assert points.moves[: points.counts[0]].tolist() == [1, 2, 7, 8, 9, 14, 15, 16]
-    # Through the stone: a row, a column and the diagonal. Empty, with two points or more: one more in the first row
-    # and two in each of the next two, the same in the columns, and one on each of three diagonals.
-    kinds = [KINDS[kind // INDEX_SCALE] for n in range(2, 6) for kind in points.windows[n - 1, : points.counts[n], 0]]
-    assert (kinds.count((0, 1)), kinds.count((0, 0)), len(kinds)) == (3, 13, 16)
+    # b7 hears the points of its row, its column and its long diagonal. The short diagonal has no window.
+    messages = points.messages.view(np.int32).reshape(-1, GROUP)[: points.rounds[0], 0]
+    senders = [points.moves[(message & 0xFFFF) // INDEX_SCALE] for message in messages if message >> 16]
+    assert sorted(senders) == [2, 8, 9, 15]
     # b7 has the stone beside it, lies in one of the opponent's windows, and in three empty ones.
     assert points.inputs[0, :17].tolist() == [0, 1, 1, 0, 0, 0, 0, 0, 3, 0, 0, 0, 0, 1, 0, 0, 0]
 

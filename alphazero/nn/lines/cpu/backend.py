@@ -10,8 +10,8 @@ from alphazero.nn.lines.cpu.evaluate import evaluate_grid
 from alphazero.nn.lines.cpu.forms import Form, chosen_form
 from alphazero.nn.lines.cpu.packed_network import PackedNetwork, check_planes, packed_floats
 from alphazero.nn.lines.cpu.pointers import FLOATS, address_of
+from alphazero.nn.lines.cpu.points import GROUP
 from alphazero.nn.lines.cpu.scaling import fitted_to_fixed_point
-from alphazero.nn.lines.layout import WINDOW
 from alphazero.nn.snapshot import Snapshot
 from gomoku.features import PLANES
 from gomoku.grid import GRID
@@ -58,7 +58,7 @@ class LineBackend:
 
 
 def multiply_adds(model: Snapshot, planes: NDArray[np.uint8]) -> float:
-    """Return the mean multiply-adds that the kernels spend on the points and windows of one of these positions."""
+    """Return the mean multiply-adds that the kernels spend on the points and messages of one of these positions."""
     backend, blocks, width, counts = (
         LineBackend(model, exact=True),
         model.architecture.blocks,
@@ -68,6 +68,6 @@ def multiply_adds(model: Snapshot, planes: NDArray[np.uint8]) -> float:
     for position in planes:
         backend(position[None])
         counts.append(backend.last_points(planes.shape[-1]).counts.copy())
-    points, _, *windows = np.mean(counts, 0)
+    points, rounds = np.mean(counts, 0)
     for_each_point = model.weights["stem.weight"].size + (2 * blocks + 2) * width**2 + width
-    return float(points * for_each_point + (points + WINDOW * sum(windows)) * blocks * width)
+    return float(points * for_each_point + (points + GROUP * rounds) * blocks * width)

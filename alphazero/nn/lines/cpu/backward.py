@@ -12,9 +12,10 @@ from alphazero.nn.lines.cpu.activations import (
     tape_floats,
 )
 from alphazero.nn.lines.cpu.forms import MOST_ROWS, Form
+from alphazero.nn.lines.cpu.packing import Packed
 from alphazero.nn.lines.cpu.pointers import Pointer, Struct, aligned_zeros, at, c_function
 from alphazero.nn.lines.cpu.product import add_outer, add_outer_row, multiply, multiply_row
-from alphazero.nn.lines.cpu.spread import spread
+from alphazero.nn.lines.cpu.spread import spread_back
 from alphazero.nn.lines.cpu.vectors import (
     add,
     lanes_of,
@@ -37,12 +38,13 @@ class Gradients(NamedTuple):
     pooled: Pointer
     summary: Pointer
     context: Pointer
+    pair_gates: Pointer  # [block, panel, pair]: summed over the positions, until `collect_gate_gradients` takes them
 
 
-def new_gradients(form: Form, panels: int) -> Struct:
+def new_gradients(form: Form, weights: Packed) -> Struct:
     """Allocate `Gradients`."""
-    vectors = MOST_ROWS, MOST_ROWS, MOST_ROWS, 2, 2, 1
-    return Struct(Gradients._make(aligned_zeros(count * panels, form.lanes) for count in vectors), form)
+    vectors = MOST_ROWS, MOST_ROWS, MOST_ROWS, 2, 2, 1, weights.blocks * weights.pair_count
+    return Struct(Gradients._make(aligned_zeros(count * weights.panels, form.lanes) for count in vectors), form)
 
 
 @c_function
@@ -58,12 +60,15 @@ def backward(
 ) -> float:
     """Add the weights' gradients to `packed_sums`, given those of the outputs `[head, H * W]` and `[head]`.
 
+    The gates' stay in `gradients`, as those of the pair gates.
+
     `tape` holds the activations that `forward` kept for these `Points`. They are restored into `memory`.
     """
     weights, points, grad, sums = transposed[0], found[0], gradients[0], packed_sums[0]
     rows, panels, zero = points.counts[0], weights.panels, zeros(weights.stem)
     work, width = activations_in(memory, weights, rows), panels * lanes_of(weights.stem)
-    stride, square = work.stride, (rows, width, panels)
+    # The gradients of the rows that pad a tile are zero, so the weights' gradients may take them in.
+    stride, square, pairs = work.stride, (work.stride, width, panels), weights.pair_count
     trunk = sent = received = work.trunk  # Each is restored just before its use, to memory that is in the cache.
     # Each call of `spread` prefetches a slice of the tape that the next position will read.
     tape_size = tape_floats(rows, width, weights.blocks)
@@ -113,11 +118,12 @@ def backward(
             here = work.to_pool[row]
             grad_to_pool[row] = where_positive(where_greater(most, here, from_sum, add(from_sum, from_maximum)), here)
             from_maximum, whole = where_greater(most, here, from_maximum, zero), add(whole, grad_to_pool[row])
+        for row in range(panel * stride + rows, (panel + 1) * stride):
+            grad_to_pool[row] = zero
         sums.pooling_bias[panel] = add(sums.pooling_bias[panel], whole)
     add_outer(sums.pooling_layer, trunk, grad_to_pool, square)
     multiply(grad.trunk, grad_to_pool, weights.pooling_layer, square, None, grad.trunk, trunk)
 
-    lists, own = (points.windows, points.counts, points.patterns), weights.gate_count - 1
     for block in range(weights.blocks - 1, -1, -1):
         matrix = block * panels * width
         copy_activation(work, received, tape, block, RECEIVED, False)
@@ -126,19 +132,14 @@ def backward(
         copy_activation(work, sent, tape, block, SENT, False)
         for panel in range(panels):
             first, number = panel * stride, block * panels + panel
-            gates, gate_sums = at(weights.gates, number * (own + 1)), at(sums.gates, number * (own + 1))
-            own_gate, grad_own_gate, whole = gates[own], zero, zero
-            for row in range(first, first + rows):
-                grad.sent[row] = times(own_gate, grad.received[row])
-                grad_own_gate = multiply_add(sent[row], grad.received[row], grad_own_gate)
-            ahead = at(ahead, -slice_size)
-            spread(at(grad.sent, first), at(grad.received, first), gates, lists, at(sent, first), gate_sums, ahead)
+            gates, gate_sums = (at(weights.pair_gates, number * pairs), at(grad.pair_gates, number * pairs))
+            ahead, whole = at(ahead, -slice_size), zero
+            spread_back(
+                at(grad.sent, first), at(grad.received, first), gates, points, at(sent, first), gate_sums, ahead
+            )
             for row in range(first, first + rows):
                 whole = add(whole, grad.sent[row])
-            gate_sums[own], sums.send_bias[number] = (
-                add(gate_sums[own], grad_own_gate),
-                add(sums.send_bias[number], whole),
-            )
+            sums.send_bias[number] = add(sums.send_bias[number], whole)
         copy_activation(work, trunk, tape, block, TRUNK, False)
         add_outer(at(sums.send, matrix), trunk, grad.sent, square)
         multiply(grad.trunk, grad.sent, at(weights.send, matrix), square, None, grad.trunk, trunk)

@@ -50,6 +50,8 @@ class Scratch(NamedTuple):
     read_planes: int
     forward: int
     backward: int
+    members: Pointer  # Of the pair gates, in the backward pass's order.
+    collect_gate_gradients: int
 
 
 @c_function
@@ -107,6 +109,7 @@ def backward_chunks(shared: Pointer, own: Pointer) -> float:
                 board_heads,
                 sums,
             )
+        call(scratch.collect_gate_gradients, batch.sum_addresses[chunk], scratch.members, scratch.gradients)
 
 
 @inner

@@ -19,9 +19,6 @@ ACTIVATION_BITS, MATRIX_BITS, GATE_BITS = 8, 12, 15
 LARGEST = 64
 """Activations are trusted below half of their range, which leaves room for the sums between them."""
 
-LARGEST_SENT = 32
-"""Four messages below this limit add up within the range. Larger ones are halved, and their sums doubled afterwards."""
-
 TILE = 8
 """Rows and inputs are padded to a multiple of this, which is a multiple of every form's `rows`."""
 

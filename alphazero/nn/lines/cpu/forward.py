@@ -11,7 +11,7 @@ from alphazero.nn.lines.cpu.activations import (
     copy_heads,
     tape_floats,
 )
-from alphazero.nn.lines.cpu.forms import LARGEST, LARGEST_SENT
+from alphazero.nn.lines.cpu.forms import LARGEST
 from alphazero.nn.lines.cpu.pointers import Pointer, at, c_function
 from alphazero.nn.lines.cpu.points import INPUT_BYTES
 from alphazero.nn.lines.cpu.product import RELU, multiply, multiply_row
@@ -19,13 +19,11 @@ from alphazero.nn.lines.cpu.spread import spread
 from alphazero.nn.lines.cpu.vectors import (
     add,
     from_bytes,
-    halve,
     holds_floats,
     lanes_of,
     maximum,
     multiply_add,
     reaches,
-    relu,
     splat,
     times,
     total,
@@ -53,9 +51,14 @@ def forward(
     weights, points = packed[0], found[0]
     rows, panels, lanes = points.counts[0], weights.panels, lanes_of(weights.stem)
     work, width = activations_in(memory, weights, rows), panels * lanes
-    trunk, sent, received, stride, square = work.trunk, work.sent, work.received, work.stride, (rows, width, panels)
+    trunk, sent, received, stride, square = (
+        work.trunk,
+        work.sent,
+        work.received,
+        work.stride,
+        (work.stride, width, panels),
+    )
     keeping = keep != 0 and holds_floats(trunk)
-    cleared = stride if holds_floats(trunk) else rows  # Stale bytes in the padding could be slow, denormal floats.
     # Each call of `spread` prefetches a slice of the tape that the next position will write.
     tape_size = tape_floats(rows, width, weights.blocks) if keeping else 0
     ahead, slice_size = at(tape, tape_size), tape_size // (weights.blocks * panels)
@@ -65,35 +68,19 @@ def forward(
         for row in range(rows):
             inputs = from_bytes(at(points.inputs, row * INPUT_BYTES + panel * lanes), weights.input_units[panel])
             work.inputs[panel * stride + row], peak = inputs, widen_peak(peak, inputs)
-        for row in range(rows, cleared):
+        for row in range(rows, stride):
             work.inputs[panel * stride + row] = zero
-    multiply(trunk, work.inputs, weights.stem, (rows, weights.inputs, panels), None, None, RELU)
+    multiply(trunk, work.inputs, weights.stem, (stride, weights.inputs, panels), None, None, RELU)
 
     for block in range(weights.blocks):
         matrix = block * panels * width
         multiply(sent, trunk, at(weights.send, matrix), square, at(weights.send_bias, block * panels), None, None)
         for panel in range(panels):
-            first, gates = panel * stride, at(weights.gates, (block * panels + panel) * weights.gate_count)
-            own_gate, sent_peak = gates[weights.gate_count - 1], zero
-            for row in range(first, first + rows):
-                peak, sent_peak = widen_peak(peak, trunk[row]), widen_peak(sent_peak, sent[row])
-                received[row] = times(own_gate, sent[row])
-            for row in range(first + rows, first + cleared):
-                received[row] = zero
-            halved = reaches(sent_peak, LARGEST_SENT)
-            if halved:
-                for row in range(first, first + rows):
-                    peak = widen_peak(peak, sent[row])
-                    sent[row], received[row] = halve(sent[row]), halve(received[row])
-            lists = points.windows, points.counts, points.patterns
-            spread(at(received, first), at(sent, first), gates, lists, None, None, ahead)
+            first, gates = panel * stride, at(weights.pair_gates, (block * panels + panel) * weights.pair_count)
+            peak = widen_peak(peak, spread(at(received, first), at(sent, first), gates, points, ahead))
             ahead = at(ahead, slice_size)
-            if halved:
-                for row in range(first, first + rows):
-                    received[row] = add(received[row], received[row])
-            for row in range(first, first + rows):
-                peak = widen_peak(peak, received[row])
-                received[row] = relu(received[row])
+        for row in range(work.span):
+            peak = widen_peak(peak, trunk[row])
         if keeping:
             copy_activation(work, trunk, tape, block, TRUNK, True)
             copy_activation(work, sent, tape, block, SENT, True)

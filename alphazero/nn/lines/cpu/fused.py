@@ -51,6 +51,7 @@ def learn_chunks(shared: Pointer, own: Pointer, given: Pointer) -> float:
             targets.losses[2 * index + 1] = (abs(odds) - odds * value) / 2 + math.log1p(math.exp(-abs(odds)))
             score[0] = targets.weights[1] * (math.tanh(score[0]) - value)
             call(scratch.backward, batch.transposed, points, memory, tape, scratch.gradients, logits, score, sums)
+        call(scratch.collect_gate_gradients, sums, scratch.members, scratch.gradients)
 
 
 @inner

@@ -18,8 +18,18 @@ from alphazero.nn.lines.cpu.forward import forward
 from alphazero.nn.lines.cpu.fused import Targets, learn_chunks
 from alphazero.nn.lines.cpu.packed_network import check_planes
 from alphazero.nn.lines.cpu.packing import Floats, Packing, packing_for
-from alphazero.nn.lines.cpu.pointers import BYTES, FLOATS, Struct, address_of, aligned_zeros, for_python, per_thread
+from alphazero.nn.lines.cpu.pointers import (
+    BYTES,
+    FLOATS,
+    INTEGERS,
+    Struct,
+    address_of,
+    aligned_zeros,
+    for_python,
+    per_thread,
+)
 from alphazero.nn.lines.cpu.points import new_points, read_planes
+from alphazero.nn.lines.cpu.spread import collect_gate_gradients
 
 TAPE_BYTES = 256 * 2**20
 """The most memory for the activations of a batch. The backward pass computes again those that did not fit."""
@@ -38,9 +48,8 @@ class BatchPass:
 
     def __init__(self, architecture: Architecture, form: Form) -> None:
         self._architecture, self._form = architecture, form
-        self._packing = packing = packing_for(architecture, form.lanes)
-        self._packed = aligned_zeros(2, packing.size)
-        self._weights, self._transposed = (Struct(packing.view(each), form) for each in self._packed)
+        self._packing = packing = packing_for(architecture, form)
+        self._weights, self._transposed = packing.new_weights(), packing.new_weights()
         self._tape = aligned_zeros(TAPE_BYTES // 4)
         self._allocate_sums(chunks=1)
 
@@ -104,7 +113,7 @@ class BatchPass:
         chunks = max(1, min(count // _LEAST_CHUNK, _CHUNKS_PER_THREAD * threads)) if threads > 1 else 1
         if chunks > len(self._sums):
             self._allocate_sums(chunks)
-        self._packing.pack(weights, self._packed[0], transposed=self._packed[1] if keep else None)
+        self._packing.pack(weights, self._weights, transposed=self._transposed if keep else None)
         self._threads, self._size = min(threads, chunks), size
         self._batch = batch = Batch(
             positions=count,
@@ -132,7 +141,7 @@ class BatchPass:
 
     def _allocate_sums(self, chunks: int) -> None:
         self._sums = aligned_zeros(chunks, self._packing.size)
-        self._sum_structs = [Struct(self._packing.view(each), self._form) for each in self._sums]
+        self._sum_structs = [self._packing.new_weights(each) for each in self._sums]
         self._sum_addresses = np.array([each.address for each in self._sum_structs], np.int64)
 
     def _run(self, kernel: Callable[..., float], *more: Struct) -> None:
@@ -154,9 +163,9 @@ class BatchPass:
 
 
 def _new_scratch(packing: Packing, form: Form, size: int) -> Struct:
-    architecture, weights = packing.architecture, Struct(packing.view(aligned_zeros(packing.size)), form)
+    architecture, weights = packing.architecture, packing.new_weights()
     points = new_points(size, architecture)
-    gradients, width = new_gradients(form, weights.fields.panels), weights.fields.panels * form.lanes
+    gradients, width = new_gradients(form, weights.fields), weights.fields.panels * form.lanes
     point_heads, board_heads = weights.fields.point_head_count, weights.fields.board_head_count
     scratch = Scratch(
         points=points,
@@ -174,6 +183,8 @@ def _new_scratch(packing: Packing, form: Form, size: int) -> Struct:
         backward=address_of(
             backward, weights.type, points.type, FLOATS, FLOATS, gradients.type, FLOATS, FLOATS, weights.type
         ),
+        members=packing.members[1],
+        collect_gate_gradients=address_of(collect_gate_gradients, weights.type, INTEGERS, gradients.type),
     )
     return Struct(scratch, owned=gradients)
 

@@ -65,10 +65,11 @@ def packed_floats(model: Snapshot, form: Form) -> Packed:
     shapes = weight_shapes(model.architecture)
     found = {name: array.shape for name, array in model.weights.items()}
     require(found == shapes, "the model's weights do not fit its architecture")
-    packing = packing_for(model.architecture, form.lanes)
-    packed = aligned_zeros(packing.size)
+    packing = packing_for(model.architecture, form)
+    packed = packing.new_weights()
     packing.pack(np.concatenate([model.weights[name] for name in shapes], axis=None, dtype=np.float32), packed)
-    return packing.view(packed)
+    weights: Packed = packed.fields
+    return weights
 
 
 def check_planes(shape: tuple[int, ...], architecture: Architecture) -> None:

@@ -8,17 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alphazero.nn.architecture import Architecture
-from alphazero.nn.lines.cpu.forms import ACTIVATION_BITS, GATE_BITS, LARGEST, MATRIX_BITS, TILE
-from alphazero.nn.lines.cpu.pointers import Pointer, aligned_zeros
+from alphazero.nn.lines.cpu.forms import ACTIVATION_BITS, GATE_BITS, LARGEST, MATRIX_BITS, TILE, Form
+from alphazero.nn.lines.cpu.pairs import pairs_for
+from alphazero.nn.lines.cpu.pointers import INTEGERS, Pointer, Struct, aligned_zeros, for_python
 from alphazero.nn.lines.cpu.points import INPUT_BYTES
 from alphazero.nn.lines.cpu.product import packing_order
+from alphazero.nn.lines.cpu.spread import add_up_gates
 from alphazero.nn.lines.gates import KINDS, gates_for
 from alphazero.nn.lines.layout import STONE_WEIGHT, WINDOW_WEIGHT
 from gomoku.features import OPPONENT, OWN, PLANES
 
 Floats = NDArray[np.float32]
 
-_SENT_SCALE = 6
+_SENT_SCALE = 12
 """In fixed point, the largest factor that moves from a channel's gates into the layer that sends."""
 
 
@@ -40,10 +42,12 @@ class Packed(NamedTuple):
     point_heads: Pointer  # [head, panel + 1], the policy first. A head's last vector has the bias in its first lane.
     board_heads: Pointer  # [head, 2 * panel + 1], the value first
     input_units: Pointer  # [panel]: the factor on each of a point's input bytes
+    pair_gates: Pointer  # [block, panel, pair]: sums of the gates; see `pairs.py`
     blocks: int
     panels: int
     inputs: int
     gate_count: int
+    pair_count: int
     point_head_count: int
     board_head_count: int
 
@@ -70,8 +74,11 @@ def weight_shapes(architecture: Architecture) -> dict[str, tuple[int, ...]]:
 class Packing:
     """Where each weight of an architecture goes. The learner packs at every step, so this is worked out once."""
 
-    def __init__(self, architecture: Architecture, lanes: int) -> None:
-        self.architecture = architecture
+    def __init__(self, architecture: Architecture, form: Form) -> None:
+        self.architecture, self._form, lanes, pairs = architecture, form, form.lanes, pairs_for(architecture.patterns)
+        self.members = pairs.members, pairs.members[pairs.reverse]
+        """The gates of each pair gate: for the forward pass, and for the backward pass."""
+
         # Number the weights from 1 and pack their numbers. Padding gets the number 0, which stands for a zero.
         numbers, count = {}, 0
         for name, shape in weight_shapes(architecture).items():
@@ -79,9 +86,9 @@ class Packing:
             count += math.prod(shape)
         parts, transposed = (_in_panels(numbers, architecture, lanes, each) for each in (False, True))
         self._shapes, self._ends = [part.shape for part in parts], np.cumsum([part.size for part in parts])
-        self._sources, self._transposed_sources = (np.concatenate(each, axis=None) for each in (parts, transposed))
-        self._places = np.argsort(self._sources)[-count:]
-        self.size = len(self._sources)
+        self._sources = [np.concatenate(each, axis=None) for each in (parts, transposed)]
+        self._places = np.argsort(self._sources[0])[-count:]
+        self.size = len(self._sources[0])
         """The floats of the packed weights."""
 
         gate_scales, self._scales = gates_for(architecture.patterns).scales, np.ones(count, np.float32)
@@ -91,23 +98,27 @@ class Packing:
         self._input_units[:planes], self._input_units[planes : planes + len(KINDS)] = 1, WINDOW_WEIGHT
         self._input_units[[OWN, OPPONENT]] = STONE_WEIGHT
         heads = 1 + len(architecture.point_heads), 1 + len(architecture.board_heads)
-        self._counts = architecture.blocks, *parts[0].shape[:2], len(gate_scales), *heads
+        self._counts = architecture.blocks, *parts[0].shape[:2], len(gate_scales), len(pairs.members), *heads
 
-    def pack(self, weights: Floats, packed: Floats, transposed: Floats | None = None) -> None:
-        """Write a vector of all weights, in the order of `weight_shapes`, to `size` floats.
+    def new_weights(self, packed: Floats | None = None) -> Struct:
+        """Return `Packed` weights, or their gradients, that lie in `size` aligned floats. It owns those."""
+        packed = aligned_zeros(self.size) if packed is None else packed
+        parts = map(np.reshape, np.split(packed, self._ends[:-1]), self._shapes)
+        blocks, panels, _, _, pairs, *_ = self._counts
+        pair_gates = aligned_zeros(blocks, panels, pairs, self._form.lanes)
+        return Struct(Packed._make([*parts, self._input_units, pair_gates, *self._counts]), self._form, owned=packed)
+
+    def pack(self, weights: Floats, packed: Struct, transposed: Struct | None = None) -> None:
+        """Write a vector of all weights, in the order of `weight_shapes`, to some `new_weights`.
 
         The backward pass needs a second copy, in which the matrices after the stem are `transposed`.
         """
         scaled = np.zeros(1 + len(self._scales), np.float32)
         np.multiply(weights, self._scales, out=scaled[1:])
-        scaled.take(self._sources, out=packed, mode="clip")  # The default mode would write to a buffer first.
-        if transposed is not None:
-            scaled.take(self._transposed_sources, out=transposed, mode="clip")
-
-    def view(self, packed: Floats) -> Packed:
-        """Return `size` aligned floats as `Packed` weights, or as their gradients."""
-        parts = map(np.reshape, np.split(packed, self._ends[:-1]), self._shapes)
-        return Packed._make([*parts, self._input_units, *self._counts])
+        for target, sources, members in zip((packed, transposed), self._sources, self.members, strict=True):
+            if target:
+                scaled.take(sources, out=target.owned, mode="clip")  # The default mode would write to a buffer first.
+                for_python(add_up_gates, target.type, INTEGERS)(target.address, members.ctypes.data)
 
     def unpack_gradients(self, packed: Floats) -> Floats:
         """Return the gradient of the vector that `pack` takes, given that of the packed weights."""
@@ -119,11 +130,11 @@ packing_for = cache(Packing)
 
 
 def in_fixed_point(weights: Packed) -> Packed | None:
-    """Convert the layers that work on each point, and the gates. Return None if a weight does not fit."""
+    """Convert the layers that work on each point, and the pair gates. Return None if a weight does not fit."""
     # Gates must lie below 1, so each channel's are divided by a scale, which moves into the layer that sends. The gates
     # of rare patterns grow so large that the messages would then overflow. So the rest of a large scale moves through
     # the ReLU, into the layer that receives.
-    scales = 1.001 * np.abs(weights.gates).max(2, keepdims=True) + 1e-6  # [block, panel, 1, lane]
+    scales = 1.001 * np.abs(weights.pair_gates).max(2, keepdims=True) + 1e-6  # [block, panel, 1, lane]
     limit, largest_send = 2 ** (15 - MATRIX_BITS) - 0.001, 1.001 * np.abs(weights.send).max(2, keepdims=True)
     send_scales = np.minimum(scales, limit / np.maximum(limit / _SENT_SCALE, largest_send))
     send_bias = np.multiply(weights.send_bias, send_scales[:, :, 0], out=aligned_zeros(*weights.send_bias.shape))
@@ -141,7 +152,7 @@ def in_fixed_point(weights: Packed) -> Packed | None:
     return weights._replace(
         **rounded,
         send_bias=send_bias,
-        gates=_rounded(weights.gates / scales, GATE_BITS),
+        pair_gates=_rounded(weights.pair_gates / scales, GATE_BITS),
         input_units=_rounded(weights.input_units, ACTIVATION_BITS),
     )
 

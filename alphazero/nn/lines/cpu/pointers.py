@@ -19,7 +19,7 @@ from numba.core import cgutils
 from numpy.typing import DTypeLike, NDArray
 
 from alphazero.nn.lines.cpu.forms import Form
-from alphazero.nn.lines.cpu.vectors import INT64, Vector, intrinsic
+from alphazero.nn.lines.cpu.vectors import INT32, INT64, Vector, intrinsic
 from gomoku.errors import require
 from gomoku.jit import Function, kernel
 
@@ -27,6 +27,7 @@ Pointer: TypeAlias = Any
 """In Python, a contiguous array or a `Struct`. In a kernel, a pointer to its first number, vector or named tuple."""
 
 BYTES, FLOATS = types.CPointer(types.uint8), types.CPointer(types.float32)
+INTEGERS = types.CPointer(types.int32)
 
 VECTOR_BYTES = 128
 """The size of the largest vector."""
@@ -41,9 +42,9 @@ class Struct:
     It keeps its fields alive. Pass as `owned` the objects behind any fields that are plain addresses.
     """
 
-    def __init__(self, fields: Any, form: Form | None = None, owned: object = None) -> None:
+    def __init__(self, fields: Any, form: Form | None = None, owned: Any = None) -> None:
         words, kinds = zip(*(_word(field, form) for field in fields), strict=True)
-        self.fields, self._owned, self._words = fields, owned, (ctypes.c_int64 * len(words))(*words)
+        self.fields, self.owned, self._words = fields, owned, (ctypes.c_int64 * len(words))(*words)
         self.address, self.type = ctypes.addressof(self._words), _struct_type(type(fields), *kinds)
 
 
@@ -144,6 +145,24 @@ def put_word(_: Any, pointer: Any, word: Any) -> Any:
         builder.store(arguments[1], builder.bitcast(arguments[0], INT64.as_pointer()), align=1)
 
     return types.void(pointer, types.int64), generate
+
+
+@intrinsic
+def count_bits(_: Any, word: Any) -> Any:
+    """In a kernel, return the number of bits that a word has set."""
+    return types.int64(types.int64), lambda _, builder, __, each: builder.ctpop(each[0])
+
+
+@intrinsic
+def prefetch(_: Any, pointer: Any) -> Any:
+    """In a kernel, begin to fetch a line of memory into the second-level cache. Any address is safe."""
+
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> None:
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, INT32, INT32, INT32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [builder.bitcast(arguments[0], cgutils.voidptr_t), INT32(0), INT32(2), INT32(1)])
+
+    return types.void(pointer), generate
 
 
 @intrinsic

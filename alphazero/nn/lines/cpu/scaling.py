@@ -19,7 +19,6 @@ from alphazero.nn.lines.cpu.forms import LARGEST, Form
 from alphazero.nn.lines.cpu.packed_network import PackedNetwork, packed_floats
 from alphazero.nn.lines.cpu.packing import Packed, in_fixed_point
 from alphazero.nn.lines.cpu.pointers import aligned_zeros
-from alphazero.nn.lines.gates import gates_for
 from alphazero.nn.snapshot import Snapshot
 from alphazero.system.storage import all_finite
 from gomoku import Board
@@ -33,7 +32,7 @@ _PEAK = LARGEST / 3
 _QUIET_SHARE = 1 / 4
 """A channel's peak counts as at least this share of its layer's, since other positions may excite it more."""
 
-_MOST_OVERFLOWS = 1 / 3
+_MOST_OVERFLOWS = 1 / 4
 """The share of the probes that may leave the range of fixed point. They are harsher than the positions of games: at
 this share, hardly any of those do."""
 
@@ -49,11 +48,12 @@ _PROBES = ((11, 3), (18, 3), (25, 3), (32, 4), (39, 4), (46, 7), (60, 6), (75, 7
 
 
 class _Peaks(NamedTuple):
-    """The largest magnitude of each channel's activations."""
+    """The largest magnitude of each channel's activations and gates."""
 
     trunk: NDArray[np.float32]  # [C], over all blocks
     sent: NDArray[np.float32]  # [block, C]
     received: NDArray[np.float32]  # [block, C], before the ReLU
+    pair_gates: NDArray[np.floating]  # [block, C]
 
 
 def fitted_to_fixed_point(model: Snapshot, floats: Packed, form: Form) -> Packed | None:
@@ -103,11 +103,11 @@ def _peaks(architecture: Architecture, floats: Packed, form: Form, planes: NDArr
     peaks = np.zeros((floats.blocks + 1, 3, floats.panels, form.lanes), np.float32)
     for blocks in range(floats.blocks + 1):
         # Only the positive part of what is received is left. Negating the last gates shows the other part.
-        negated = aligned_zeros(*floats.gates.shape)
-        negated[:] = floats.gates
+        negated = aligned_zeros(*floats.pair_gates.shape)
+        negated[:] = floats.pair_gates
         negated[blocks - 1] *= -1
-        for gates, wanted in ((floats.gates, slice(None)), (negated, RECEIVED)):
-            short = floats._replace(blocks=blocks, gates=gates)
+        for gates, wanted in ((floats.pair_gates, slice(None)), (negated, RECEIVED)):
+            short = floats._replace(blocks=blocks, pair_gates=gates)
             network = PackedNetwork(architecture, short, short, form)
             context = network.context(size).fields
             for position in planes:
@@ -116,7 +116,8 @@ def _peaks(architecture: Architecture, floats: Packed, form: Form, planes: NDArr
                 found = np.abs(last_block(context.activations, floats, rows)[wanted]).max(-2)
                 peaks[blocks, wanted] = np.maximum(peaks[blocks, wanted], found)
     by_channel = peaks.reshape(-1, 3, width)[:, :, : architecture.channels]
-    return _Peaks(by_channel[:, TRUNK].max(0), by_channel[1:, SENT], by_channel[1:, RECEIVED])
+    pair_gates = _largest(floats.pair_gates, 2).reshape(-1, width)[:, : architecture.channels]
+    return _Peaks(by_channel[:, TRUNK].max(0), by_channel[1:, SENT], by_channel[1:, RECEIVED], pair_gates)
 
 
 def _rescaled(model: Snapshot, peaks: _Peaks) -> Snapshot | None:
@@ -128,7 +129,7 @@ def _rescaled(model: Snapshot, peaks: _Peaks) -> Snapshot | None:
         for name in ("gates", "send.weight", "receive.weight")
     )
     gates = gates.reshape(shape.blocks, -1, shape.channels)
-    gate_factors = _LARGEST_GATE / _largest(gates * gates_for(shape.patterns).scales[:, None], 1)  # [block, C]
+    gate_factors = _LARGEST_GATE / peaks.pair_gates
     receive = receive / gate_factors[:, None]
 
     # Start from the factors that the activations allow, and lower them until every weight fits too.

@@ -1,103 +1,122 @@
-"""Passing the messages within the windows, for one panel. Windows are grouped by their number of points."""
+"""Passing the messages between the points, for one panel; and the way from the gates to the pair gates and back."""
 
-from collections.abc import Callable
-from functools import reduce
 from typing import Any
 
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
+from alphazero.nn.lines.cpu.pairs import OWN_GATE, SHARED
+from alphazero.nn.lines.cpu.pointers import Pointer, at, c_function, prefetch
+from alphazero.nn.lines.cpu.points import GROUP, MESSAGE_OFFSET, Points, groups_of
+from alphazero.nn.lines.cpu.vectors import (
+    add,
+    halve,
+    holds_floats,
+    multiply_add,
+    relu,
+    scaled_at,
+    times,
+    widen_peak,
+    zeros,
+)
+from gomoku.jit import inner
 
-from alphazero.nn.lines.cpu.points import INDEX_SCALE, MOST_WINDOWS, WINDOW_FIELDS
-from alphazero.nn.lines.cpu.vectors import INT32, INT64, Emitter, intrinsic
-from alphazero.nn.lines.layout import WINDOW
-
-_CACHE_LINE, _LINES_PER_WINDOW = 64, 2
+_CACHE_LINE_FLOATS = 16
 
 
-@intrinsic
-def spread(_: Any, out: Any, x: Any, gates: Any, lists: Any, sent: Any, gate_gradients: Any, ahead: Any) -> Any:
-    """Add to each point of `out` the gated sum of `x` over the other points of its windows.
+@inner
+def spread(received: Pointer, sent: Pointer, gates: Pointer, points: Points, ahead: Pointer) -> Any:
+    """Write what each row receives, after the ReLU. Return the peak of that before the ReLU.
 
-    The `lists` are the `windows`, `counts` and `patterns` of some `Points`. If `sent` is not None, this is the
-    backward pass: `x` and `out` are gradients, `sent` holds the forward messages, and `gate_gradients` is added to.
-
+    The peak also covers half of what is sent, which needs no room for sums and must only not have saturated.
     In floats, the memory from `ahead` on is prefetched meanwhile. That hides the latency of the learner's tape.
     """
-
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
-        to, source, all_gates, packed_lists, forward, sums, upcoming = arguments
-        windows, counts, patterns = cgutils.unpack_tuple(builder, packed_lists)
-        emit = Emitter(builder, x.dtype)
-        cursor = cgutils.alloca_once_value(builder, builder.bitcast(upcoming, cgutils.voidptr_t))
-        unit = ir.IntType(8 * context.get_abi_sizeof(emit.type) // INDEX_SCALE).as_pointer()
-
-        def at(vectors: Any, index: Any) -> Any:
-            return builder.bitcast(builder.gep(builder.bitcast(vectors, unit), [index]), vectors.type)
-
-        def load(vectors: Any, indices: list[Any]) -> list[Any]:
-            return [builder.load(at(vectors, index)) for index in indices]
-
-        def add_products(vectors: Any, indices: list[Any], factors: list[Any], others: list[Any]) -> None:
-            for index, factor, other in zip(indices, factors, others, strict=True):
-                place = at(vectors, index)
-                builder.store(emit.multiply_add(factor, other, builder.load(place)), place)
-
-        def add_each(vectors: Any, indices: list[Any], values: list[Any]) -> None:
-            for index, value in zip(indices, values, strict=True):
-                builder.store(emit.add(builder.load(at(vectors, index)), value), at(vectors, index))
-
-        def by_kind(rows: list[Any], kind: list[Any]) -> None:
-            """With one gate for the window, the map is its own transpose."""
-            others = _sums_of_others(emit, load(source, rows))
-            add_products(to, rows, load(all_gates, kind) * len(rows), others)
-            if sent != types.none:
-                values = load(forward, rows)
-                gradient = emit.multiply(values[0], others[0])
-                for value, other in zip(values[1:], others[1:], strict=True):
-                    gradient = emit.multiply_add(value, other, gradient)
-                add_each(sums, kind, [gradient])
-
-        def by_pattern(rows: list[Any], numbers: list[Any]) -> None:
-            values, factors = load(source, rows), load(all_gates, numbers)
-            if sent == types.none:
-                add_products(to, rows, factors, _sums_of_others(emit, values))
-            else:
-                add_each(to, rows, _sums_of_others(emit, list(map(emit.multiply, factors, values))))
-                add_products(sums, numbers, values, _sums_of_others(emit, load(forward, rows)))
-
-        def prefetch() -> None:
-            for _ in range(_LINES_PER_WINDOW):
-                line = builder.load(cursor)
-                emit.call("prefetch.p0", ir.VoidType(), line, INT32(0), INT32(2), INT32(1))  # Data to read, into L2.
-                builder.store(builder.gep(line, [INT64(_CACHE_LINE)]), cursor)
-
-        def each_window(points: int, gate_fields: range, work: Callable[[list[Any], list[Any]], None]) -> None:
-            with cgutils.for_range(builder, builder.load(builder.gep(counts, [INT64(points)]))) as loop:
-                if not emit.fixed:
-                    prefetch()
-                number = builder.add(loop.index, INT64((points - 1) * MOST_WINDOWS))
-                window = builder.gep(windows, [builder.mul(number, INT64(WINDOW_FIELDS))])
-                fields = (builder.gep(window, [INT64(field)]) for field in (*range(1, 1 + points), *gate_fields))
-                indices = [builder.sext(builder.load(field), INT64) for field in fields]
-                work(indices[:points], indices[points:])
-
-        with builder.if_else(cgutils.is_not_null(builder, patterns)) as (with_patterns, with_kinds):
-            with with_patterns:
-                for points in range(2, WINDOW + 1):
-                    each_window(points, range(1 + WINDOW, 1 + WINDOW + points), by_pattern)
-            with with_kinds:
-                for points in range(2, WINDOW + 1):
-                    each_window(points, range(1), by_kind)
-
-    return types.void(out, x, gates, lists, sent, gate_gradients, ahead), generate
+    words, peak, own = points.messages, zeros(sent), gates[OWN_GATE]
+    for group in range(groups_of(points.counts[0])):
+        x, out = at(sent, group * GROUP), at(received, group * GROUP)
+        a, b, c, d = times(own, x[0]), times(own, x[1]), times(own, x[2]), times(own, x[3])
+        for _ in range(points.rounds[group]):
+            a, b = _heard(words[0], gates, sent, a), _heard(words[0] >> 32, gates, sent, b)
+            c, d = _heard(words[1], gates, sent, c), _heard(words[1] >> 32, gates, sent, d)
+            words = at(words, 2)
+            if holds_floats(sent):
+                prefetch(ahead)
+                ahead = at(ahead, _CACHE_LINE_FLOATS)
+        for row, whole in enumerate((a, b, c, d)):
+            out[row], peak = relu(whole), widen_peak(widen_peak(peak, whole), halve(x[row]))
+    return peak
 
 
-def _sums_of_others(emit: Emitter, values: list[Any]) -> list[Any]:
-    """In fixed point these wrap, which is faster than saturating, and exact below `LARGEST_SENT`."""
-    builder = emit.builder
-    add, subtract = (builder.add, builder.sub) if emit.fixed else (builder.fadd, builder.fsub)
-    if len(values) <= 3:
-        return [reduce(add, values[:index] + values[index + 1 :]) for index in range(len(values))]
-    whole = reduce(add, values)
-    return [subtract(whole, value) for value in values]
+@inner
+def spread_back(
+    out: Pointer, gradient: Pointer, gates: Pointer, points: Points, sent: Pointer, sums: Pointer, ahead: Pointer
+) -> None:
+    """From the gradient of what was received, write that of what was `sent`, and add that of the gates to `sums`.
+
+    `gates` and `sums` are both in the order of `PairTable.reverse`, so that the forward pass's list serves here too.
+    """
+    words, own, own_sum = points.messages, gates[OWN_GATE], zeros(sent)
+    for group in range(groups_of(points.counts[0])):
+        x, y = at(sent, group * GROUP), at(gradient, group * GROUP)
+        a, b, c, d = times(own, y[0]), times(own, y[1]), times(own, y[2]), times(own, y[3])
+        of_a, of_b, of_c, of_d = x[0], x[1], x[2], x[3]
+        for _ in range(points.rounds[group]):
+            first, second = words[0], words[1]
+            a = _heard_back(first, gates, gradient, a, of_a, sums)
+            b = _heard_back(first >> 32, gates, gradient, b, of_b, sums)
+            c = _heard_back(second, gates, gradient, c, of_c, sums)
+            d = _heard_back(second >> 32, gates, gradient, d, of_d, sums)
+            words, ahead = at(words, 2), at(ahead, _CACHE_LINE_FLOATS)
+            prefetch(ahead)
+        for row, whole in enumerate((a, b, c, d)):
+            out[group * GROUP + row], own_sum = whole, multiply_add(x[row], y[row], own_sum)
+    sums[OWN_GATE] = add(sums[OWN_GATE], own_sum)
+
+
+@inner
+def _heard(message: int, gates: Pointer, sent: Pointer, whole: Any) -> Any:
+    """Add to a sum the message in the low 32 bits of a word."""
+    return multiply_add(_of_pair(gates, message)[0], _of_sender(sent, message)[0], whole)
+
+
+@inner
+def _heard_back(message: int, gates: Pointer, gradient: Pointer, whole: Any, sent: Any, sums: Pointer) -> Any:
+    theirs, gate, gate_sum = _of_sender(gradient, message)[0], _of_pair(gates, message)[0], _of_pair(sums, message)
+    gate_sum[0] = multiply_add(theirs, sent, gate_sum[0])
+    return multiply_add(gate, theirs, whole)
+
+
+@inner
+def _of_pair(vectors: Pointer, message: int) -> Pointer:
+    return scaled_at(vectors, message >> 16 & 0xFFFF)
+
+
+@inner
+def _of_sender(vectors: Pointer, message: int) -> Pointer:
+    return scaled_at(scaled_at(vectors, -MESSAGE_OFFSET), message & 0xFFFF)
+
+
+@c_function
+def add_up_gates(packed: Pointer, members: Pointer) -> float:
+    """Write the `pair_gates` of `Packed` weights, given the `members` of a `PairTable`."""
+    weights = packed[0]
+    for panel in range(weights.blocks * weights.panels):
+        gates = at(weights.gates, panel * weights.gate_count)
+        for pair in range(weights.pair_count):
+            whole = zeros(gates)
+            for index in range(pair * SHARED, (pair + 1) * SHARED):
+                if members[index] >= 0:
+                    whole = add(whole, gates[members[index]])
+            weights.pair_gates[panel * weights.pair_count + pair] = whole
+    return 0.0
+
+
+@c_function
+def collect_gate_gradients(packed_sums: Pointer, members: Pointer, gradients: Pointer) -> float:
+    """Move the pair gates' `Gradients` to the gates of `Packed` sums, and leave zeros behind."""
+    sums = packed_sums[0]
+    for panel in range(sums.blocks * sums.panels):
+        gates, pairs = at(sums.gates, panel * sums.gate_count), at(gradients[0].pair_gates, panel * sums.pair_count)
+        for pair in range(sums.pair_count):
+            gradient, pairs[pair] = pairs[pair], zeros(gates)
+            for index in range(pair * SHARED, (pair + 1) * SHARED):
+                if members[index] >= 0:
+                    gates[members[index]] = add(gates[members[index]], gradient)
+    return 0.0

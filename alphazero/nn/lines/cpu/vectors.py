@@ -17,6 +17,9 @@ intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrin
 
 INT32, INT64 = ir.IntType(32), ir.IntType(64)
 
+INDEX_SCALE = 16
+"""Stored indices of vectors are multiplied by this, so that x86 can turn them into an address within the load."""
+
 
 class Vector(types.Type):  # type: ignore[misc]
     """Numba's type for such a value. It names the form, and so keeps each form's machine code apart in the cache."""
@@ -147,6 +150,17 @@ expand_low, expand_high = _for_kernels(Emitter.expand_low), _for_kernels(Emitter
 def lanes_of(_: Any, vectors: Any) -> Any:
     """Return the lanes of the vectors behind a pointer."""
     return types.int64(vectors), lambda *_: INT64(vectors.dtype.form.lanes)
+
+
+@intrinsic
+def scaled_at(_: Any, vectors: Any, index: Any) -> Any:
+    """Return the pointer to `vectors[index / INDEX_SCALE]`."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        unit = ir.IntType(8 * context.get_abi_sizeof(vectors.dtype.llvm) // INDEX_SCALE).as_pointer()
+        return builder.bitcast(builder.gep(builder.bitcast(arguments[0], unit), [arguments[1]]), arguments[0].type)
+
+    return vectors(vectors, types.int64), generate
 
 
 @intrinsic
