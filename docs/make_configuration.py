@@ -6,9 +6,9 @@ from dataclasses import fields
 from itertools import pairwise
 from typing import Literal, get_args, get_origin
 
-from alphazero.config.file import format_value
+from alphazero.config.file import flatten, format_value, load_config
 from alphazero.config.presets import preset_summaries
-from alphazero.config.sections import Config
+from alphazero.config.sections import SECTIONS
 
 print("""# Configuration
 
@@ -20,18 +20,21 @@ A config is a TOML file with any of the tables below. The defaults apply first, 
 [keeps its own settings](training.md#a-runs-settings). A relative path in a setting
 starts from the working directory. A file may begin with `version = 1`, the version of this format.
 
+A key whose default is `"auto"` follows [the schedule](methods.md#the-schedule) until you give it a value.
+
 ## Presets
 
 | name | what it is |
 |---|---|""")
 for name, summary in preset_summaries().items():
     print(f"| `{name}` | {summary} |")
-for section in fields(Config):
-    body = ast.parse(inspect.getsource(section.type)).body[0].body
+defaults = flatten(load_config(None))
+for name, section in SECTIONS.items():
+    body = ast.parse(inspect.getsource(section)).body[0].body
     notes = {a.target.id: b.value.value for a, b in pairwise(body) if isinstance(a, ast.AnnAssign)}
-    print(f"\n## `[{section.name}]`\n\n{inspect.getdoc(section.type)}\n\n| key | default | meaning |\n|---|---|---|")
-    for key in fields(section.type):
+    print(f"\n## `[{name}]`\n\n{inspect.getdoc(section)}\n\n| key | default | meaning |\n|---|---|---|")
+    for key in fields(section):
         note = " ".join(notes[key.name].split())
         if get_origin(key.type) is Literal:
             note += " One of " + ", ".join(f"`{choice}`" for choice in get_args(key.type)) + "."
-        print(f"| `{key.name}` | `{format_value(getattr(section.type(), key.name))}` | {note} |")
+        print(f"| `{key.name}` | `{format_value(defaults[f'{name}.{key.name}'])}` | {note} |")

@@ -65,7 +65,22 @@ acquire_fence = _fence("acquire")
 """Put between reads, to pair with a `release_fence`. On x86 neither costs an instruction."""
 
 _take_lock = _read_modify_write("xchg", "lock", "acquire")
-_return_lock = _read_modify_write("xchg", "lock", "release")
+
+
+def _clear_lock(_: Any, record: Any) -> Any:
+    """An exchange would wait until all of the thread's earlier writes had reached the cache. A store does not."""
+
+    def generate(target: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        address, number = _address(target, builder, record, arguments[0], "lock"), record.typeof("lock")
+        builder.store_atomic(target.get_constant(number, 0), address, "release", number.bitwidth // 8)
+        return target.get_dummy_value()
+
+    return types.none(record), generate
+
+
+_return_lock: Callable[[Any], None] = (
+    (lambda record: setattr(record, "lock", 0)) if numba.config.DISABLE_JIT else extending.intrinsic(_clear_lock)
+)
 
 
 @inner
@@ -80,4 +95,4 @@ def lock(record: Lockable, shared: bool) -> None:
 def unlock(record: Lockable, shared: bool) -> None:
     """Undo `lock`."""
     if shared:
-        _return_lock(record, as_int(0))
+        _return_lock(record)

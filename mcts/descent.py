@@ -47,17 +47,20 @@ NODE_AT, OFFSET_AT, CELL_AT = range(3)
 
 
 @inner
-def descend(tree: Tree, path: NDArray[np.int32], simulation: int) -> tuple[int, int]:
-    """Walk from the root to a leaf or a known value, and return how that ended and at what depth.
+def descend(tree: Tree, path: NDArray[np.int32], simulation: int, held: int) -> tuple[int, int]:
+    """Walk to a leaf or a known value, and return how that ended and at what depth.
+
+    It starts at the root, or below the first `held` edges of the path.
 
     In a shared tree, each edge of the path is left with a virtual loss.
     """
     depth, path[0, NODE_AT], own_loss = tree.head.resume_depth, 0, as_int(tree.shared)
     if depth:
         tree.head.resume_depth = 0
+    depth += held
     while True:
         node = tree.nodes[np.uint32(path[depth, NODE_AT])]
-        if depth:
+        if depth > held:
             parent = tree.nodes[np.uint32(path[depth - 1, NODE_AT])]
             lock(parent, tree.shared)
             edge = tree.edges[np.uint32(parent.first + path[depth - 1, OFFSET_AT])]

@@ -61,6 +61,11 @@ _FREE_SIMULATIONS = 2000
 """After this many simulations that need no network, `select` returns so that Python can check the clock."""
 
 
+_BURST, _HELD_VISITS = 8, 512
+"""In a shared tree, a thread takes the top of a path, down to the last node with so many visits, for a burst of
+simulations. Those few would hardly change its choices there, and each node that it updates must move between cores."""
+
+
 class Leaves(NamedTuple):
     """A batch of leaves that wait for the network, each with the path along which its value will be backed up."""
 
@@ -129,6 +134,7 @@ def select(
     for game in range(start, end):
         tree = tree_of(forest, game)
         head, path, first = tree.head, forest.paths[game], size
+        held = owed = as_int(0)
         for _ in range(most + _FREE_SIMULATIONS):
             if head.status == NEW and tree.nodes[0].state >= OPEN:
                 _prepare_root(tree, path)
@@ -142,11 +148,11 @@ def select(
                 break
             simulation = count_simulations(head, as_int(1))
             overdrawn = tree.shared and simulation >= head.budget  # Another thread has just taken the last one.
-            ending, depth = (BLOCKED, 0) if overdrawn else descend(tree, path, simulation)
+            ending, depth = (BLOCKED, held) if overdrawn else descend(tree, path, simulation, held)
             if ending == BLOCKED or not depth:
                 count_simulations(head, as_int(-1))
             if ending == BLOCKED:
-                _take_back_virtual_losses(tree, path, depth if tree.shared else 0)
+                _add_virtual_losses(tree, path, held, depth if tree.shared else 0, as_int(-1))
                 break
             if ending == LEAF:
                 reach(tree.grid, head, tree.played, path, depth)
@@ -160,7 +166,12 @@ def select(
                 value = call_native(function, context, tree.grid, leaves.logits)
                 if not _take_evaluation(tree, path, depth, leaves.logits, value):
                     return DIVERGED
-            _back_up(tree, path, depth, as_int(tree.shared))
+            held = held or _hold(tree, path, depth)
+            _back_up(tree, path, held, depth, as_int(1), as_int(tree.shared))
+            owed += held > 0
+            if owed == _BURST or (held and tree.nodes[path[held, NODE_AT]].state != OPEN):
+                held = owed = _let_go(tree, path, held, owed)
+        _let_go(tree, path, held, owed)
     return size
 
 
@@ -171,7 +182,7 @@ def expand(forest: Forest, leaves: Leaves, logits: NDArray[np.float32], values: 
         tree, path, depth = tree_of(forest, leaves.games[leaf]), leaves.paths[leaf], leaves.depths[leaf]
         if not _take_evaluation(tree, path, depth, logits[leaf], values[leaf]):
             return False
-        _back_up(tree, path, depth, as_int(1))
+        _back_up(tree, path, as_int(0), depth, as_int(1), as_int(1))
     return True
 
 
@@ -256,23 +267,43 @@ def _take_evaluation(
 
 
 @inner
-def _back_up(tree: Tree, path: NDArray[np.int32], depth: int, virtual_losses: int) -> None:
-    """Count a visit on each edge of a path, take back its virtual loss, and update each node from the leaf upwards."""
-    for level in range(depth - 1, -1, -1):
+def _back_up(tree: Tree, path: NDArray[np.int32], top: int, depth: int, visits: int, virtual_losses: int) -> None:
+    """From `depth` up to `top`, add visits to each edge of a path, take back its virtual losses and update its node."""
+    for level in range(depth - 1, top - 1, -1):
         node = tree.nodes[np.uint32(path[level, NODE_AT])]
         lock(node, tree.shared)
         edge = tree.edges[np.uint32(node.first + path[level, OFFSET_AT])]
         edge.pending -= virtual_losses
-        edge.visits += 1
+        edge.visits += visits
         update_from_children(tree, node)
         unlock(node, tree.shared)
 
 
 @inner
-def _take_back_virtual_losses(tree: Tree, path: NDArray[np.int32], depth: int) -> None:
-    """Undo a blocked descent of a shared tree."""
-    for level in range(depth):
+def _hold(tree: Tree, path: NDArray[np.int32], depth: int) -> int:
+    """Begin a burst if the path allows one, and return how many of its edges are held."""
+    held = as_int(0)
+    if tree.shared and tree.nodes[0].state == OPEN and not tree.settings.gumbel:  # Other roots count out their visits.
+        while held + 1 < depth and tree.nodes[path[held + 1, NODE_AT]].visits >= _HELD_VISITS:
+            held += 1
+    # A node with more visits than its edge would pass for a transposition, so the whole burst is counted in advance.
+    _add_virtual_losses(tree, path, max(held - 1, 0), held, as_int(_BURST))
+    return held
+
+
+@inner
+def _let_go(tree: Tree, path: NDArray[np.int32], held: int, visits: int) -> int:
+    """End a burst, and back its visits up. Return 0, the number of edges that are still held."""
+    _back_up(tree, path, max(held - 1, 0), held, visits, as_int(_BURST + 1))
+    _back_up(tree, path, as_int(0), held - 1, visits, as_int(1))
+    return as_int(0)
+
+
+@inner
+def _add_virtual_losses(tree: Tree, path: NDArray[np.int32], top: int, depth: int, count: int) -> None:
+    """Add to the virtual losses of a path's edges from `top` down to `depth`."""
+    for level in range(top, depth):
         node = tree.nodes[np.uint32(path[level, NODE_AT])]
         lock(node, tree.shared)
-        tree.edges[np.uint32(node.first + path[level, OFFSET_AT])].pending -= 1
+        tree.edges[np.uint32(node.first + path[level, OFFSET_AT])].pending += count
         unlock(node, tree.shared)

@@ -66,7 +66,7 @@ def test_a_version_1_run_cannot_gain_patterns_by_a_resume(tmp_path, capsys):
     assert "was trained with network.patterns = false" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_stored_run_resumes_whole(tmp_path, capsys, version):
     run = shutil.copytree(FIXTURES / f"run-v{version}", tmp_path / "run")
     before = read_metrics(run)
@@ -79,6 +79,14 @@ def test_a_stored_run_resumes_whole(tmp_path, capsys, version):
     assert after[-1]["steps"] > before[-1]["steps"]
     assert after[len(before)]["changes"].keys() == {"run.games"}
     assert after[-1]["rating_seconds"] > before[-1]["rating_seconds"]
+
+
+def test_a_version_3_run_keeps_its_grown_network_and_its_student(tmp_path):
+    run = shutil.copytree(FIXTURES / "run-v3", tmp_path / "run")
+    before = alphazero.load_model(run / "player.safetensors").trained["steps"]
+    assert main(["train", "--run", str(run), "--set", "run.games=45", "--set", "rating.share=0"]) == 0
+    assert alphazero.load_model(run).architecture.blocks == 2
+    assert alphazero.load_model(run / "player.safetensors").trained["steps"] > before > 0
 
 
 def test_a_version_2_model_keeps_its_history():

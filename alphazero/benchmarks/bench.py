@@ -14,6 +14,7 @@ import torch
 
 from alphazero.benchmarks.python_lock import locked_share
 from alphazero.config.sections import Config
+from alphazero.config.stages import at_steps
 from alphazero.data.game import SelfPlayGame
 from alphazero.data.games import Games
 from alphazero.data.planes import on_empty_points
@@ -45,6 +46,7 @@ class _Work(NamedTuple):
 
 def measure(config: Config, model: Model | None, seconds: float) -> dict[str, float]:
     """Time each part for about `seconds`, with `model` or an untrained network. Rates are per second."""
+    config = replace(at_steps(config, model.all_steps if model else 0), scheduled=())
     device = run_device(config)
     threads = search_threads(config, device)
     base = 1 if device == "cpu" else threads  # It takes all threads to keep a GPU busy.

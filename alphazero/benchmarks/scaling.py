@@ -75,6 +75,7 @@ def _lightened(config: Config) -> Config:
         replay=ReplayConfig(window=_NEVER, start=_NEVER),
         teacher=TeacherConfig(),
         cluster=ClusterConfig(weights_seconds=config.cluster.weights_seconds),
+        scheduled=(),
     )
 
 

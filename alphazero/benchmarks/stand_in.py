@@ -55,6 +55,7 @@ def measure_devices(config: Config, devices: int, speed: Speed, seconds: float) 
         gating=replace(config.gating, games=0),
         teacher=TeacherConfig(),
         rating=replace(config.rating, share=0),
+        scheduled=(),
     )
     if devices > 1:
         return run_job("alphazero.benchmarks.stand_in", devices, config, *speed, seconds)

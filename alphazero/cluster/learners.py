@@ -78,8 +78,7 @@ class LearnerGroup:
         listener: socket.socket | None = None,
     ) -> None:
         self._learner, self._config, self._unsent = learner, config, NewestGames()
-        batch = config.learner.batch
-        self.share = slice(batch * rank // rendezvous.size, batch * (rank + 1) // rendezvous.size)
+        self.share = rank, rendezvous.size
         """This learner's part of each batch."""
 
         if rendezvous.address == _LOOPBACK:
@@ -129,6 +128,7 @@ class LearnerGroup:
                 for batch in sampler.batches(update.steps):
                     busy(update.cores)
                     learner.step(batch)
+                learner.follow_schedule()
                 busy(0)
         self._disband()
 

@@ -10,7 +10,8 @@ from typing import Any
 import tomli_w
 
 from alphazero.config.presets import presets
-from alphazero.config.sections import Config
+from alphazero.config.sections import SECTIONS, Config
+from alphazero.config.stages import AUTO, FIRST_VALUES, KEYS, NETWORK_KEYS
 from gomoku.errors import GomokuError, require, unknown
 from gomoku.records.text import decode
 from gomoku.settings import checked, parsed
@@ -24,8 +25,7 @@ Values = dict[str, Any]
 VERSION = 1
 _OPTIONS = "network.options"
 _MAX_BYTES = 1 << 20
-_SECTIONS: dict[str, Any] = {section.name: section.type for section in fields(Config)}
-_TYPES = {f"{name}.{each.name}": each.type for name, section in _SECTIONS.items() for each in fields(section)}
+_TYPES = {f"{name}.{each.name}": each.type for name, section in SECTIONS.items() for each in fields(section)}
 
 
 def load_config(source: str | Path | None, settings: Iterable[Setting] = ()) -> Config:
@@ -47,14 +47,19 @@ def build_config(*layers: Values) -> Config:
             values[_OPTIONS] = {**values.get(_OPTIONS, {}), key.removeprefix(f"{_OPTIONS}."): value}
         else:
             values[key] = value
+    left = [key for key in KEYS if values.get(key, AUTO) == AUTO]
+    is_lines = values.get("network.kind", "lines") == "lines"  # No other kind grows.
+    scheduled = [key for key in left if is_lines or key not in NETWORK_KEYS]
+    values = {key: value for key, value in values.items() if key not in left}
+    values |= {key: value for key, value in FIRST_VALUES.items() if key in scheduled}
     sections = {}
-    for name, section in _SECTIONS.items():
+    for name, section in SECTIONS.items():
         own = {key.partition(".")[2]: value for key, value in values.items() if key.startswith(f"{name}.")}
         try:
             sections[name] = section(**own)
         except GomokuError as error:
             raise GomokuError(f"[{name}] {error}") from None
-    return Config(**sections)
+    return Config(**sections, scheduled=tuple(scheduled))
 
 
 def config_path(source: str | Path) -> Path:
@@ -71,12 +76,12 @@ def config_path(source: str | Path) -> Path:
 
 def flatten(config: Config) -> Values:
     """Return every setting as `section.key`."""
-    return {f"{name}.{key}": value for name, table in asdict(config).items() for key, value in table.items()}
+    return {f"{name}.{key}": value for name, table in _tables(config).items() for key, value in table.items()}
 
 
 def format_config(config: Config) -> str:
     """Write every setting as TOML."""
-    return tomli_w.dumps({"version": VERSION, **asdict(config)})
+    return tomli_w.dumps({"version": VERSION, **_tables(config)})
 
 
 def format_value(value: object) -> str:
@@ -95,12 +100,19 @@ def read_values(path: Path) -> Values:
         for name, table in tables.items():
             if not isinstance(table, dict):
                 raise _unknown_setting(name)
-            if name not in _SECTIONS:
-                raise unknown("table", name, _SECTIONS)
+            if name not in SECTIONS:
+                raise unknown("table", name, SECTIONS)
             values |= {f"{name}.{key}": _checked(f"{name}.{key}", value) for key, value in table.items()}
     except (ValueError, RecursionError) as error:
         raise GomokuError(f"{path}: {error}") from None
     return values
+
+
+def _tables(config: Config) -> dict[str, dict[str, Any]]:
+    tables = {name: asdict(getattr(config, name)) for name in SECTIONS}
+    for section, key in (each.split(".") for each in config.scheduled):
+        tables[section][key] = AUTO
+    return tables
 
 
 def _parse_setting(setting: str) -> tuple[str, Any]:
@@ -111,7 +123,7 @@ def _parse_setting(setting: str) -> tuple[str, Any]:
 
 def _parse_value(key: str, text: str) -> Any:
     """Read a TOML value. Since a shell removes quotes, text needs none, even in a list."""
-    kind = _TYPES.get(key)
+    kind = str if key in KEYS and text == AUTO else _TYPES.get(key)
     try:
         value = tomllib.loads(f"value = {text}")["value"]
     except (ValueError, RecursionError):
@@ -127,7 +139,7 @@ def _checked(key: str, value: Any) -> Any:
         return option
     if key not in _TYPES:
         raise _unknown_setting(key)
-    return checked(key, value, _TYPES[key])
+    return value if key in KEYS and value == AUTO else checked(key, value, _TYPES[key])
 
 
 def _unknown_setting(key: str) -> GomokuError:

@@ -1,7 +1,7 @@
 """The settings of a training run. Each class is a table of the TOML file; `docs/configuration.md` is made from them."""
 
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, fields, is_dataclass
+from typing import Any, Literal
 
 from alphazero.nn.architecture import Architecture
 from alphazero.players.spec import parse_player
@@ -60,6 +60,10 @@ class RunConfig:
     seed: int = 0
     """Seeds the weights, self-play and sampling."""
 
+    pace: float = 1.0
+    """How fast the run goes through [the schedule](methods.md#the-schedule): each of its steps counts this many times.
+    0 stays at the first stage."""
+
     init: str = ""
     """The model whose weights a new run starts from: a file, a run folder, or `net` for the shipped network. `--init`
     sets it."""
@@ -86,7 +90,7 @@ class RunConfig:
     def __post_init__(self) -> None:
         check_types(self)
         require_range(self, 0, _MANY, "minutes", "games", "steps", "save_seconds", "report_seconds", "patience_minutes")
-        require_range(self, 0, _MANY, "total_hours")
+        require_range(self, 0, _MANY, "total_hours", "pace")
         require_range(self, 0, 2**63 - 1, "seed")
         require_range(self, 0, 1024, "threads")
         require_range(self, 2, 100_000, "keep_models")
@@ -172,9 +176,9 @@ class SelfPlayConfig:
 class ReplayConfig:
     """The replay buffer: the window of recent positions from which the learner samples."""
 
-    window: int = 250_000
+    window: int = 50_000_000
     """The most positions that are kept. It bounds the memory and the disk of the replay data, except that all of a
-    teacher's games are kept during `teacher.steps`."""
+    teacher's games are kept during `teacher.steps`. `auto` grows with the positions so far, to at most 50 million."""
 
     window_share: float = 0.33
     """Until the window is full, it holds only this share of all positions so far, the newest ones, since early games
@@ -244,6 +248,10 @@ class LearnerConfig:
 
     value_weight: float = 4.0
     """The weight of the value loss, relative to the policy loss. Both are cross-entropies."""
+
+    distil: bool = False
+    """Also train a small line network on this one's answers, and keep it as the run's `player.safetensors`. `auto`
+    begins when the schedule makes the network too wide to play quickly on a CPU."""
 
     def __post_init__(self) -> None:
         check_types(self)
@@ -377,3 +385,8 @@ class Config:
     teacher: TeacherConfig = field(default_factory=TeacherConfig)
     rating: RatingConfig = field(default_factory=RatingConfig)
     cluster: ClusterConfig = field(default_factory=ClusterConfig)
+    scheduled: tuple[str, ...] = ()
+    """The keys that are `auto`. The sections hold their first values, and `stages.py` gives the later ones."""
+
+
+SECTIONS: dict[str, Any] = {each.name: each.type for each in fields(Config) if is_dataclass(each.type)}

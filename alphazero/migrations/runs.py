@@ -1,4 +1,4 @@
-"""Checkpoints and replay files of version 1."""
+"""Checkpoints and replay files of earlier versions."""
 
 import itertools
 import re
@@ -41,8 +41,20 @@ def upgrade_replay(header: dict[str, Any], arrays: Arrays) -> Arrays:
 
 def upgrade_checkpoint(header: dict[str, Any], arrays: Arrays, run: Path) -> tuple[dict[str, Any], Arrays]:
     """Return a checkpoint of the run folder `run` in today's form."""
-    if header["version"] > 1:
-        return header, arrays
+    if header["version"] < 2:
+        header, arrays = _checkpoint_from_version_1(header, arrays, run)
+    return (_checkpoint_from_version_2(header) if header["version"] < 3 else header), arrays
+
+
+def _checkpoint_from_version_2(header: dict[str, Any]) -> dict[str, Any]:
+    """Before version 3 nothing followed a schedule, so the settings gave the network's shape."""
+    settings = {"network.points": 0, "learner.distil": False, "run.pace": 1.0} | header["settings"]
+    shape = {key.removeprefix("network."): value for key, value in settings.items() if key.startswith("network.")}
+    learner = header["learner"] | {"architecture": shape}
+    return header | {"settings": settings, "learner": learner, "playing_architecture": shape, "student": None}
+
+
+def _checkpoint_from_version_1(header: dict[str, Any], arrays: Arrays, run: Path) -> tuple[dict[str, Any], Arrays]:
     settings = _LATER_SETTINGS | (header.get("settings") or _inferred_settings(header, arrays, run))
     unfinished = with_prefix("unfinished", upgrade_replay(header, under_prefix("unfinished", arrays)))
     arrays = {name: array for name, array in arrays.items() if not name.startswith("unfinished/")} | unfinished

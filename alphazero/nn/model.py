@@ -32,6 +32,9 @@ _SHIPPED_FOR_RULE: dict[str, Path] = dict.fromkeys(("caro", "caro_overline"), SH
 LATEST = "model.safetensors"
 """A run folder's newest model."""
 
+DISTILLED = "player.safetensors"
+"""The small network that a run with `learner.distil` keeps beside it."""
+
 SEARCH_AIDS = ("forced_moves", "vcf_nodes", "near", "proofs", "transpositions")
 """The search settings that a model carries from its training into play."""
 
@@ -68,6 +71,11 @@ class Model(Snapshot):
             **{name: self.history.get(name, []) for name in ("hardware", "changes")},
             "parent": self.history.get("parent") or unrecorded_parent,
         }
+
+    @property
+    def all_steps(self) -> int:
+        """The learning steps of its own run and of its ancestors."""
+        return int(self.trained.get("steps", 0) + self.trained.get("inherited_steps", 0))
 
     def digest(self) -> str:
         """Return a short hash of the weights."""

@@ -42,6 +42,10 @@ class Network(nn.Module):
         outputs = self.outputs(planes)
         return Outputs(outputs["logits"], outputs["scores"])
 
+    def rate_factor(self, name: str) -> float:
+        """Return the share of the learning rate that AdamW gives the weight of that name."""
+        return 1.0
+
     def own_losses(self, outputs: Mapping[str, Tensor], batch: Mapping[str, Tensor]) -> dict[str, Tensor]:
         """Return the scalar terms that the network itself adds to the loss. Only a user's module has any."""
         return {}

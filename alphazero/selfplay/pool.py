@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from alphazero.config.sections import Config
+from alphazero.config.stages import at_steps, stage_at
 from alphazero.data.games import Games
 from alphazero.nn.backend import Backend
 from alphazero.nn.model import Model
@@ -19,7 +20,8 @@ class ActorPool:
     """Each of its `threads` has an actor that plays round after round, so that none waits for another's round to end.
 
     The threads start out paused. If the `caller_plays`, one more actor plays whenever the caller lends it its own
-    thread, through `play_round`. An actor begins each round with the newest weights that have been published.
+    thread, through `play_round`. An actor begins each round with the newest weights that have been published,
+    and with the settings of their stage, so no rank needs to be told of the schedule.
     """
 
     def __init__(
@@ -121,13 +123,11 @@ class ActorPool:
 
     def _play_round(self, index: int, seed: Sequence[int], stopped: Callable[[], bool]) -> bool:
         model = self._model
-        if index in self._actors:
-            actor, backend, loaded = self._actors[index]
-            if loaded is not model:
-                backend.load(model)
-        else:
-            backend = self._open_backend(model)
-            actor = Actor(self._config, backend, self._unfinished[index])
+        actor, backend, loaded = self._actors.get(index) or self._new_actor(model, self._unfinished[index])
+        if self._stage_of(loaded) != self._stage_of(model):
+            actor, backend, _ = self._new_actor(model, actor.unfinished)
+        elif loaded is not model:
+            backend.load(model)
         self._actors[index] = actor, backend, model
         if not (played := actor.play_round(seed, stopped)):
             return False
@@ -136,6 +136,13 @@ class ActorPool:
             self._queued += played.games.positions
             self._changed.notify_all()
         return True
+
+    def _new_actor(self, model: Model, unfinished: Games) -> tuple[Actor, Backend, Model]:
+        backend = self._open_backend(model)
+        return Actor(at_steps(self._config, model.all_steps), backend, unfinished), backend, model
+
+    def _stage_of(self, model: Model) -> object:
+        return stage_at(self._config, model.all_steps), model.architecture
 
     def _pause_or_stop(self, index: int) -> bool:
         """Block while a thread is throttled, note that it is alive, and return whether the pool is closing."""

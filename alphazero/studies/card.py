@@ -4,8 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from alphazero.arena.rating import Rating
-from alphazero.config.file import flatten, format_value
-from alphazero.config.sections import Config
+from alphazero.config.file import flatten, format_value, load_config
 from alphazero.nn.model import load_model, model_path
 from alphazero.system.text import printable
 from alphazero.training.run.folder import RunFolder
@@ -55,7 +54,8 @@ def format_card(card: Card) -> str:
 
 def _rows(card: Card) -> list[tuple[str, str]]:
     shape, settings, parent = card["architecture"], card["settings"] or {}, card["parent"]
-    size = shape["options"] or f"{shape['blocks']} blocks of {shape['channels']}" + " with patterns" * shape["patterns"]
+    details = " with patterns" * shape["patterns"] + (f" on {shape['points']} points" if shape.get("points") else "")
+    size = shape["options"] or f"{shape['blocks']} blocks of {shape['channels']}{details}"
     rows = [("network", f"{shape['kind']}, {size}; {card['parameters']:,} parameters")]
     rows += [("weights", card["digest"]), ("games", _games(card["variants"]))]
     work = [
@@ -68,7 +68,7 @@ def _rows(card: Card) -> list[tuple[str, str]]:
         rows.append(("parent", f"not recorded; its ancestors took {card['inherited_steps']:,} steps"))
     elif not parent and card["steps"] is not None:
         rows.append(("parent", "none: it started from random weights"))
-    defaults = as_stored(flatten(Config()))
+    defaults = as_stored(flatten(load_config(None)))
     unusual = [key for key, value in settings.items() if value != defaults.get(key)]
     shown = [f"{key} = {format_value(settings[key])}" for key in unusual if not key.startswith(_SHOWN_ELSEWHERE)]
     rows += [

@@ -80,7 +80,7 @@ def train(
         monitor = Monitor(state, log, events, display, started)
         monitor.note({"release": release()} | ({"changes": changes} if changes else {}))
         hardware = f"{placement.device}, {counted(placement.threads, 'thread')}"
-        display.say(f"{path}: {config.game}; {config.network}; {hardware}")
+        display.say(f"{path}: {config.game}; {state.learner.architecture}; {hardware}")
         if placement.choice:
             display.say(placement.choice)
         peers.start(state, display)

@@ -3,19 +3,24 @@
 import copy
 import math
 from collections.abc import Callable, Iterable
+from dataclasses import asdict
 from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from alphazero.config.sections import Config
+from alphazero.config.stages import at_steps, grown, stage_at
 from alphazero.data.replay import Batch
+from alphazero.nn.architecture import Architecture
 from alphazero.nn.flat import FlatTensors, float_buffers
 from alphazero.nn.kinds import KINDS
 from alphazero.nn.lines.cpu.accelerated import AcceleratedLineNetwork
 from alphazero.nn.module import Network, new_network
+from alphazero.nn.snapshot import Snapshot
 from alphazero.nn.streams import learning_precision, learning_stream
 from alphazero.system.storage import Arrays, under_prefix, with_prefix
 from alphazero.training import losses
@@ -40,11 +45,15 @@ class Learner:
     """
 
     def __init__(self, config: Config, device: str) -> None:
-        self._config, self.device = config.learner, torch.device(device)
+        self._planned, self.device = config, torch.device(device)
         self._stream = learning_stream(self.device)
-        self._heads = (*config.network.point_heads, *config.network.board_heads)
+        self._heads = config.network.further_heads
         self._seed, self._registered = config.run.seed, KINDS[config.network.kind].registered
         self.steps = self.inherited_steps = 0
+        self.config = at_steps(config, 0).learner
+        """The settings of the present stage."""
+
+        self._stage = stage_at(config, 0)
         self.multiplier = 1.0
         """The factor by which the `kl` schedule has changed the learning rate."""
 
@@ -58,19 +67,25 @@ class Learner:
         self._autocast = partial(
             torch.autocast, self.device.type, precision, enabled=precision is not None, cache_enabled=False
         )
+        self._in_float16 = precision == torch.float16
+        self._build(config.network)
+
+    def _build(self, architecture: Architecture) -> None:
+        """Make a network with fresh weights, and all that depends on its shape."""
+        self.architecture = architecture
         with self._stream.working(busy=False):
             with torch.random.fork_rng([]):
-                torch.default_generator.manual_seed(config.run.seed)
-                self.network = new_network(config.network).to(self.device)
+                torch.default_generator.manual_seed(self._seed)
+                self.network = new_network(architecture).to(self.device)
             self.average = copy.deepcopy(self.network)
-            self._optimiser = Optimiser(self.network, config.learner)
+            self._optimiser = Optimiser(self.network, self.config)
             self._gradients = self._optimiser.weights.views(self._optimiser.gradients)
             self._averaged = [(flat_weights(self.average)[0].data, self._optimiser.weights.data)]
             self.average.requires_grad_(False)
             if float_buffers(self.network):
                 mean, newest = (FlatTensors([[b] for b in float_buffers(n)]) for n in (self.average, self.network))
                 self._averaged.append((mean.data, newest.data))
-            self._scale = LossScale(self.device, enabled=precision == torch.float16)
+            self._scale = LossScale(self.device, enabled=self._in_float16)
             self._rate, self._newest_share, self._steps_taken = (torch.zeros((), device=self.device) for _ in range(3))
             self._norms = torch.zeros((), device=self.device)
         self._term_sums: dict[str, Tensor] = {}
@@ -84,6 +99,33 @@ class Learner:
             self.network.load_arrays(weights)
             self.average.load_arrays(weights)
         self.inherited_steps = steps
+        self._enter_stage()
+
+    def follow_schedule(self) -> bool:
+        """Enter the next stage if its time has come, and return whether it has. Call it between updates.
+
+        A network that grows keeps its answers, and so does its average. The optimiser then starts afresh.
+        """
+        if not self._enter_stage():
+            return False
+        before, larger = self.architecture, grown(self._planned, self.architecture, self.steps + self.inherited_steps)
+        if larger != before and (grow := KINDS[before.kind].grow):
+            with self._stream.working(busy=False):
+                trained = [Snapshot(before, each.arrays()) for each in (self.network, self.average)]
+            self._build(larger)
+            with self._stream.working(busy=False):
+                fresh = self.network.arrays()
+                for network, snapshot in zip((self.network, self.average), trained, strict=True):
+                    network.load_arrays(grow(snapshot, larger, fresh))
+        return True
+
+    def _enter_stage(self) -> bool:
+        """Take the settings that hold at this step. Return whether they are those of another stage."""
+        steps, before = self.steps + self.inherited_steps, self._stage
+        self._stage = stage_at(self._planned, steps)
+        if self._stage != before:
+            self.config = at_steps(self._planned, steps).learner
+        return self._stage != before
 
     def rehearse(self, batch: Batch) -> None:
         """Raise now what would go wrong in learning from such a batch, or in playing. The learner does not change."""
@@ -101,7 +143,7 @@ class Learner:
 
     def update(self, batches: Iterable[Batch], probe: bool = True) -> dict[str, float]:
         """Take a step on each batch. Return the mean losses, and with `probe` what it did to a few of the positions."""
-        probe, first = probe or self._config.schedule == "kl", self.steps
+        probe, first = probe or self.config.schedule == "kl", self.steps
         with self._stream.working(busy=False):
             torch._foreach_zero_([self._steps_taken, self._norms, *self._term_sums.values()])
         for batch in batches:
@@ -120,8 +162,8 @@ class Learner:
         if probe:
             metrics |= describe_update(before, self._answers(probed["planes"]), probed)
         require(not self._has_diverged(metrics), diverged(self.steps))
-        if self._config.schedule == "kl":
-            self.multiplier = adapted_multiplier(self.multiplier, metrics["kl"], self._config.kl_target)
+        if self.config.schedule == "kl":
+            self.multiplier = adapted_multiplier(self.multiplier, metrics["kl"], self.config.kl_target)
         return metrics
 
     @torch.no_grad()
@@ -131,6 +173,15 @@ class Learner:
         terms = losses.loss_terms(self._answers(tensors["planes"]), tensors)
         return {f"held_out_{name}_loss": float(term) for name, term in terms.items()}
 
+    @torch.no_grad()
+    def labelled(self, planes: NDArray[np.uint8]) -> Batch:
+        """Return a batch whose targets are the answers of the averaged weights."""
+        with self._stream.working(), self._autocast():
+            tensor = torch.tensor(planes, device=self.device)
+            outputs = _in_float32(self.average.eval().outputs(tensor))
+            policy, value = losses.log_policy(outputs["logits"], tensor).exp(), outputs["scores"].tanh()
+        return {"planes": planes, "policy": policy.cpu().numpy(), "value": value.cpu().numpy()}
+
     def step(self, batch: Batch) -> None:
         """Take one step, and measure nothing."""
         with self._stream.working():
@@ -138,7 +189,7 @@ class Learner:
         if self.all_reduce:
             with self._stream.working(busy=False):
                 self.all_reduce(self._optimiser.gradients)
-        horizon = min(self._config.average_steps, 1 + (self.steps + 1 + self.inherited_steps) / 10)
+        horizon = min(self.config.average_steps, 1 + (self.steps + 1 + self.inherited_steps) / 10)
         with self._stream.working():
             self._rate.fill_(self._learning_rate(self.steps))
             self._newest_share.fill_(1 / horizon)
@@ -164,11 +215,14 @@ class Learner:
         arrays = with_prefix("network", self.network.arrays()) | with_prefix("average", self.average.arrays())
         arrays |= {f"optimiser/{name}": each.cpu().numpy().copy() for name, each in self._optimiser.state().items()}
         numbers = {name: getattr(self, name) for name in _SAVED_NUMBERS}
-        return {**numbers, "scaler": self._scale.state()}, arrays
+        return {**numbers, "scaler": self._scale.state(), "architecture": asdict(self.architecture)}, arrays
 
     def restore(self, numbers: dict[str, Any], arrays: Arrays) -> None:
         """Go on from a saved state, under this learner's own config."""
         vars(self).update({name: numbers[name] for name in _SAVED_NUMBERS})
+        self._enter_stage()
+        if (architecture := Architecture(**numbers["architecture"])) != self.architecture:
+            self._build(architecture)
         with self._stream.working(busy=False):
             self._scale.restore(numbers["scaler"])
             self.network.load_arrays(under_prefix("network", arrays))
@@ -178,7 +232,7 @@ class Learner:
     def _learning_rate(self, step: int) -> float:
         if self.schedule:
             return scheduled_rate(self.schedule, step)
-        return learning_rate(self._config, step, self.inherited_steps, self.multiplier)
+        return learning_rate(self.config, step, self.inherited_steps, self.multiplier)
 
     def _on_device(self, batch: Batch) -> Tensors:
         return {name: torch.tensor(array, device=self.device) for name, array in batch.items()}
@@ -205,7 +259,7 @@ class Learner:
         terms, gradients = self._by_shortcut(batch) or self._by_autograd(batch)
         torch._foreach_copy_(self._gradients, gradients)
         if self.all_reduce:
-            self._optimiser.gradients.mul_(len(batch["planes"]) / self._config.batch)
+            self._optimiser.gradients.mul_(len(batch["planes"]) / self.config.batch)
         for name, term in terms.items():
             if name not in self._term_sums:
                 self._term_sums[name] = torch.zeros((), device=self.device)
@@ -214,7 +268,7 @@ class Learner:
     def _by_autograd(self, batch: Tensors) -> tuple[dict[str, Tensor], list[Tensor]]:
         """Return the terms of the loss, and the gradient of each weight that learns."""
         terms = self._loss_terms(self.network, batch)
-        loss = self._scale.value * losses.total_loss(terms, self._config)
+        loss = self._scale.value * losses.total_loss(terms, self.config)
         # The backward pass stays in this thread, which is the one that has set cuDNN up and that captures.
         with torch.autograd.set_multithreading_enabled(False):
             return terms, list(torch.autograd.grad(loss, self._optimiser.weights.tensors, materialize_grads=True))
@@ -222,7 +276,7 @@ class Learner:
     def _by_shortcut(self, batch: Tensors) -> tuple[dict[str, Tensor], list[Tensor]] | None:
         """Return the same as `_by_autograd` from a line network's fused kernel, if that computes the same loss."""
         if type(self.network) is AcceleratedLineNetwork and loss_is_standard(self._by_autograd, self._loss_terms):
-            return self.network.fused_gradients(batch, self._config.value_weight, self._optimiser.weights.tensors)
+            return self.network.fused_gradients(batch, self.config.value_weight, self._optimiser.weights.tensors)
         return None
 
     def _loss_terms(self, network: Network, batch: Tensors) -> dict[str, Tensor]:

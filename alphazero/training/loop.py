@@ -16,6 +16,7 @@ from alphazero.training.peers import Peers
 from alphazero.training.run.folder import RunFolder
 from alphazero.training.sampler import Sampler
 from alphazero.training.state import RunState
+from alphazero.training.student import teach
 from alphazero.training.timing import Timing
 
 _LATE_SECONDS, _LATE_SHARE = 2.0, 0.02
@@ -123,6 +124,8 @@ class Trainer:
             use_cores(self._config.network, self._learning_cores)
             self._peers.announce(count, self._learning_cores)
             self._monitor.see_update(state.learner.update(self._batches(count), probe))
+            if state.follow_schedule():
+                self._display.say(f"from step {state.learner.steps:,}: {state.describe_stage()}")
             if not self._config.gating.games:
                 state.playing = state.newest_model()
         if games := state.release_held_out():
@@ -154,6 +157,8 @@ class Trainer:
     def _batches(self, count: int) -> Iterator[Batch]:
         for batch in self._sampler.batches(count):
             self._heartbeat()
+            if (student := self._state.student) and self._state.learner.config.distil:
+                teach(student, self._state.learner, batch)
             yield batch
 
     def _finish(self, first_step: int) -> None:

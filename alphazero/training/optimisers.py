@@ -16,6 +16,7 @@ from alphazero.config.sections import LearnerConfig
 from alphazero.nn import streams
 from alphazero.nn.flat import FlatTensors
 from alphazero.nn.lines.cpu.accelerated import AcceleratedLineNetwork
+from alphazero.nn.module import Network
 from alphazero.system.storage import Arrays
 from alphazero.training.muon_kernel import CUBIC, ITERATIONS, LARGEST_SIDE, LINEAR, QUINTIC, orthogonalise_in_place
 
@@ -25,7 +26,7 @@ _SQUARES_MOMENTUM, _EPSILON = 0.99, 1e-8
 class Optimiser:
     """SGD with momentum; AdamW; or Muon for the hidden layers with AdamW for the rest."""
 
-    def __init__(self, network: nn.Module, config: LearnerConfig) -> None:
+    def __init__(self, network: Network, config: LearnerConfig) -> None:
         self._config = config
         self.weights, stacks = flat_weights(network)
         self._stacks = list(zip(stacks, self.weights.spans, strict=False))
@@ -39,6 +40,9 @@ class Optimiser:
         self._steps = self.weights.data.new_zeros(())
         names = {id(weight): name for name, weight in network.named_parameters()}
         self._names = [names[id(weight)] for weight in self.weights.tensors]
+        self._rate_factors = torch.ones_like(self.weights.data)
+        for name, factors in zip(self._names, self.weights.views(self._rate_factors), strict=True):
+            factors.fill_(network.rate_factor(name))
 
     def step(self, rate: Tensor, taken: Tensor) -> None:
         """Step along `gradients`, which must be finite, if `taken` is 1. If it is 0, change nothing."""
@@ -86,7 +90,7 @@ class Optimiser:
         own = slice(self._adam_start, None)
         steps = self._steps.add_(taken).clamp(min=1)
         squares = self._squares[own].lerp_(self.gradients[own].square(), (1 - _SQUARES_MOMENTUM) * taken)
-        denominator = (squares / (1 - _SQUARES_MOMENTUM**steps)).sqrt_().add_(_EPSILON)
+        denominator = (squares / (1 - _SQUARES_MOMENTUM**steps)).sqrt_().add_(_EPSILON).div_(self._rate_factors[own])
         self.weights.data[own].addcmul_(self._momenta[own] / denominator, rate / (self._config.momentum**steps - 1))
 
 

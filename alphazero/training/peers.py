@@ -19,8 +19,8 @@ class Peers:
         self.threads = device.placement.threads
         """The self-play threads of all ranks."""
 
-        self.share = slice(None)
-        """This rank's part of each batch."""
+        self.share = 0, 1
+        """This rank's part of each batch: its number among the learners, and their number."""
 
     def start(self, state: RunState, display: Display) -> None:
         """Set the others to work, and warn of GPUs that stay idle."""

@@ -25,6 +25,7 @@ from alphazero.config.file import (
 )
 from alphazero.config.presets import presets
 from alphazero.config.sections import Config
+from alphazero.config.stages import AUTO, NETWORK_KEYS
 from alphazero.nn.kinds import KINDS
 from alphazero.nn.model import Model, load_model
 from alphazero.nn.plugins import load_plugins
@@ -33,6 +34,9 @@ from alphazero.training.run.history import Origin, as_stored, changes_since, des
 from gomoku.errors import require
 
 _HEADS = ("network.point_heads", "network.board_heads")
+_FREE = (*_HEADS, "network.points")
+"""The keys of the network that may differ from a parent's in any way."""
+
 _BUDGETS = {"run.games", "run.steps", "run.total_hours"}
 
 
@@ -98,15 +102,23 @@ def configure_new_run(source: str | Path, flags: Values) -> tuple[Config, Model 
     shape = {f"network.{key}": value for key, value in asdict(parent.architecture).items()}
     shape = {key: value for key, value in shape.items() if value or key not in _HEADS}  # The config may add heads.
     # A file that names the parent, as a run's config.toml does, also says how far its network was enlarged.
+    scheduled = build_config(written, flags).scheduled
+    written, flags = (_without_auto_network(each) for each in (written, flags))
     config = build_config(*((shape, written) if init == written.get("run.init") else (written, shape)), flags)
     for key, value in shape.items():
         wanted, growing = flatten(config)[key], KINDS[parent.architecture.kind].growing
         require(
-            wanted == value or key in _HEADS or (key.removeprefix("network.") in growing and wanted > value),
+            wanted == value or key in _FREE or (key.removeprefix("network.") in growing and wanted > value),
             f"--init {init} has {key} = {format_value(value)}; only a line network's blocks, channels and patterns "
             "can grow, so use teacher.replay instead",
         )
-    return config, parent
+    # The network goes on growing from its parent's size, wherever the user has not fixed it.
+    grows = [f"network.{name}" for name in KINDS[config.network.kind].growing if f"network.{name}" in scheduled]
+    return replace(config, scheduled=(*grows, *config.scheduled)), parent
+
+
+def _without_auto_network(values: Values) -> Values:
+    return {key: value for key, value in values.items() if key not in NETWORK_KEYS or value != AUTO}
 
 
 def _plan_resumed_run(
@@ -177,7 +189,7 @@ def _with_file(origin: Origin, file: Path, values: Values, run: Path) -> Origin:
 
 def _edits_of_file(before: Origin, now: Origin) -> Values:
     """Return the settings that the user's own file has changed. One whose line was deleted returns to its default."""
-    defaults = flatten(Config())
+    defaults = flatten(load_config(None))
     deleted = {key: defaults[key] for key in before.file_values.keys() - now.file_values.keys()}
     return deleted | {key: value for key, value in now.file_values.items() if value != before.file_values.get(key)}
 

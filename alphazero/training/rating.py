@@ -11,6 +11,7 @@ from alphazero.arena.openings import Opening, generate_openings
 from alphazero.arena.play import play_pairs
 from alphazero.arena.rating import Pair
 from alphazero.config.sections import Config
+from alphazero.config.stages import at_steps
 from alphazero.nn.model import Model, load_model
 from alphazero.players.base import Player
 from alphazero.players.net import NetPlayer
@@ -48,7 +49,7 @@ class Referee:
         """Return the challenger's score in a gating match; None if it was stopped."""
         config, players = self._config, {"challenger": challenger, "holder": holder}
         openings = self._openings(challenger, (config.gating.games + 1) // 2, [challenger.trained["steps"]])
-        results = self._play(players, openings, config.selfplay.simulations)
+        results = self._play(players, openings, at_steps(config, challenger.all_steps).selfplay.simulations)
         return None if self._stop() else score_of(results)
 
     def _openings(self, judge: Model, count: int, seed: Sequence[int]) -> list[Opening]:

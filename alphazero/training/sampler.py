@@ -16,10 +16,13 @@ if TYPE_CHECKING:
 
 
 class Sampler:
-    """Gives a learner its `share` of each batch, from `threads` threads of its own; with 0, from the caller's."""
+    """Gives a learner its `share` of each batch, from `threads` threads of its own; with 0, from the caller's.
+
+    A share is the learner's number, and the number of learners.
+    """
 
     def __init__(
-        self, config: Config, replay: Replay, learner: "Learner", threads: int, share: slice = slice(None)
+        self, config: Config, replay: Replay, learner: "Learner", threads: int, share: tuple[int, int] = (0, 1)
     ) -> None:
         self._config, self._replay, self._learner, self._share = config, replay, learner, share
         self._pool = ThreadPoolExecutor(threads, "sampler") if threads else None
@@ -49,5 +52,6 @@ class Sampler:
     def _batch(self, step: int) -> Batch:
         """Draw a step's batch. It depends only on the seed and the buffer, so all learners draw the same one."""
         rng = np.random.default_rng([self._config.run.seed, 0, step])
-        batch = self._replay.sample(self._config.learner.batch, rng, self._share)
+        count, (number, learners) = self._learner.config.batch, self._share
+        batch = self._replay.sample(count, rng, slice(count * number // learners, count * (number + 1) // learners))
         return self._learner.stage(batch, step % (self._ahead + 1))

@@ -7,11 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from alphazero.config.sections import Config
+from alphazero.config.file import build_config, flatten
+from alphazero.config.sections import Config, LearnerConfig
+from alphazero.config.stages import at_steps, window_at
 from alphazero.data.games import Games, NewestGames
 from alphazero.data.replay import Replay
+from alphazero.nn.architecture import Architecture
 from alphazero.nn.kinds import KINDS
-from alphazero.nn.model import SEARCH_AIDS, Model, load_model, model_from_header
+from alphazero.nn.model import DISTILLED, SEARCH_AIDS, Model, load_model, model_from_header
 from alphazero.selfplay.actor import Round
 from alphazero.system.storage import all_finite, under_prefix, with_prefix
 from alphazero.system.text import release
@@ -19,6 +22,7 @@ from alphazero.training.ladder import PARENT, SHIPPED, UNTRAINED, Ladder
 from alphazero.training.learner import Learner, diverged
 from alphazero.training.run.folder import Checkpoint, RunFolder
 from alphazero.training.run.history import Call, Changes, Origin, stored_settings
+from alphazero.training.student import new_student
 from alphazero.training.teacher import Teacher
 from gomoku.errors import require
 
@@ -53,6 +57,9 @@ class RunState:
     def __init__(self, config: Config, learner: Learner, teacher: Teacher | None = None) -> None:
         self.config, self._teacher = config, teacher
         self.learner, self.replay = learner, Replay(config)
+        self.student: Learner | None = None
+        """The small network of `learner.distil`."""
+
         self.totals, self.ladder = Totals(), Ladder()
         self.unfinished = Games.of()
         self.calls: list[Call] = []
@@ -79,11 +86,10 @@ class RunState:
     def begin(self, parent: Model | None, taught: Games) -> None:
         """Start a new run from a parent's weights, from a teacher's games, or from neither."""
         if parent:
-            inherited = parent.trained.get("steps", 0) + parent.trained.get("inherited_steps", 0)
             weights = parent.weights
             if parent.architecture != self.config.network and (grow := KINDS[parent.architecture.kind].grow):
                 weights = grow(parent, self.config.network, self.learner.network.arrays())
-            self.learner.inherit(weights, inherited)
+            self.learner.inherit(weights, parent.all_steps)
             self.parent = {"source": self.config.run.init or None, **parent.card()}
         self.totals.taught_positions = taught.positions
         if count := min(int(_HELD_OUT_SHARE * len(taught)), _MOST_HELD_OUT_GAMES) * (self._held_out_steps > 0):
@@ -114,9 +120,8 @@ class RunState:
         learning or self-play until the totals had caught up.
         """
         if self.wants_games:
-            reuse, batch = self.config.learner.reuse, self.config.learner.batch
-            before = changes.get("learner.reuse", [reuse])[0] / changes.get("learner.batch", [batch])[0]
-            self._step_offset += self.totals.positions * (before - reuse / batch)
+            earlier = build_config(flatten(self.config), {key: before for key, (before, _) in changes.items()})
+            self._change_ratio(at_steps(earlier, self.learner.steps + self.learner.inherited_steps).learner)
         if (
             changes
             or not self.calls
@@ -126,6 +131,25 @@ class RunState:
             self.calls.append(
                 Call(release=release(), hardware=hardware, seconds=seconds, games=games, steps=steps, changes=changes)
             )
+
+    def follow_schedule(self) -> bool:
+        """Between updates, enter the next stage if its time has come. Return whether it has."""
+        before = self.learner.config
+        if entered := self.learner.follow_schedule():
+            self._change_ratio(before)
+        if self.learner.config.distil and not self.student:
+            self.student = new_student(self.config, str(self.learner.device), self.playing)
+        return entered
+
+    def describe_stage(self) -> str:
+        """Return the settings that the schedule has led to."""
+        now = at_steps(self.config, self.learner.steps + self.learner.inherited_steps)
+        stage = f"{self.learner.architecture}; {now.selfplay.simulations} simulations, batches of {now.learner.batch}"
+        return stage + f"; distilled into {DISTILLED}" * now.learner.distil
+
+    def _change_ratio(self, before: LearnerConfig) -> None:
+        now = self.learner.config
+        self._step_offset += self.totals.positions * (before.reuse / before.batch - now.reuse / now.batch)
 
     def why_nothing_was_learned(self, first_step: int) -> str:
         """Return why the model that plays has not changed since the learner's `first_step`; "" if it has changed."""
@@ -171,7 +195,7 @@ class RunState:
     def window(self) -> int:
         """How many of the newest positions are kept now."""
         replay, totals = self.config.replay, self.totals
-        newest = math.ceil(replay.window_share * totals.positions)
+        newest = window_at(self.config, totals.positions, self.learner.inherited_steps)
         wanted = max(self._least_positions, totals.taught_positions, newest)
         return wanted if self._is_being_taught else min(wanted, replay.window)
 
@@ -186,14 +210,14 @@ class RunState:
         config, totals = self.config, self.totals
         due = config.teacher.steps if totals.taught_positions else 0
         if not self.missing_positions:
-            due += int(totals.positions * config.learner.reuse / config.learner.batch + self._step_offset)
+            due += int(totals.positions * self.learner.config.reuse / self.learner.config.batch + self._step_offset)
         due = min(due, config.run.steps or due)
         return max(0, due - self.learner.steps) if len(self.replay) else 0
 
     @property
     def owed_positions(self) -> float:
         """The number of new positions that would pay for `owed_steps`."""
-        return self.owed_steps * self.config.learner.batch / self.config.learner.reuse
+        return self.owed_steps * self.learner.config.batch / self.learner.config.reuse
 
     @property
     def wants_games(self) -> bool:
@@ -212,15 +236,16 @@ class RunState:
         """Whether `run.total_hours` is used up."""
         return 0 < self.config.run.total_hours <= self.totals.spent_hours
 
-    def newest_model(self) -> Model:
-        """Return the learner's averaged weights."""
+    def newest_model(self, of: Learner | None = None) -> Model:
+        """Return the averaged weights of the learner, or `of` the student."""
+        learner = of or self.learner
         trained = {
             "variants": [variant._asdict() for variant in self.config.game.variants],
-            "steps": self.learner.steps,
-            "inherited_steps": self.learner.inherited_steps,
+            "steps": learner.steps,
+            "inherited_steps": learner.inherited_steps,
             **{name: getattr(self.totals, name) for name in ("games", "positions", "simulations")},
         }
-        return Model(self.config.network, self.learner.average.arrays(), self._search_aids, trained, self._history)
+        return Model(learner.architecture, learner.average.arrays(), self._search_aids, trained, self._history)
 
     def save(self, folder: RunFolder) -> None:
         """Write a checkpoint, and the model that plays."""
@@ -233,12 +258,18 @@ class RunState:
         header |= {"step_offset": self._step_offset, "origin": asdict(self.origin), "parent": self.parent}
         header |= {"start": self.start, "opponents": {name: model.header() for name, model in self.opponents.items()}}
         header["playing"] = {"trained": self.playing.trained, "history": self.playing.history}
+        header["playing_architecture"], header["student"] = asdict(self.playing.architecture), None
+        if self.student:
+            header["student"], student_arrays = self.student.state()
+            arrays |= with_prefix("student", student_arrays)
         for name, model in self.opponents.items():
             arrays |= with_prefix(f"opponents/{name}", model.weights)
         folder.save(header, arrays, self._unsaved.joined(), self.window, self.config.replay.keep_all)
         self._unsaved = NewestGames()
         rated = {self.being_rated, *(work["steps"] for work in self.ladder.models.values())}
         folder.publish(self.playing, self.config.run.keep_models, rated)
+        if self.student and self.learner.config.distil:
+            folder.replace_model(DISTILLED, self.newest_model(self.student))
 
     def restore(self, folder: RunFolder, checkpoint: Checkpoint, say: Callable[[str], None]) -> None:
         """Undo `save`."""
@@ -248,9 +279,11 @@ class RunState:
         self.calls, self._step_offset = header["calls"], header["step_offset"]
         self.origin, self.parent, self.start = Origin(**header["origin"]), header["parent"], header["start"]
         self.unfinished, self.held_out = (Games.of(**under_prefix(name, arrays)) for name in ("unfinished", "held_out"))
-        self.playing = Model(
-            self.config.network, under_prefix("playing", arrays), self._search_aids, **header["playing"]
-        )
+        architecture = Architecture(**header["playing_architecture"])
+        self.playing = Model(architecture, under_prefix("playing", arrays), self._search_aids, **header["playing"])
+        if header["student"]:
+            self.student = new_student(self.config, str(self.learner.device), self.playing)
+            self.student.restore(header["student"], under_prefix("student", arrays))
         for name, model_header in header["opponents"].items():
             self.opponents[name] = model_from_header(model_header, under_prefix(f"opponents/{name}", arrays))
         for games in folder.games(say):

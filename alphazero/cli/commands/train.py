@@ -99,11 +99,13 @@ def _train(plan: "Plan", started: float, peers: "Peers | None" = None) -> None:
 
 def _closing_lines(config: "Config", path: Path) -> list[str]:
     """Return what is printed after a run: where it is saved, and the commands that play it and test it."""
+    from alphazero.nn.model import DISTILLED
     from alphazero.players.spec import quoted
 
     size, rule, connect = config.game.variants[0]
     game = f"--size {size} --rule {rule}" + (f" --connect {connect}" if connect != min(size, 5) else "")
-    player = join_words([f"net:model={quoted(str(path))}"])
+    model = path / DISTILLED if (path / DISTILLED).exists() else path
+    player = join_words([f"net:model={quoted(str(model))}"])
     return [
         f"Saved in {path}; the same command goes on from here.",
         f"Play it:  gomoku-zero play --white {player} {game}",

@@ -21,8 +21,11 @@ _KIND_SCALES = (0.1, 0.25, 0.5, 1.0, 1.0, 0.25, 0.5, 1.0, 1.0, 1.0)
 """A point lies in many empty windows, so their gates count for less."""
 
 _PATTERN_SCALE = 8
-"""Stored gates of patterns are multiplied by this, which raises their effective learning rate. They start equal within
-each kind, and must still move apart after the rest of the network has settled."""
+"""Stored gates of patterns are multiplied by this."""
+
+PATTERN_RATE = 0.2
+"""The share of the learning rate that those stored gates get. Most patterns are rare, so their gradients are noisy: at
+the full rate, a network learns worse with patterns than without."""
 
 
 class GateTable(NamedTuple):

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from alphazero.nn.architecture import Architecture
-from alphazero.nn.lines.gates import KINDS, as_patterns, gates_for
+from alphazero.nn.lines.gates import KINDS, PATTERN_RATE, as_patterns, gates_for
 from alphazero.nn.lines.layout import FAR_LOGIT, POINT_WEIGHT
 from alphazero.nn.lines.windows import Windows, find_windows
 from alphazero.nn.module import Network
@@ -35,6 +35,9 @@ class LineNetwork(Network):
         self.policy_head = _linear(width, 1, gain=0, bias=False)
         self.value_head = _linear(2 * width, 1, gain=0, bias=False)
         self.add_further_heads(point_inputs=width, board_inputs=2 * width)
+
+    def rate_factor(self, name: str) -> float:
+        return PATTERN_RATE if self.architecture.patterns and name.endswith(".gates") else 1.0
 
     def outputs(self, planes: Tensor) -> dict[str, Tensor]:
         windows = find_windows(planes, self.architecture, _activation_type(self.stem.weight))

@@ -26,7 +26,7 @@ from alphazero.system.storage import (
 from gomoku.errors import GomokuError, require
 from gomoku.files import PARTIAL, set_aside, write_atomically
 
-CHECKPOINT_VERSION = 2
+CHECKPOINT_VERSION = 3
 REPLAY_VERSION = 2
 CONFIG = "config.toml"
 
@@ -169,15 +169,19 @@ class RunFolder:
         path = self.path / "models" / f"step-{steps:09}.safetensors"
         if is_ours(path) or not path.exists():
             model.save(path)
-        if not is_ours(self.path / LATEST):
-            set_aside(self.path / LATEST)
-        model.save(self.path / LATEST)
+        self.replace_model(LATEST, model)
         kept = self.kept_models()
         for later in [step for step in kept if step > steps]:  # Saved after the checkpoint that was resumed.
             _remove(kept.pop(later))
         while len(order := sorted(kept)) > keep:
             gaps = {step: after - before for before, step, after in zip(order, order[1:], order[2:], strict=False)}
             _remove(kept.pop(min(gaps, key=lambda step: gaps[step] * (_RATED_WEIGHT if step in rated else 1))))
+
+    def replace_model(self, name: str, model: Model) -> None:
+        """Write a model at the top of the folder. Another program's file of that name is set aside."""
+        if not is_ours(self.path / name):
+            set_aside(self.path / name)
+        model.save(self.path / name)
 
     def kept_models(self) -> dict[int, Path]:
         """Return the files in `models/` by their steps, oldest first."""

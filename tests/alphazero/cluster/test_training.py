@@ -68,6 +68,17 @@ def test_two_learners_step_as_one_and_stay_equal_until_a_signal_to_either(jobs, 
     assert step["apart"] < step["moved"] * 1e-4
 
 
+def test_all_ranks_follow_the_schedule_and_the_learners_stay_equal(jobs):
+    # At this pace the batch doubles after 4 steps, and the network grows after 16 and after 40.
+    settings = ("cluster.learners=2", "run.pace=1000", "network.blocks=auto", "learner.batch=auto", "run.steps=70")
+    more = ("run.games=0", "learner.update_steps=2", "rating.share=0")
+    job = jobs.ranks(3, "learners", "smoke", "--run=run", *(f"--set={each}" for each in settings + more))
+    assert job.finish() == 0, job.output
+    assert "8 blocks of 16" in job.output
+    assert jobs.notes("weights")[0] == jobs.notes("weights")[1]
+    assert {rank: set(sizes) for rank, sizes in jobs.notes("share").items()} == {0: {32, 64}, 1: {32, 64}}
+
+
 def test_ranks_restarts_after_a_death_stops_on_ctrl_c_and_resumes_alone(jobs, capsys):
     run = jobs.folder / "run"
     job = jobs.train("smoke", "--run", "run", "--ranks", 2, "--restarts", 1, *ENDLESS)

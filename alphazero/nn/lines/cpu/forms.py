@@ -1,9 +1,10 @@
 """The forms that the kernels take on different processors, and their numbers in 16-bit fixed point.
 
-Fixed point does twice the work of floats in each instruction. A position that nears the end of the range is noticed
-and evaluated again in floats, and `scaling.py` keeps that rare.
+Fixed point does twice the work of floats in each instruction, except in NEON's matrix products. A position that nears
+the end of the range is noticed and evaluated again in floats, and `scaling.py` keeps that rare.
 """
 
+import platform
 from functools import cache
 from typing import NamedTuple
 
@@ -39,11 +40,17 @@ class Form(NamedTuple):
     needs: tuple[str, ...]
     """LLVM's names for the instructions of its fixed point. The portable form has floats only."""
 
+    @property
+    def pairs_inputs(self) -> bool:
+        """Whether one instruction of its fixed point multiplies two inputs and adds the products, as on x86."""
+        return self.name != "neon"
+
 
 FORMS = (
     Form("avx512-vnni", 32, 8, ("avx512bw", "avx512vnni")),
     Form("avx512", 32, 8, ("avx512bw",)),
     Form("avx2", 16, 4, ("avx2",)),
+    Form("neon", 16, 4, ("neon",)),
     Form("portable", 16, 4, ()),
 )
 
@@ -63,6 +70,8 @@ def chosen_form(form: Form | None) -> Form:
 
 
 def _target_features() -> str:
+    if platform.machine().lower() in ("aarch64", "arm64"):  # All have it, and on a Mac LLVM lists no features.
+        return "+neon"
     if config.CPU_FEATURES is not None:
         return str(config.CPU_FEATURES)
     if config.CPU_NAME or not config.ENABLE_AVX:

@@ -8,7 +8,7 @@ import hashlib
 import re
 from pathlib import Path
 
-IMPLEMENTED = "806f69fc50f5aa4a"
+IMPLEMENTED = "48b47683986dfe74"
 """The `fingerprint` of the code that the kernels implement."""
 
 _DEFINITION = [Path(__file__).parents[1] / name for name in ("network.py", "windows.py")]

@@ -129,7 +129,7 @@ class Packing:
 packing_for = cache(Packing)
 
 
-def in_fixed_point(weights: Packed) -> Packed | None:
+def in_fixed_point(weights: Packed, form: Form) -> Packed | None:
     """Convert the layers that work on each point, and the pair gates. Return None if a weight does not fit."""
     # Gates must lie below 1, so each channel's are divided by a scale, which moves into the layer that sends. The gates
     # of rare patterns grow so large that the messages would then overflow. So the rest of a large scale moves through
@@ -148,7 +148,7 @@ def in_fixed_point(weights: Packed) -> Packed | None:
     biases = (bias / LARGEST for bias in (send_bias, weights.pooling_bias, weights.context_bias))
     if not all(np.abs(array).max() < limit for array in (*matrices.values(), *biases)):
         return None
-    rounded: dict[str, Any] = {name: _rounded(_in_pairs(matrix), MATRIX_BITS) for name, matrix in matrices.items()}
+    rounded: dict[str, Any] = {name: _rounded(_in_order(each, form), MATRIX_BITS) for name, each in matrices.items()}
     return weights._replace(
         **rounded,
         send_bias=send_bias,
@@ -196,10 +196,12 @@ def _in_panels(
     ]
 
 
-def _in_pairs(matrices: Floats) -> Floats:
-    """Interleave each two inputs, since one instruction multiplies both and adds the products."""
+def _in_order(matrices: Floats, form: Form) -> Floats:
+    """Interleave each two inputs, if one instruction multiplies both and adds the products."""
+    if not form.pairs_inputs:
+        return matrices
     *count, inputs, lanes = matrices.shape
-    pairs = matrices[..., packing_order(lanes)].reshape(*count, inputs // 2, 2, lanes)
+    pairs = matrices[..., packing_order(form)].reshape(*count, inputs // 2, 2, lanes)
     return pairs.swapaxes(-1, -2).reshape(matrices.shape)
 
 

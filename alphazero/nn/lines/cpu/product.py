@@ -14,7 +14,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from alphazero.nn.lines.cpu.forms import ACTIVATION_BITS, MATRIX_BITS, TILE
+from alphazero.nn.lines.cpu.forms import ACTIVATION_BITS, MATRIX_BITS, TILE, Form
 from alphazero.nn.lines.cpu.vectors import INT32, INT64, Emitter, Vector, intrinsic
 
 RELU = True
@@ -23,9 +23,10 @@ RELU = True
 _SHAPE = types.UniTuple(types.int64, 3)
 
 
-def packing_order(lanes: int) -> list[int]:
-    """Return the columns of a fixed-point matrix in the order that x86 undoes when it packs two sums into a vector."""
-    return [*np.arange(lanes).reshape(-1, 2, 4).swapaxes(0, 1).ravel().tolist()]
+def packing_order(form: Form) -> list[int]:
+    """Return the order of a fixed-point matrix's columns. x86 undoes it when it packs two sums into a vector."""
+    lanes = np.arange(form.lanes)
+    return [*(lanes.reshape(-1, 2, 4).swapaxes(0, 1) if form.pairs_inputs else lanes).ravel().tolist()]
 
 
 def _multiplication(one_row: bool) -> Callable[..., Any]:
@@ -98,12 +99,12 @@ add_outer, add_outer_row = _outer_product(one_row=False), _outer_product(one_row
 
 
 class _Tile(Emitter):
-    """The sums of some rows. A row is a vector of floats, or two halves of 32-bit integers in `packing_order`."""
+    """The sums of some rows, as floats or 32-bit integers. On x86 the integers are two halves in `packing_order`."""
 
     def __init__(self, builder: Any, kind: Vector, height: int) -> None:
         super().__init__(builder, kind)
-        self._terms = 2 if self.fixed else 1  # One instruction multiplies two inputs and adds the products.
-        self._part = ir.VectorType(INT32, self.form.lanes // 2) if self.fixed else self.type
+        self._terms = 2 if self.fixed and self.form.pairs_inputs else 1
+        self._part = ir.VectorType(INT32, self.form.lanes // self._terms) if self.fixed else self.type
         self._sums = [[cgutils.alloca_once(builder, self._part) for _ in range(self._terms)] for _ in range(height)]
 
     def numbers(self, vectors: Any) -> Any:
@@ -114,11 +115,11 @@ class _Tile(Emitter):
         """Return the start of a row that will be shifted down to fixed point: its bias, and a half."""
         builder, half = self.builder, self._part(1 << MATRIX_BITS - 1)
         if bias is None:
-            return [half, half]
+            return [half] * self._terms
         scaled = builder.fmul(bias, bias.type(2.0 ** (ACTIVATION_BITS + MATRIX_BITS)))
-        whole, order = builder.fptosi(scaled, ir.VectorType(INT32, self.form.lanes)), packing_order(self.form.lanes)
-        middle = len(order) // 2
-        return [builder.add(self.pick(whole, whole, lanes), half) for lanes in (order[:middle], order[middle:])]
+        whole = builder.fptosi(scaled, ir.VectorType(INT32, self.form.lanes))
+        parts = np.reshape(packing_order(self.form), (self._terms, -1)).tolist()
+        return [builder.add(self.pick(whole, whole, lanes), half) for lanes in parts]
 
     def clear(self, start: list[Any] | None) -> None:
         """Start every row at `start`, or at zero."""
@@ -142,15 +143,20 @@ class _Tile(Emitter):
         builder = self.builder
         factors = [builder.load(builder.gep(weights, [INT64(index)])) for index in range(self._terms)]
         for index, row in enumerate(self._sums):
-            place = builder.bitcast(builder.gep(numbers, [INT64(index * stride)]), self._part.element.as_pointer())
+            place = builder.gep(numbers, [INT64(index * stride)])
+            place = builder.bitcast(place, INT32.as_pointer()) if self._terms == 2 else place
             inputs = self.repeat(builder.load(place), self._part.count)
             for part, factor in zip(row, factors, strict=True):
                 builder.store(self._added(builder.load(part), inputs, factor), part)
 
     def fixed_row(self, index: int) -> Any:
         """Return a row in fixed point, saturated."""
-        halves = (self.builder.ashr(self.builder.load(part), self._part(MATRIX_BITS)) for part in self._sums[index])
-        return self.x86("packssdw", self.type, *halves)
+        parts = [self.builder.ashr(self.builder.load(part), self._part(MATRIX_BITS)) for part in self._sums[index]]
+        if self.form.pairs_inputs:
+            return self.x86("packssdw", self.type, *parts)
+        row = self.call(f"smin.v{self.form.lanes}i32", self._part, parts[0], self._part(2**15 - 1))
+        row = self.call(f"smax.v{self.form.lanes}i32", self._part, row, self._part(-(2**15)))
+        return self.builder.trunc(row, self.type)
 
     def float_row(self, index: int, bias: Any) -> Any:
         """Return a row in floats, plus a bias or None."""
@@ -158,7 +164,7 @@ class _Tile(Emitter):
         row = parts[0]
         if self.fixed:
             floats = ir.VectorType(ir.FloatType(), self.form.lanes)
-            whole = self.pick(parts[0], parts[1], np.argsort(packing_order(self.form.lanes)).tolist())
+            whole = self.pick(parts[0], parts[-1], np.argsort(packing_order(self.form)).tolist())
             row = builder.fmul(builder.sitofp(whole, floats), floats(2.0 ** -(ACTIVATION_BITS + MATRIX_BITS)))
         return row if bias is None else builder.fadd(row, bias)
 
@@ -166,6 +172,8 @@ class _Tile(Emitter):
         builder = self.builder
         if not self.fixed:
             return self.multiply_add(inputs, factors, sums)
+        if not self.form.pairs_inputs:
+            return builder.add(sums, builder.mul(builder.sext(inputs, sums.type), builder.sext(factors, sums.type)))
         if "avx512vnni" in self.form.needs:
             return self.call("x86.avx512.vpdpwssd.512", sums.type, sums, inputs, builder.bitcast(factors, sums.type))
         name = "pmadd.wd" if self.form.name == "avx2" else "pmaddw.d"

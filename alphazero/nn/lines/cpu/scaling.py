@@ -59,14 +59,14 @@ class _Peaks(NamedTuple):
 def fitted_to_fixed_point(model: Snapshot, floats: Packed, form: Form) -> Packed | None:
     """Return the weights in fixed point: as they are if they and the probes' activations fit, and else rescaled."""
     shape = model.architecture
-    fixed, probes = in_fixed_point(floats), _probe_planes(shape.features)
+    fixed, probes = in_fixed_point(floats, form), _probe_planes(shape.features)
     # With no floats to fall back on, a position that does not fit gets NaN.
     if fixed and np.isnan(PackedNetwork(shape, fixed, fixed, form).evaluate(probes).values).mean() <= _MOST_OVERFLOWS:
         return fixed
     if not all_finite(model.weights):
         return None
     rescaled = _rescaled(model, _peaks(shape, floats, form, probes))
-    fixed = in_fixed_point(packed_floats(rescaled, form)) if rescaled else None
+    fixed = in_fixed_point(packed_floats(rescaled, form), form) if rescaled else None
     if fixed and _agree(*(PackedNetwork(shape, each, floats, form).evaluate(probes) for each in (fixed, floats))):
         return fixed
     warnings.warn("the network does not fit fixed point, so it runs in floats, at about half the speed", stacklevel=1)

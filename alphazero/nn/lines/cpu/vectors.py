@@ -74,7 +74,14 @@ class Emitter:
 
     def multiply(self, a: Any, b: Any) -> Any:
         """Return `a * b`. In fixed point, `a` holds gates."""
-        return self.x86("pmul.hr.sw", self.type, a, b) if self.fixed else self.builder.fmul(a, b)
+        if not self.fixed:
+            return self.builder.fmul(a, b)
+        if self.form.name != "neon":
+            return self.x86("pmul.hr.sw", self.type, a, b)
+        lanes = list(range(self.form.lanes))  # They fill two registers.
+        halves = [[self.pick(each, each, half) for each in (a, b)] for half in (lanes[:8], lanes[8:])]
+        low, high = (self.call("aarch64.neon.sqrdmulh.v8i16", half[0].type, *half) for half in halves)
+        return self.pick(low, high, lanes)
 
     def multiply_add(self, a: Any, b: Any, c: Any) -> Any:
         """Return `a * b + c`."""
