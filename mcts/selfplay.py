@@ -21,7 +21,7 @@ PASS_OVER, STILL_SEARCHING, OUT_OF_MEMORY, GAME_OVER, OPPONENTS_TURN = range(5)
 _EVALUATIONS_A_CALL = 1024
 """A kernel sees no signal and no other thread's flag, so it returns to Python this often."""
 
-_LEAST_PROBABILITY, _MOST_LEFT_OUT = 1e-3, 0.01
+_LEAST_PROBABILITY, MOST_LEFT_OUT = 1e-3, 0.01
 """A policy target leaves out the moves below the first, unless together they would exceed the second."""
 
 
@@ -158,7 +158,7 @@ def _least_probability(rows: NDArray[np.void]) -> float:
     left_out = 0.0
     for row in rows:
         left_out += row["policy"] if row["policy"] < _LEAST_PROBABILITY else 0
-    return _LEAST_PROBABILITY if left_out <= _MOST_LEFT_OUT else _MOST_LEFT_OUT / len(rows)
+    return _LEAST_PROBABILITY if left_out <= MOST_LEFT_OUT else MOST_LEFT_OUT / len(rows)
 
 
 @inner

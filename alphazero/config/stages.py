@@ -22,7 +22,11 @@ STAGES: dict[int, dict[str, dict[str, Any]]] = {
     },
     4_000: {"learner": {"batch": 128}},
     16_000: {"network": {"blocks": 6}, "learner": {"average_steps": 1000}},
-    40_000: {"network": {"blocks": 8}, "selfplay": {"simulations": 32}, "learner": {"average_steps": 2000}},
+    40_000: {
+        "network": {"blocks": 8, "points": 80},
+        "selfplay": {"simulations": 32},
+        "learner": {"average_steps": 2000},
+    },
     100_000: {
         "search": {"c_puct": 0.8, "fpu_reduction": 0.04, "policy_temperature": 1.15, "value_scale": 0.2},
         "selfplay": {"simulations": 64},

@@ -14,7 +14,7 @@ from alphazero.nn.lines.cpu.fused import OCCUPIED_LOGIT
 from alphazero.nn.lines.cpu.guard import fingerprint
 from alphazero.training import losses
 
-IMPLEMENTED = "e3f84e095422f416"
+IMPLEMENTED = "51f046124aafc892"
 """The `loss_fingerprint` of the loss that the kernel computes."""
 
 

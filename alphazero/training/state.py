@@ -195,7 +195,7 @@ class RunState:
     def window(self) -> int:
         """How many of the newest positions are kept now."""
         replay, totals = self.config.replay, self.totals
-        newest = window_at(self.config, totals.positions, self.learner.inherited_steps)
+        newest = window_at(self.config, totals.positions + totals.taught_positions, self.learner.inherited_steps)
         wanted = max(self._least_positions, totals.taught_positions, newest)
         return wanted if self._is_being_taught else min(wanted, replay.window)
 

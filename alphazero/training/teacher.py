@@ -19,9 +19,7 @@ from alphazero.training.run.folder import stored_games
 from gomoku.errors import GomokuError, escaped, require
 from gomoku.records import GameRecord, scan_games
 from gomoku.rules import Variant, index_of
-
-_MOST_LEFT_OUT = 0.01
-"""A label leaves out the least likely moves that together have this probability, as a search's target does."""
+from mcts.selfplay import MOST_LEFT_OUT
 
 
 class Teacher:
@@ -50,11 +48,11 @@ class Teacher:
 
 
 def _likely_moves(logits: NDArray[np.float32]) -> tuple[NDArray[Any], ...]:
-    """Return the position, the move and the probability of each move that the labels keep."""
+    """Return the position, the move and the probability of each move that is kept, as in a search's target."""
     policy = np.exp(logits - logits.max(1, keepdims=True))
     policy /= policy.sum(1, keepdims=True)
     rising = np.sort(policy, 1)
-    least_kept = rising[np.arange(len(policy)), (rising.cumsum(1) > _MOST_LEFT_OUT).argmax(1)]
+    least_kept = rising[np.arange(len(policy)), (rising.cumsum(1) > MOST_LEFT_OUT).argmax(1)]
     rows, moves = np.nonzero(policy >= least_kept[:, None])
     return rows, moves, policy[rows, moves]
 

@@ -80,7 +80,7 @@ class Block(nn.Module):
 
     def forward(self, trunk: Tensor, windows: Windows) -> Tensor:
         gates = self.gates.view(-1, self.send.out_features) * self.gate_scales
-        sent = self.send(trunk) * windows.is_point
+        sent = self.send(trunk)
         received = windows.pass_messages(sent, gates.to(sent.dtype)).relu()
         return torch.relu(trunk + self.receive(received))
 

@@ -8,8 +8,8 @@ The sums over the windows are laid out in two ways, with the same results:
   matrix, which reads each activation once, where a gather would write it 13 times.
 """
 
-from functools import cache, partial
-from typing import NamedTuple
+from functools import cache, cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -49,6 +49,7 @@ class Windows:
         """Return what each cell receives `[cell, B, C]`, given what each has `sent` and the gates `[gate, C]`.
 
         That is the gated sum over the other cells of each of its windows, plus its own message times the last gate.
+        Only points are heard.
         """
         raise NotImplementedError
 
@@ -75,6 +76,7 @@ class WholeBoard(Windows):
         self.inputs = torch.cat([plane_inputs, gate_counts @ geometry.gates_to_inputs], 2)
 
     def pass_messages(self, sent: Tensor, gates: Tensor) -> Tensor:
+        sent = sent * self.is_point
         gates = functional.pad(gates, (0, 0, 0, self._one_hot_gates.shape[-1] - gates.shape[0]))
         # The gradient of a gather adds into the same few rows from every window, which a product does much faster.
         window_gates = (
@@ -106,19 +108,19 @@ class ListedPoints(Windows):
         cells = (stride * along[:, None] + along).flatten()  # [H * W]
         offsets = tables.steps_across + stride * tables.steps_down  # [direction * step, 1]
         # The margin holds stones of both sides, so a window that leaves the board has no gate.
-        bits = functional.pad(bits, (_MARGIN,) * 4, value=1 + 2**WINDOW).flatten(1).transpose(0, 1).float()
+        bits = functional.pad(bits, (_MARGIN,) * 4, value=1 + 2**WINDOW).flatten(1).transpose(0, 1).double()
 
         def entries_at(lines: Tensor) -> Tensor:
             """Return `[direction * place * cell * B]`: the entry in the tables of each window through some cells."""
             # The product is in float64, which no mixed precision rounds.
-            stones = bits.gather(0, lines).double().view(len(DIRECTIONS), len(STEPS), -1)
-            return (tables.place_values @ stones + tables.places).long().flatten()
+            stones = bits.gather(0, lines).view(len(DIRECTIONS), len(STEPS), -1)
+            return torch.baddbmm(tables.places, tables.place_values, stones).long().flatten()
 
         ranks = is_near.flatten(1).transpose(0, 1).float()  # [H * W, B]
         if limit:
             promises = tables.promises.gather(0, entries_at((offsets + cells).view(-1, 1).expand(-1, batch)))
             ranks = ranks * (1 + promises.view(len(DIRECTIONS) * WINDOW, -1, batch).sum(0))
-        rows = limit or ranks.sum(0).max().long().clamp(min=1)
+        rows: Any = limit or ranks.sum(0).max().long().clamp(min=1)
         ranks, moves = functional.pad(ranks, (0, 0, 0, limit + 1)).topk(rows + 1, 0)
         chosen = ranks[:-1] > ranks[-1:]  # [row, B]. Cells that tie for the last row all go without.
         moves = torch.where(chosen, moves[:-1], 0)
@@ -130,7 +132,7 @@ class ListedPoints(Windows):
         cell_rows = spare.scatter(0, torch.where(chosen, cells[moves], 0), torch.where(chosen, numbers, spare[:1]))
         lines = (offsets[:, :, None] + cells[moves]).flatten(0, 1)  # [direction * step * row, B]
         self._board_rows, self._line_rows = cell_rows[cells], cell_rows.gather(0, lines).flatten()
-        self._gate_numbers, self._in_window = tables.gate_numbers.gather(0, entries_at(lines)), tables.in_window
+        self._gate_numbers, self._tables = tables.gate_numbers.gather(0, entries_at(lines)), tables
 
         counts = tables.gates_to_inputs[self._gate_numbers].view(len(DIRECTIONS) * WINDOW, -1, batch, len(KINDS))
         plane_inputs = plane_inputs.flatten(2).permute(2, 0, 1)
@@ -139,13 +141,26 @@ class ListedPoints(Windows):
 
     def pass_messages(self, sent: Tensor, gates: Tensor) -> Tensor:
         window_gates = functional.embedding(self._gate_numbers, _with_spare_row(gates))
-        on_lines = _with_spare_row(sent.flatten(0, 1)).index_select(0, self._line_rows)
-        others = self._in_window @ on_lines.view(len(DIRECTIONS), len(STEPS), -1)  # [direction, place, row * B * C]
-        received = (window_gates.view_as(others) * others).sum((0, 1), dtype=sent.dtype)
-        return received.view_as(sent) + gates[-1] * sent
+        others = self._window_sums(_with_spare_row(sent.flatten(0, 1))).view(len(DIRECTIONS) * WINDOW, -1)
+        received = (window_gates.view_as(others) * others).sum(0, dtype=sent.dtype)
+        return received.view_as(sent).addcmul(gates[-1], sent)
 
     def on_board(self, numbers: Tensor, elsewhere: float) -> Tensor:
         return functional.pad(numbers.flatten(), (0, 1), value=elsewhere)[self._board_rows.transpose(0, 1)]
+
+    def _window_sums(self, sent: Tensor) -> Tensor:
+        """Return `[direction, place, row, B, C]`, in some shape: the sum over the other points of each window."""
+        if sent.requires_grad or torch.jit.is_tracing():  # type: ignore[attr-defined, no-untyped-call]
+            on_lines = sent.index_select(0, self._line_rows).view(len(DIRECTIONS), len(STEPS), -1)
+            return self._tables.in_window @ on_lines
+        # This gathers and adds in one kernel. But its gradient sorts the indices, and in ONNX it becomes a loop.
+        return functional.embedding_bag(self._window_rows, sent, mode="sum")
+
+    @cached_property
+    def _window_rows(self) -> Tensor:
+        """`[direction * place * row * B, other cell]`."""
+        on_lines = self._line_rows.int().view(len(DIRECTIONS), len(STEPS), -1)
+        return on_lines[:, self._tables.window_steps].transpose(2, 3).flatten(0, 2)
 
 
 def _read_planes(planes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -172,8 +187,9 @@ class _Tables(NamedTuple):
     steps_across: Tensor  # [direction * step, 1]
     steps_down: Tensor  # [direction * step, 1]
     places: Tensor  # [place, 1]
-    place_values: Tensor  # [place, step]: what a stone of the side to move, at that step, adds to the entry
+    place_values: Tensor  # [direction, place, step]: what a stone of the side to move, at that step, adds to the entry
     in_window: Tensor  # [place, step]: 1 where the step stays in the window
+    window_steps: Tensor  # [place, other cell]: those steps
     promises: Tensor  # [entry]
     gate_numbers: Tensor  # [entry]
     gates_to_inputs: Tensor  # [gate, kind]
@@ -189,8 +205,9 @@ def _tables(patterns: bool, device: torch.device, dtype: torch.dtype) -> _Tables
         steps_across=across,
         steps_down=down,
         places=tensor(places, dtype=torch.float64),
-        place_values=tensor(WINDOW * 2.0 ** (places + STEPS) * in_window),
+        place_values=tensor(WINDOW * 2.0 ** (places + STEPS) * in_window).repeat(len(DIRECTIONS), 1, 1),
         in_window=tensor(in_window, dtype=dtype),
+        window_steps=tensor(in_window.nonzero()[1].reshape(WINDOW, -1)),
         promises=tensor(np.pad(promises, (0, 2))[gates.numbers.ravel()], dtype=torch.float32),
         gate_numbers=tensor(gates.numbers.ravel()),
         gates_to_inputs=tensor(_gates_to_inputs(patterns, len(gates.kinds) + 1), dtype=dtype),

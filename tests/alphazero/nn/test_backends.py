@@ -68,8 +68,8 @@ def test_onnx_runtime_agrees_with_torch(shape, size):
     [
         # The stem, two blocks of two 3x3 layers, and the heads' 1x1 layers.
         ("conv", 49 * (9 * 8 * 16 + 4 * 9 * 16 * 16 + 2 * 16 * 16 + 16)),
-        # A corner stone has 8 points and 16 windows.
-        ("lines", 8 * (17 * 16 + 6 * 16 * 16 + 16) + (8 + 5 * 16) * 2 * 16),
+        # A corner stone has 8 points. They pass 34 messages, which are padded to 40.
+        ("lines", 8 * (17 * 16 + 6 * 16 * 16 + 16) + (8 + 40) * 2 * 16),
     ],
 )
 def test_counting_multiply_adds(kind, expected):

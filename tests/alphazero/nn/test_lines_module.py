@@ -24,17 +24,23 @@ def reference_outputs(network, planes):
         return [other for other in others if max(abs(other[0] - cell[0]), abs(other[1] - cell[1])) <= distance]
 
     points = [cell for cell in cells if cell not in stones and within(2, cell, stones or [(size // 2, size // 2)])]
+    windows = {}  # The kind of each, by its cells.
+    for (y, x), (dy, dx) in itertools.product(cells, [(0, 1), (1, 0), (1, 1), (1, -1)]):
+        window = tuple((y + place * dy, x + place * dx) for place in range(5))
+        kind = tuple(sum(stones.get(cell) == side for cell in window) for side in range(2))
+        if all(0 <= each < size for each in window[-1]) and kind in KINDS:
+            windows[window] = kind
+    if 0 < shape.points < len(points):
+        promises = {cell: sum(3 ** sum(kind) for each, kind in windows.items() if cell in each) for cell in points}
+        first_left_out = sorted(promises.values(), reverse=True)[shape.points]
+        points = [cell for cell in points if promises[cell] > first_left_out]
     inputs = torch.zeros(len(points), len(planes) + len(KINDS), dtype=torch.float64)
     for row, (y, x) in enumerate(points):
         inputs[row, 2 : len(planes)] = planes[2:, y, x]
         for stone in within(1, (y, x), stones):
             inputs[row, stones[stone]] += 0.5
     links = []  # The point that receives, the point that sends, and the gate between them.
-    for (y, x), (dy, dx) in itertools.product(cells, [(0, 1), (1, 0), (1, 1), (1, -1)]):
-        window = [(y + place * dy, x + place * dx) for place in range(5)]
-        kind = tuple(sum(stones.get(cell) == side for cell in window) for side in range(2))
-        if not all(0 <= each < size for each in window[-1]) or kind not in KINDS:
-            continue
+    for window, kind in windows.items():
         code = sum(1 << place + 5 * stones[cell] for place, cell in enumerate(window) if cell in stones)
         rows = {place: points.index(cell) for place, cell in enumerate(window) if cell in points}
         for place, row in rows.items():

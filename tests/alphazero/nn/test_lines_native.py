@@ -92,13 +92,17 @@ def printed(code, **settings):
     return subprocess.run(command, env=os.environ | settings, capture_output=True, text=True, check=True).stdout.strip()
 
 
-def test_there_is_none_without_the_compiler():
+def test_it_says_that_it_needs_the_compiler():
     code = """
 from alphazero.nn.lines.cpu.backend import LineBackend
 from alphazero.nn.model import load_model
-print(LineBackend(load_model()).native(15))
+from gomoku.errors import GomokuError
+try:
+    LineBackend(load_model())
+except GomokuError as error:
+    print(error)
 """
-    assert printed(code, NUMBA_DISABLE_JIT="1") == "None"
+    assert "with NUMBA_DISABLE_JIT set" in printed(code, NUMBA_DISABLE_JIT="1")
 
 
 def test_a_generic_processor_gets_the_portable_form():

@@ -2,7 +2,8 @@
 
 A meta tensor has no data, so whatever would make a GPU wait for the host fails here. Each operation that is not a view
 counts as one kernel, which reads its arguments and writes its result once, with no cache. The only fusion is that
-which the code asks for: `addmm`, and cuDNN's calls. A plain convolution adds its bias in a second pass, as on CUDA.
+which the code asks for: `addmm`, `embedding_bag` and cuDNN's calls. A plain convolution adds its bias in a second pass,
+as on CUDA.
 """
 
 import pytest
@@ -18,7 +19,7 @@ from alphazero.nn.snapshot import Snapshot
 from tests.networks import opinionated_network
 
 BATCH = 256
-SHIPPED = {"kind": "lines", "blocks": 8, "channels": 32, "patterns": True}
+SHIPPED = {"kind": "lines", "blocks": 8, "channels": 32, "patterns": True, "points": 80}
 CONV = {"kind": "conv", "blocks": 8, "channels": 96, "batch_norm": False}  # As it plays, with the norms folded in.
 
 
@@ -47,10 +48,12 @@ class Traffic(TorchDispatchMode):
 @pytest.mark.parametrize(
     ("shape", "learning", "kernels", "megabytes"),
     [
-        pytest.param(SHIPPED, False, 175, 11.2, id="the shipped shape, evaluating"),
-        pytest.param(SHIPPED, True, 445, 38.5, id="the shipped shape, learning"),
-        pytest.param(SHIPPED | {"patterns": False}, False, 175, 4.9, id="without patterns, evaluating"),
-        pytest.param(SHIPPED | {"patterns": False}, True, 435, 14, id="without patterns, learning"),
+        pytest.param(SHIPPED, False, 200, 7.3, id="the shipped shape, evaluating"),
+        pytest.param(SHIPPED, True, 440, 20.2, id="the shipped shape, learning"),
+        pytest.param(SHIPPED | {"points": 0}, False, 175, 11.2, id="on all points, evaluating"),
+        pytest.param(SHIPPED | {"points": 0}, True, 445, 38.5, id="on all points, learning"),
+        pytest.param(SHIPPED | {"points": 0, "patterns": False}, False, 175, 4.9, id="without patterns, evaluating"),
+        pytest.param(SHIPPED | {"points": 0, "patterns": False}, True, 435, 14, id="without patterns, learning"),
         pytest.param(CONV, False, 35, 2.5, id="conv, evaluating"),
     ],
 )

@@ -12,6 +12,8 @@ from alphazero.config.sections import LearnerConfig
 from alphazero.data.games import Games, NewestGames
 from alphazero.data.replay import Replay
 from alphazero.data.targets import value_targets
+from alphazero.nn.architecture import Architecture
+from alphazero.nn.module import Network
 from alphazero.training.learner import Learner
 from alphazero.training.optimisers import LossScale, Optimiser
 from alphazero.training.probe import explained_variance
@@ -101,10 +103,16 @@ def step_along(optimiser, gradients, rate, taken=1.0):
     optimiser.step(torch.tensor(rate), torch.tensor(taken))
 
 
+def network_around(layer):
+    network = Network(Architecture())
+    network.layer = layer
+    return network
+
+
 def test_sgd_has_momentum_and_l2():
     layer = torch.nn.Linear(1, 1, bias=False)
     layer.weight.data.fill_(1)
-    optimiser = Optimiser(layer, LearnerConfig(optimiser="sgd", momentum=0.5, weight_decay=0.5))
+    optimiser = Optimiser(network_around(layer), LearnerConfig(optimiser="sgd", momentum=0.5, weight_decay=0.5))
     for _ in range(2):
         step_along(optimiser, [torch.ones(1, 1)], 0.1)
     # 1 - 0.1 * 1.5 = 0.85; then the velocity is 0.75 + 1.425.
@@ -115,7 +123,7 @@ def test_sgd_has_momentum_and_l2():
 def test_muon_steps_along_the_gradient_with_its_singular_values_evened(shape):
     torch.manual_seed(0)
     weight, gradient = torch.nn.Parameter(torch.zeros(shape)), torch.randn(shape)
-    network = torch.nn.ParameterList([weight]).to(memory_format=torch.channels_last)
+    network = network_around(torch.nn.ParameterList([weight])).to(memory_format=torch.channels_last)
     step_along(Optimiser(network, LearnerConfig(weight_decay=0)), [gradient], 1.0)
     left, _, right = torch.linalg.svd(gradient.flatten(1), full_matrices=False)
     step = -weight.data.flatten(1) / (0.2 * math.sqrt(max(weight.flatten(1).shape)))
@@ -127,7 +135,7 @@ def test_adamw_is_torchs_and_decays_only_hidden_layers():
     layer = torch.nn.Linear(3, 2)
     weights = [weight.detach().clone() for weight in layer.parameters()]
     means, squares = ([torch.zeros_like(weight) for weight in weights] for _ in range(2))
-    optimiser = Optimiser(layer, LearnerConfig(optimiser="adamw", weight_decay=0.5))
+    optimiser = Optimiser(network_around(layer), LearnerConfig(optimiser="adamw", weight_decay=0.5))
     for step in (1.0, 2.0, 3.0):
         gradients = [torch.randn_like(weight) for weight in weights]
         step_along(optimiser, gradients, 0.1)

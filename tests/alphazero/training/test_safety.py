@@ -19,6 +19,7 @@ from alphazero.system.text import release
 from alphazero.training import assessment
 from alphazero.training.monitor import Monitor
 from alphazero.training.rating import Referee
+from alphazero.training.run.folder import CHECKPOINT_VERSION
 from gomoku import GomokuError
 
 QUIET = {"run.threads": 1, "run.device": "cpu", "rating.share": 0, "run.games": 10}
@@ -144,7 +145,7 @@ def test_a_diverged_network_is_not_saved_and_a_lower_rate_resumes(tmp_path, kind
     with pytest.raises(GomokuError, match="diverged"):
         smoke(tmp_path, wild | {"learner.rate": 10})
     for path in tmp_path.glob("checkpoints/*"):
-        arrays = read_arrays(path, "checkpoint", 2)[1]
+        arrays = read_arrays(path, "checkpoint", CHECKPOINT_VERSION)[1]
         assert all_finite({name: array for name, array in arrays.items() if not name.startswith("unfinished")})
     steps = load_model(tmp_path).trained["steps"]
     assert load_model(smoke(tmp_path, wild | {"learner.rate": 0.01}).model).trained["steps"] > steps
@@ -182,9 +183,9 @@ def test_a_run_that_learns_nothing_says_why(tmp_path, capsys):
 def test_a_short_resume_after_a_slow_rating_trains(tmp_path):
     before = smoke(tmp_path, {"rating.share": 0.03}).metrics[-1]
     path = max(tmp_path.glob("checkpoints/*"))
-    header, arrays = read_arrays(path, "checkpoint", 2)
+    header, arrays = read_arrays(path, "checkpoint", CHECKPOINT_VERSION)
     header["ladder"]["least_seconds"] = 9000
-    write_arrays(path, "checkpoint", 2, header, arrays)
+    write_arrays(path, "checkpoint", CHECKPOINT_VERSION, header, arrays)
     after = smoke(tmp_path, {"rating.share": 0.03, "run.games": 30}, minutes=100).metrics[-1]
     assert after["games"] >= 30
     assert after["steps"] > before["steps"]

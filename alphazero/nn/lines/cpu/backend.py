@@ -29,24 +29,20 @@ class LineBackend:
     def __init__(self, model: Snapshot, exact: bool = False, form: Form | None = None) -> None:
         self._exact, self._form = exact, chosen_form(form)
         self.load(model)
-        if not numba.config.DISABLE_JIT:  # Compile now, so that the compiler does not stall a game.
-            self(np.zeros((0, PLANES[model.architecture.features], 1, 1), np.uint8))
+        self(np.zeros((0, PLANES[model.architecture.features], 1, 1), np.uint8))  # Compile now, and not in a game.
 
     def load(self, model: Snapshot) -> None:
         """Take new weights. Calls that are under way finish with the old ones."""
         model, form = model.for_play(), self._form
         floats = packed_floats(model, form)
-        in_floats = self._exact or not form.needs or numba.config.DISABLE_JIT
-        fixed = None if in_floats else fitted_to_fixed_point(model, floats, form)
+        fixed = None if self._exact or not form.needs else fitted_to_fixed_point(model, floats, form)
         self._network = PackedNetwork(model.architecture, fixed or floats, floats, form)
 
     def __call__(self, planes: NDArray[np.uint8]) -> Evaluation:
         return self._network.evaluate(planes)
 
-    def native(self, size: int) -> NativeEvaluator | None:
+    def native(self, size: int) -> NativeEvaluator:
         """Return this network for the calling thread's compiled search, on one size of board, until the next `load`."""
-        if numba.config.DISABLE_JIT:
-            return None
         network = self._network
         check_planes((0, PLANES[network.architecture.features], size, size), network.architecture)
         context = network.context(size)

@@ -186,7 +186,7 @@ def _keep_most_promising(points: Points, rows: int) -> int:
         trial, count = np.int16(cut + (1 << bit)), np.int16(0)
         for row in range(rows):
             count = np.int16(count + (promises[row] >= trial))
-        cut += (count > points.limit) << bit
+        cut += int(count > points.limit) << bit
     for row in range(rows):
         points.cells_of_rows[kept] = points.cells_of_rows[row]
         for direction in range(_LINES):
