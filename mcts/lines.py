@@ -55,7 +55,10 @@ class LinePlanner:
         bounds = np.where(rows["plies"] < 0, scores - 10, np.nan_to_num(bounds, nan=-5))
         order = np.lexsort((-self._priors, -bounds))
         leaders, others = (each[~proven[each]] for each in np.split(order, [self._lines]))
-        if not len(leaders) and (not len(others) or (self._target is None and scores[order[: self._lines]].min() > 0)):
+        # A win that is left from an earlier search does not spare a likelier move its first visit: it may win sooner.
+        overlooked = ((visits[others] == 0) & (self._priors[others] > self._priors[order[0]])).any()
+        won = self._target is None and scores[order[: self._lines]].min() > 0 and not overlooked
+        if not len(leaders) and (won or not len(others)):
             return leaders, 0
         size = min(max(_SHORTEST_ROUND, int(visits.sum()) // _ROUNDS_TO_DOUBLE), _LONGEST_ROUND)
         challengers = self._challengers(others, visits, scores)

@@ -120,3 +120,12 @@ def test_a_long_round_repeats_its_plan_and_lets_the_lines_catch_up():
     plan, simulations = LinePlanner(np.ones(3), 2).next_round(rows)
     assert (len(plan), simulations) == (LONGEST_PLAN, 8 * LONGEST_PLAN)
     assert np.bincount(plan) / len(plan) == pytest.approx([0, 0.8, 0.2], abs=0.01)
+
+
+def test_a_win_from_an_earlier_search_does_not_hide_a_likelier_move():
+    rows, planner = np.zeros(3, ROW), LinePlanner(np.array([0.01, 0.98, 0.001]), 1)
+    rows["visits"], rows["value"] = [50, 0, 0], [1, np.nan, np.nan]
+    rows["proven"], rows["plies"] = [True, False, False], [17, 0, 0]
+    assert 1 in planner.next_round(rows)[0]
+    rows["visits"][1], rows["value"][1] = 1, 0.9
+    assert planner.next_round(rows)[1] == 0
