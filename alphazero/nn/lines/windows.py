@@ -132,18 +132,18 @@ class ListedPoints(Windows):
         cell_rows = spare.scatter(0, torch.where(chosen, cells[moves], 0), torch.where(chosen, numbers, spare[:1]))
         lines = (offsets[:, :, None] + cells[moves]).flatten(0, 1)  # [direction * step * row, B]
         self._board_rows, self._line_rows = cell_rows[cells], cell_rows.gather(0, lines).flatten()
-        self._gate_numbers, self._tables = tables.gate_numbers.gather(0, entries_at(lines)), tables
+        self._tables = tables
+        self._gate_numbers = tables.gate_numbers.gather(0, entries_at(lines)).view(len(DIRECTIONS) * WINDOW, -1, batch)
 
-        counts = tables.gates_to_inputs[self._gate_numbers].view(len(DIRECTIONS) * WINDOW, -1, batch, len(KINDS))
+        counts = tables.gates_to_inputs[self._gate_numbers]
         plane_inputs = plane_inputs.flatten(2).permute(2, 0, 1)
         plane_inputs = plane_inputs.gather(0, moves[:, :, None].expand(-1, -1, plane_inputs.shape[2]))
         self.inputs = torch.cat([plane_inputs, counts.sum(0, dtype=dtype)], 2)
 
     def pass_messages(self, sent: Tensor, gates: Tensor) -> Tensor:
         window_gates = functional.embedding(self._gate_numbers, _with_spare_row(gates))
-        others = self._window_sums(_with_spare_row(sent.flatten(0, 1))).view(len(DIRECTIONS) * WINDOW, -1)
-        received = (window_gates.view_as(others) * others).sum(0, dtype=sent.dtype)
-        return received.view_as(sent).addcmul(gates[-1], sent)
+        others = self._window_sums(_with_spare_row(sent.flatten(0, 1))).view_as(window_gates)
+        return (window_gates * others).sum(0, dtype=sent.dtype).addcmul(gates[-1], sent)
 
     def on_board(self, numbers: Tensor, elsewhere: float) -> Tensor:
         return functional.pad(numbers.flatten(), (0, 1), value=elsewhere)[self._board_rows.transpose(0, 1)]

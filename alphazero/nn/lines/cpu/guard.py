@@ -8,7 +8,7 @@ import hashlib
 import re
 from pathlib import Path
 
-IMPLEMENTED = "5552354f5ffc81c8"
+IMPLEMENTED = "51668da425e13521"
 """The `fingerprint` of the code that the kernels implement."""
 
 _DEFINITION = [Path(__file__).parents[1] / name for name in ("network.py", "windows.py")]
