@@ -22,7 +22,8 @@ def compile_kernels(learning: bool) -> None:
     """Compile the kernels that play, and with `learning` also those that learn."""
     architecture = Architecture(kind="lines")
     weights = {name: np.zeros(shape, np.float32) for name, shape in weight_shapes(architecture).items()}
-    if LineBackend(Snapshot(architecture, weights)).native(5) and learning:
+    LineBackend(Snapshot(architecture, weights)).native(5)
+    if learning:
         batch_pass, planes = BatchPass.acquire(architecture, None), np.zeros((1, PLANES["threats"], 5, 5), np.uint8)
         flat = np.concatenate([*weights.values()], axis=None)
         logits, scores = batch_pass.forward(flat, planes, threads=1, keep=True)
