@@ -178,11 +178,11 @@ class ReplayConfig:
 
     window: int = 50_000_000
     """The most positions that are kept. It bounds the memory and the disk of the replay data, except that all of a
-    teacher's games are kept during `teacher.steps`. `auto` grows with the positions so far, to at most 50 million."""
+    teacher's games are kept during `teacher.steps`. `auto` is 50 million."""
 
     window_share: float = 0.33
     """Until the window is full, it holds only this share of all positions so far, the newest ones, since early games
-    soon go stale."""
+    soon go stale. `auto` is 0.33. While both keys are `auto`, the share falls as the run goes on."""
 
     start: int = 500
     """How many positions are collected before the first learning step. It is also the window's smallest size."""

@@ -52,7 +52,8 @@ STAGES: dict[int, dict[str, dict[str, Any]]] = {
 """For the step at which each stage begins, the settings that change. The first stage has them all."""
 
 FIRST_VALUES = {f"{section}.{key}": value for section, table in STAGES[0].items() for key, value in table.items()}
-KEYS = (*FIRST_VALUES, "replay.window")
+_WINDOW_KEYS = ("replay.window", "replay.window_share")
+KEYS = (*FIRST_VALUES, *_WINDOW_KEYS)
 """The keys that may be `auto`, which is their default."""
 
 NETWORK_KEYS = tuple(key for key in KEYS if key.startswith("network."))
@@ -91,7 +92,7 @@ def grown(config: Config, network: Architecture, steps: int) -> Architecture:
 def window_at(config: Config, positions: int, inherited_steps: int) -> int:
     """Return how many of a run's newest positions the replay buffer is to hold."""
     replay = config.replay
-    if "replay.window" not in config.scheduled:
+    if not all(key in config.scheduled for key in _WINDOW_KEYS):
         return min(math.ceil(replay.window_share * positions), replay.window)
     # The games of a network with ancestors do not go stale like those of a new one.
     age = positions + _POSITIONS_A_STEP * inherited_steps

@@ -79,7 +79,14 @@ def test_the_window_grows_without_jumps_and_holds_all_the_first_games_of_a_train
     growth = np.diff([window_at(config, each, 0) for each in positions])
     assert 0 < growth.min() <= growth.max() <= 10_000
     assert (window_at(config, 30_000, 0), window_at(config, 30_000, 100_000)) == (9900, 30_000)
-    assert window_at(load_config(None, ["replay.window=1000"]), 30_000, 0) == 1000
+
+
+@pytest.mark.parametrize(
+    ("setting", "window"),
+    [("window=1000", 1000), ("window=5000000", 3_300_000), ("window_share=1", 10**7), ("window_share=0.5", 5 * 10**6)],
+)
+def test_either_key_of_the_window_overrides_the_schedule(setting, window):
+    assert window_at(load_config(None, [f"replay.{setting}"]), 10**7, 0) == window
 
 
 def test_growing_keeps_the_answers_of_the_weights_and_of_their_average(short_schedule):
