@@ -31,7 +31,7 @@ from alphazero.training.state import RunState
 from gomoku import Board
 from gomoku.errors import GomokuError
 from gomoku.features import encode_board
-from mcts.evaluator import Evaluator, constant_evaluator, evaluate_natively
+from mcts.evaluator import Evaluator, constant_evaluator, evaluate_natively, native_of
 
 _MATRIX_SIDE = 768
 _BOARDS = 128
@@ -164,7 +164,7 @@ def _some_boards(games: Games, count: int) -> list[Board]:
 
 
 def _native_job(backend: Backend, boards: list[Board]) -> Callable[[], _Work] | None:
-    native = backend.native(boards[0].size) if hasattr(backend, "native") else None
+    native = native_of(backend, boards[0].size)
     if native is None:
         return None
     return lambda: _Work(evaluations=8 * len(evaluate_natively(native, boards, 8).values))
