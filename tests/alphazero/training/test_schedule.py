@@ -144,3 +144,11 @@ def test_a_student_learns_its_teachers_answers(tmp_path):
     assert (teacher.architecture.kind, student.architecture.kind) == ("conv", "lines")
     boards = [game.record.board(ply) for game in selfplay_games(tmp_path) for ply in game.searched]
     assert np.corrcoef(teacher.evaluate(boards).values, student.evaluate(boards).values)[0, 1] > 0.8
+
+
+def test_a_teachers_games_count_towards_the_window(tmp_path):
+    keep_all = SMALL | {"replay.window_share": 1, "run.games": 30}
+    taught = train(None, tmp_path / "a", settings=keep_all).metrics[-1]["positions"]
+    teaching = {"teacher.replay": tmp_path / "a", "teacher.steps": 2}
+    last = train(None, tmp_path / "b", settings=keep_all | teaching).metrics[-1]
+    assert last["replay_positions"] == taught + last["positions"] > taught
