@@ -1,4 +1,4 @@
-"""Draws docs/images/strength.png: `python docs/make_strength_plot.py RUN`, for a 15x15 run on two cores."""
+"""Draws docs/images/strength.png: `python docs/make_strength_plot.py RUN`, for a 15x15 run on one thread."""
 
 import sys
 from pathlib import Path
@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from alphazero import play_match
-from alphazero.nn.model import SHIPPED, checkpoints, load_model
+from alphazero.nn.model import checkpoints, load_model
 from alphazero.training.run.metrics import read_metrics
 
-MINUTES, GAMES, SIMULATIONS = (0.25, 1, 2.5, 5, 10, 20, 40, 80, 120), 800, 100
+MINUTES, GAMES, SIMULATIONS = (0.25, 1, 2.5, 5, 10, 20, 40), 400, 100
 
 run = Path(sys.argv[1])
 steps, seconds = zip(*((report["steps"], report["seconds"]) for report in read_metrics(run)), strict=True)
@@ -18,9 +18,7 @@ ages = {path: np.interp(load_model(path).trained["steps"], steps, seconds) / 60 
 points = []
 for wanted in MINUTES:
     path = min(ages, key=lambda path: abs(ages[path] - wanted))
-    players = [
-        f"net:name={name},model={model},sims={SIMULATIONS}" for name, model in (("general", SHIPPED), ("run", path))
-    ]
+    players = [f"net:name=shipped,sims={SIMULATIONS}", f"net:name=run,model={path},sims={SIMULATIONS}"]
     result = play_match(players, games=GAMES, max_moves=100, resign=(0.97, 2))
     ours = next(player for player in result.players if player.name == "run")
     scores = np.array([ours.score, ours.score_low, ours.score_high])
@@ -32,10 +30,10 @@ figure = Figure((6.4, 3), layout="constrained")
 axes = figure.subplots()
 axes.axhline(0, color="grey", linewidth=1)
 axes.errorbar(minutes, elo, (elo - low, high - elo), marker="o", capsize=3, color="#0072b2")
-axes.set(xscale="log", xlabel="minutes of training from nothing, on two CPU cores", ylabel="Elo")
+axes.set(xscale="log", xlabel="minutes of training from nothing, on one CPU core", ylabel="Elo")
 axes.set_xticks(MINUTES, [f"{each:g}" for each in MINUTES])
 axes.minorticks_off()
-axes.set_title(f"15x15 against the general network, {SIMULATIONS} simulations each ({GAMES} games, 95%)", fontsize=10)
+axes.set_title(f"15x15 against the shipped network, {SIMULATIONS} simulations each ({GAMES} games, 95%)", fontsize=10)
 axes.grid(alpha=0.25)
 axes.spines[["top", "right"]].set_visible(False)
 figure.savefig(Path(__file__).parent / "images" / "strength.png", dpi=110)

@@ -40,14 +40,13 @@ class Analyser(NamedTuple):
     """Whether its wins and losses are proofs, which hold for every analyser. Alpha-beta and engines prune defences."""
 
     @classmethod
-    def of(cls, player: PlayerSpec | str, rule: Rule = "freestyle", size: int = 15) -> Self:
+    def of(cls, player: PlayerSpec | str, rule: Rule = "freestyle") -> Self:
         """Name a PLAYER without the settings that only bound its search, and with the checksum of its network."""
         spec = parse_player(player) if isinstance(player, str) else player
         options = (f"{key}={value}" for key, value in sorted(spec.options.items()) if key not in _EFFORT_KEYS)
         name = f"{spec.kind}:{','.join(options)}".rstrip(":")
         if spec.kind in ("net", "level", "policy"):
-            network = model_path(spec.options.get("model"), rule, size).read_bytes()
-            name += f" ({hashlib.sha256(network).hexdigest()[:8]})"
+            name += f" ({hashlib.sha256(model_path(spec.options.get('model'), rule).read_bytes()).hexdigest()[:8]})"
         return cls(name, spec.kind in ("net", "level", "perfect"))
 
 

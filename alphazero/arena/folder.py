@@ -120,19 +120,18 @@ class MatchFolder:
     def __exit__(self, *_: object) -> None:
         self._lock.release()
 
-    def with_saved_network(self, entrant: Entrant, game: Position) -> Entrant:
+    def with_saved_network(self, entrant: Entrant, rule: str) -> Entrant:
         """Give a player of the shipped network the folder's copy, if the program has shipped another one since."""
         saved = self._saved.players.get(entrant.spec.name, {}) if self._saved else {}
         if entrant.shipped and saved.get("model") != entrant.model_digest:
             copy = self._network_path(str(saved.get("model")))
-            return with_model(entrant.spec, copy, game) if copy.is_file() else entrant
+            return with_model(entrant.spec, copy, rule) if copy.is_file() else entrant
         return entrant
 
     def copy_shipped_network(self, entrants: Collection[Entrant]) -> None:
         """Keep a copy of the shipped network if a player uses it, so that the match can grow after an upgrade."""
         if digest := next((entrant.model_digest for entrant in entrants if entrant.shipped), None):
-            game = self.header.empty
-            write_atomically(self._network_path(digest), model_path(None, game.rule, game.size).read_bytes())
+            write_atomically(self._network_path(digest), model_path(None, self.header.empty.rule).read_bytes())
 
     def begin(self, wanted: MatchHeader) -> None:
         """Resume the saved match, if there is one; raise `GomokuError` if it is not the one that is wanted."""

@@ -73,7 +73,7 @@ def play_match(
     board = Board(size, rule, connect)
     empty = Position.from_board(board)
     _check_counts(games, checkpoints, concurrency, batch)
-    roster = read_roster([players] if isinstance(players, str | Path) else players, checkpoints, empty)
+    roster = read_roster([players] if isinstance(players, str | Path) else players, checkpoints, rule)
     if out is not None:
         roster = with_saved_names(roster, Path(out))
     names = list(roster)
@@ -104,7 +104,7 @@ def play_match(
         folder = None
         if out is not None:
             folder = stack.enter_context(MatchFolder(Path(out)))
-            roster = {name: folder.with_saved_network(entrant, empty) for name, entrant in roster.items()}
+            roster = {name: folder.with_saved_network(entrant, rule) for name, entrant in roster.items()}
             folder.begin(_header(roster, clocks, terms, board, given_openings, seed, shuffle))
         if given_openings and shuffle:
             Random(seed).shuffle(given_openings)

@@ -13,7 +13,6 @@ from alphazero.players.base import Player
 from alphazero.players.spec import KINDS, PlayerSpec, parse_player
 from alphazero.system.storage import read_arrays
 from gomoku.errors import GomokuError
-from gomoku.position import Position
 
 MAX_PLAYERS = 100
 NETWORKS = ("net", "policy")
@@ -33,13 +32,13 @@ class Entrant:
     spec: PlayerSpec
     model_digest: str | None = None
     shipped: bool = False
-    """Whether its network is the one that this release ships for the match's game."""
+    """Whether its network is the one that ships with this release."""
 
     model_file: Path | None = None
 
 
-def read_roster(entries: Sequence[str | Path | Player], checkpoints_per_run: int, game: Position) -> dict[str, Entrant]:
-    """Return the players by name, in the order given. `game` decides which network is the shipped one.
+def read_roster(entries: Sequence[str | Path | Player], checkpoints_per_run: int, rule: str) -> dict[str, Entrant]:
+    """Return the players by name, in the order given. `rule` decides which network is the shipped one.
 
     A run folder stands for up to `checkpoints_per_run` of its checkpoints, evenly spread, newest first. Like a model
     file, it may be followed by the options of `net`: `runs/quick,sims=100`.
@@ -52,20 +51,21 @@ def read_roster(entries: Sequence[str | Path | Player], checkpoints_per_run: int
     for spec in specs:
         name = next(name for name in (spec.name, *(f"{spec.name} #{n}" for n in range(2, 202))) if name not in roster)
         named = spec.named(name)
-        if spec.kind in _WITH_MODEL:
-            roster[name] = with_model(named, model_path(spec.options.get("model"), game.rule, game.size), game)
-        else:
-            roster[name] = Entrant(named)
+        has_model = spec.kind in _WITH_MODEL
+        roster[name] = (
+            with_model(named, model_path(spec.options.get("model"), rule), rule) if has_model else Entrant(named)
+        )
     return roster
 
 
-def with_model(spec: PlayerSpec, path: Path, game: Position) -> Entrant:
+def with_model(spec: PlayerSpec, path: Path, rule: str) -> Entrant:
     """Load a player's model now, since a run that is still training replaces and prunes its files."""
-    shipped = path == model_path(None, game.rule, game.size)
     while True:
         digest, model = _model_digest(path), load_model(path)
         if digest == _model_digest(path):  # Otherwise the file was replaced while it was being read.
-            return Entrant(replace(spec, options={**spec.options, "model": model}), digest, shipped, path)
+            return Entrant(
+                replace(spec, options={**spec.options, "model": model}), digest, path == model_path(None, rule), path
+            )
 
 
 def _model_digest(path: Path) -> str:

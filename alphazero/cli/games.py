@@ -1,4 +1,4 @@
-"""The GAME arguments of the commands, the options that say how to read them, and those that name a game."""
+"""The GAME arguments of the commands, and the options that say how to read them."""
 
 import os
 import re
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from gomoku.errors import GomokuError, escaped, require
-from gomoku.rules import MAX_SIZE, MIN_SIZE, RULE_NAMES, parse_size
+from gomoku.rules import RULE_NAMES, parse_size
 
 if TYPE_CHECKING:
     from gomoku import GameRecord
@@ -28,11 +28,6 @@ TopDownOption = Annotated[
 ]
 EncodingOption = Annotated[
     str | None, Option(metavar="NAME", help="The files' encoding, such as gbk.", show_default="declared or detected")
-]
-RuleOfNet = Annotated[str, Option(help=f"With net, the rule whose network is meant: {RULE_NAMES}.")]
-SizeOfNet = Annotated[
-    int | None,
-    Option(min=MIN_SIZE, max=MAX_SIZE, help="With net, the board whose network is meant.", show_default="all sizes"),
 ]
 
 _PATH = re.compile(r"\\|(?<!\b1)/|/(?!2\b)|\.[A-Za-z]{2,}$")  # The slashes of a draw, 1/2-1/2, part no folders.

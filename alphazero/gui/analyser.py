@@ -119,7 +119,7 @@ class AnalyserThread(PlayerThread):
         self.kind = parse_player(spec).kind
         self._searches = self.kind in ("net", "level")
         self._store = store
-        self._identities: dict[tuple[Rule, int], Analyser] = {}
+        self._identities: dict[Rule, Analyser] = {}
 
     def analyse(self, query: Query, seconds: float, *, solving: bool = False) -> BackgroundJob[Finding]:
         """Analyse for `seconds`. With `solving`, first wait for the solver that a network runs beside its search."""
@@ -215,9 +215,9 @@ class AnalyserThread(PlayerThread):
         """Return the analyser as the store knows it. Its network is read once for the checksum."""
         from alphazero.analysis.store import Analyser
 
-        if (game := (board.rule, board.size)) not in self._identities:
-            self._identities[game] = Analyser.of(self.spec, *game)
-        return self._identities[game]
+        if board.rule not in self._identities:
+            self._identities[board.rule] = Analyser.of(self.spec, board.rule)
+        return self._identities[board.rule]
 
 
 def _board_before(move: Move) -> "Board | None":

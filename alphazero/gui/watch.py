@@ -125,7 +125,7 @@ def untrained_warnings(players: Mapping[Colour, str], game: Position) -> list[st
     for player, name in zip(players.values(), names_apart(*players.values()), strict=True):
         if (spec := parse_player(player)).kind in NETWORK_KINDS:
             with suppress(GomokuError):  # The player itself reports a model that cannot be read.
-                model = load_model(spec.options.get("model"), game.rule, game.size)
+                model = load_model(spec.options.get("model"), game.rule)
                 if warning := model.untrained_warning(game.size, game.rule, game.connect):
                     warnings.append(f"{name}: {warning}.")
     return warnings

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +12,7 @@ from alphazero.nn.architecture import Architecture
 from alphazero.nn.snapshot import Snapshot
 from alphazero.system.storage import Arrays, all_finite, read_arrays, write_arrays
 from gomoku.errors import GomokuError, require, unknown
-from gomoku.rules import RULES, Variant
+from gomoku.rules import RULES
 from mcts.config import SearchConfig
 
 if TYPE_CHECKING:
@@ -26,14 +26,8 @@ FEATURES_VERSION = 1
 """The version of the input planes that `gomoku.features` makes."""
 
 SHIPPED = Path(__file__).parents[1] / "pretrained" / "net.safetensors"
-"""The general network, which plays every game that has none of its own."""
-
-_SPECIALISTS: dict[tuple[str, int | None], Path] = {
-    ("freestyle", 15): SHIPPED.with_name("freestyle15.safetensors"),
-    ("caro", None): SHIPPED.with_name("caro.safetensors"),
-    ("caro_overline", None): SHIPPED.with_name("caro.safetensors"),
-}
-"""The other shipped networks, by rule and size of board. None stands for every size."""
+_SHIPPED_FOR_RULE: dict[str, Path] = dict.fromkeys(("caro", "caro_overline"), SHIPPED.with_name("caro.safetensors"))
+"""The rules that a network of their own plays in place of `SHIPPED`."""
 
 LATEST = "model.safetensors"
 """A run folder's newest model."""
@@ -150,23 +144,17 @@ class Model(Snapshot):
         }
 
 
-def load_model(source: str | Path | None = None, rule: str = "freestyle", size: int | None = None) -> Model:
-    """Read a model file, the newest model of a run folder, or by default and for `net` a shipped network.
+def load_model(source: str | Path | None = None, rule: str = "freestyle") -> Model:
+    """Read a model file, the newest model of a run folder, or by default and for `net` the network shipped for `rule`.
 
-    That is the one which plays `rule` on a board of `size`. With no size, it is one that has learned all sizes.
     See the model's `evaluate` and `module`. Reading imports and unpickles nothing that the file names.
     """
-    path = model_path(source, rule, size)
+    path = model_path(source, rule)
     header, weights = read_arrays(path, "model", VERSION)
     try:
         return model_from_header(header, weights)
     except GomokuError as error:
         raise GomokuError(f"{path}: {error}") from None
-
-
-def load_model_for(source: str | Path, games: Sequence[Variant]) -> Model:
-    """Read the model that a run of these games learns from. For a mix, `net` is never the network of one board."""
-    return load_model(source, games[0].rule, games[0].size if len(set(games)) == 1 else None)
 
 
 def _game_name(rule: str, connect: int) -> str:
@@ -189,12 +177,12 @@ def model_from_header(header: dict[str, Any], weights: Arrays) -> Model:
     return Model(Architecture(**header["architecture"]), weights, header["search"], header["trained"], history)
 
 
-def model_path(source: str | Path | None, rule: str = "freestyle", size: int | None = None) -> Path:
-    """Return the file that a MODEL argument names. `net`, unless a file has that name, depends on the game."""
+def model_path(source: str | Path | None, rule: str = "freestyle") -> Path:
+    """Return the file that a MODEL argument names. `net`, unless a file has that name, is the one for `rule`."""
     if rule not in RULES:
         raise unknown("rule", rule, RULES)
     if source is None or names_shipped(source):
-        return _SPECIALISTS.get((rule, size)) or _SPECIALISTS.get((rule, None), SHIPPED)
+        return _SHIPPED_FOR_RULE.get(rule, SHIPPED)
     path = Path(source).expanduser()
     if not path.exists():
         raise GomokuError(f"{path}: no such model file or run folder")

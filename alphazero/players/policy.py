@@ -21,7 +21,7 @@ CANDIDATES = 24
 
 
 class NetworkPlayer(Player):
-    """Loads a model when it is first needed. Given none, it takes the network that is shipped for each game."""
+    """Loads a model when it is first needed. Given none, it takes the network that is shipped for each game's rule."""
 
     batches = True
     _exact = False
@@ -37,7 +37,7 @@ class NetworkPlayer(Player):
 
     def prepare(self, board: Board) -> None:
         """Load the model, and warn once for each kind of game that it has not learned."""
-        if self._is_shipped and self._source != (shipped := model_path(None, board.rule, board.size)):
+        if self._is_shipped and self._source != (shipped := model_path(None, board.rule)):
             self.close()  # A search tree holds the answers of the network that is being replaced.
             self._source, self._model = shipped, None
         self._load()

@@ -103,7 +103,7 @@ class RunState:
     def prepare_ratings(self) -> None:
         """Take a copy of the shipped network if it knows the game, and choose the player whose rating is 0."""
         rating, variant = self.config.rating, self.config.game.variants[0]
-        shipped = load_model(None, variant.rule, variant.size)
+        shipped = load_model(None, variant.rule)
         if SHIPPED not in self.opponents and not shipped.untrained_warning(*variant):
             self.opponents[SHIPPED] = shipped
             if self.start == PARENT and self.opponents[PARENT].digest() == shipped.digest():

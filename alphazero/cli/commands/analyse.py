@@ -59,13 +59,13 @@ def command(
     spec = parse_player(player)
     whole = load_games(games, size, rule, connect, top_down, encoding)
     records, limit = up_to(whole, ply), analysis_limit(spec)
-    analysers = {each: Analyser.of(spec, *each) for each in sorted({(game.rule, game.size) for _, game in records})}
+    analysers = {each: Analyser.of(spec, each) for each in sorted({game.rule for _, game in records})}
     excluded = {side: [parse_point(name, side) for name in exclude or ()] for side in {g.size for _, g in records}}
     job = GameJob(whole, out, force, ("analyse", player, analysers, review, ply, top, exclude, even, keep, json))
 
     def work(number: int) -> tuple[str, GameRecord | None]:
         source, game = records[number]
-        board, analyser, analysis = game.board(), analysers[game.rule, game.size], None
+        board, analyser, analysis = game.board(), analysers[game.rule], None
         # A new player for each game: an outside engine's tables and a random stream cannot be told to forget.
         with make_player(on_all_cores(spec, limit)) as analyst:
             analyst.prepare(board)

@@ -16,12 +16,12 @@ def command(
 ) -> None:
     """Mark networks on fixed positions, in a second each and with no luck of games. Lower is better."""
     from alphazero.nn.model import checkpoints, load_model
-    from alphazero.studies.exam.marking import SIZE, mark, shipped_exam
+    from alphazero.studies.exam.marking import mark, shipped_exam
 
     exam = shipped_exam(rule.lower())
     names = [name for source in models for name in [*map(str, checkpoints(Path(source).expanduser()))] or [source]]
     for number, name in enumerate(names):
-        marks = mark(load_model(name, rule.lower(), SIZE), exam)
+        marks = mark(load_model(name), exam)
         if as_json:
             print(json.dumps({"model": name, "rule": rule.lower(), **marks._asdict()}), flush=True)
             continue

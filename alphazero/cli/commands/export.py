@@ -3,23 +3,22 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
-from alphazero.cli.games import RuleOfNet, SizeOfNet
 from gomoku.errors import require
+from gomoku.rules import RULE_NAMES
 
 
 def command(
     model: Annotated[str, Argument(help="A model file, a run folder, or net for the shipped network.")],
     out: Annotated[Path, Argument(help="The .onnx file to write.")],
-    rule: RuleOfNet = "freestyle",
-    size: SizeOfNet = None,
+    rule: Annotated[str, Option(help=f"With net, the rule whose network is meant: {RULE_NAMES}.")] = "freestyle",
 ) -> None:
     """Write a model as an ONNX file, checked against PyTorch."""
     from alphazero.nn.model import load_model
 
     require(out.suffix.lower() == ".onnx", f"{out}: the name must end in .onnx")
-    loaded = load_model(model, rule, size)
+    loaded = load_model(model, rule)
 
     from alphazero.nn.export import export_onnx
 

@@ -12,9 +12,6 @@ from alphazero.nn.model import SHIPPED, Model
 from alphazero.system.storage import read_arrays, write_arrays
 from gomoku.errors import unknown
 
-SIZE = 15
-"""The size of every exam's board."""
-
 _VERSION = 1
 _FOLDER = SHIPPED.parent / "exams"
 _BLUNDER = 0.4

@@ -12,7 +12,6 @@ from alphazero.arena.tables import format_text
 from alphazero.nn.model import load_model
 from alphazero.players.net import NetPlayer
 from gomoku import GomokuError, read_games
-from gomoku.position import Position
 
 TWO = ["random:name=a", "random:name=b"]
 
@@ -250,7 +249,7 @@ def test_two_runs_of_one_name_are_told_apart(tmp_path, model_file):
     for run in runs:
         (run / "models").mkdir(parents=True)
         shutil.copy(model_file, run / "models" / "step-1.safetensors")
-    assert list(read_roster(runs, 6, Position())) == ["base/seed0/step-1", "idea/seed0/step-1"]
+    assert list(read_roster(runs, 6, "freestyle")) == ["base/seed0/step-1", "idea/seed0/step-1"]
 
 
 def test_a_net_with_threads_keeps_its_tree_whatever_the_batch(tmp_path, model_file):
