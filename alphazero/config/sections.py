@@ -150,7 +150,8 @@ class SelfPlayConfig:
     """The share of games that start from a late position of the previous game."""
 
     max_moves: int = 0
-    """A game with this many stones counts as drawn; 0 means no cap."""
+    """A game with this many stones counts as drawn; 0 means no cap. Set one only where longer games are dead draws,
+    since the network learns to spend its threats before the cap, and loses the games that go on."""
 
     opponent: str = ""
     """A fixed player to spar with, such as `alphabeta:depth=4,blunder=0.1`."""

@@ -33,6 +33,11 @@ def test_every_preset_rates():
     assert all(0 < load_config(name).rating.share <= 0.05 for name in presets())
 
 
+def test_only_presets_for_the_drawn_8x8_board_cut_their_games_short():
+    capped = [config for config in map(load_config, presets()) if config.selfplay.max_moves]
+    assert {variant.size for config in capped for variant in config.game.variants} == {8}
+
+
 @pytest.mark.slow
 def test_ratings_tell_a_young_network_from_the_shipped_one_on_one_scale(tmp_path):
     settings = ELEVEN | {"rating.games": 24}
