@@ -16,6 +16,9 @@ VACANT, TRYING, WRITTEN, PLAYING, FINISHED, TAKEN = range(6)
 OPENINGS = ("balanced", "random", "empty", "file")
 BALANCED, RANDOM, EMPTY_BOARD, LISTED = range(len(OPENINGS))
 
+DRAW_MARGIN = 0.05
+"""A search whose value lies this near to 0 counts towards `Recipe.draw_moves`."""
+
 
 class Recipe(Protocol):
     """The fields of `RECIPE`: how games are made. The settings of `[selfplay]` and `[search]` explain them."""
@@ -32,6 +35,7 @@ class Recipe(Protocol):
     central_share: float
     empty_share: float
     restart_share: float
+    draw_moves: int
     max_moves: int
     opponent_share: float
     temperature: float
@@ -129,3 +133,16 @@ def make_move(games: GameBuffers, game: int, grid: Grid, move: int) -> None:
     slot.length += 1
     if slot.result or 0 < games.recipe[0].max_moves <= slot.length or not can_move(grid, grid.turn):
         slot.phase = FINISHED
+
+
+@inner
+def is_dead_draw(recipe: Recipe, slot: Slot, plies: NDArray[Any], size: int) -> bool:
+    """Whether the latest searches have all found a game even. A ply that had no search, with NaN, does not object."""
+    first = slot.length - recipe.draw_moves
+    # A new network finds every position even, and must still get to see some games decided.
+    if not recipe.draw_moves or first < slot.opening or 3 * slot.length < size * size:
+        return False
+    ply = first
+    while ply < slot.length and not abs(plies[ply].value) >= DRAW_MARGIN:
+        ply += 1
+    return ply == slot.length

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from gomoku.grid import BLACK
 from gomoku.jit import as_int, inner, kernel
 from mcts.descent import reach
-from mcts.games import FINISHED, PLAYING, TAKEN, TRYING, VACANT, WRITTEN, GameBuffers, make_move, set_up
+from mcts.games import FINISHED, PLAYING, TAKEN, TRYING, VACANT, WRITTEN, GameBuffers, is_dead_draw, make_move, set_up
 from mcts.noise import uniform
 from mcts.result import Summary, summarise
 from mcts.simulate import DIVERGED, NATIVE_LEAVES, Leaves, begin, select
@@ -126,6 +126,8 @@ def _finish_search(forest: Forest, games: GameBuffers, game: int) -> bool:
     games.progress[0].simulations += found.simulations
     slot.reuse_tree = True
     make_move(games, game, grid, rows[chosen]["move"])
+    if is_dead_draw(recipe, slot, games.plies[game], grid.width):
+        slot.phase = FINISHED
     return True
 
 

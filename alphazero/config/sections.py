@@ -149,9 +149,13 @@ class SelfPlayConfig:
     restart_share: float = 0.0
     """The share of games that start from a late position of the previous game."""
 
+    draw_moves: int = 20
+    """Once a third of the board is full, a game counts as drawn if the searches of so many moves in a row have all
+    valued it within 0.05 of even. 0 plays every game out."""
+
     max_moves: int = 0
-    """A game with this many stones counts as drawn; 0 means no cap. Set one only where longer games are dead draws,
-    since the network learns to spend its threats before the cap, and loses the games that go on."""
+    """A game with this many stones counts as drawn; 0 means no cap. A network learns to spend its threats before a
+    cap, and then loses the games that go on, so prefer `draw_moves`."""
 
     opponent: str = ""
     """A fixed player to spar with, such as `alphabeta:depth=4,blunder=0.1`."""
@@ -167,7 +171,7 @@ class SelfPlayConfig:
         require_range(self, 0, 1, "obvious_share", "sharp_share", "handicap_share", "empty_share", "opponent_share")
         require_range(self, 0, 1, "central_share")
         require_range(self, 0, 0.95, "fast_share", "restart_share")
-        require_range(self, 0, 484, "max_moves")
+        require_range(self, 0, 484, "draw_moves", "max_moves")
         require((self.openings == "file") == bool(self.opening_file), 'opening_file and openings = "file" go together')
         if self.opponent:
             parse_player(self.opponent)

@@ -72,7 +72,7 @@ class Health:
             if games["draw_share"] > 0.95:
                 found["draws"] = (
                     f"{games['draw_share']:.0%} of the games are drawn, so there is little left to learn from them; "
-                    'set selfplay.openings = "random", or raise game.size or selfplay.max_moves'
+                    'set selfplay.openings = "random", or raise game.size, selfplay.draw_moves or selfplay.max_moves'
                 )
         if self.is_frozen:
             found["frozen"] = (

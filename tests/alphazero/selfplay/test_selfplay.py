@@ -31,7 +31,7 @@ def fields_of(game):
 
 @pytest.mark.parametrize("root", ["gumbel", "puct"])
 def test_games_are_legal_finished_and_have_legal_targets(root):
-    games = played(f"search.root={root}", "game.size=[6,7]", "game.rule=[renju,standard]")
+    games = played(f"search.root={root}", "game.size=[6,7]", "game.rule=[renju,standard]", "selfplay.draw_moves=0")
     assert len({(game.size, game.rule) for game in games}) == 4
     for game in games[::5]:
         assert game.public.record.result == game.public.record.board().outcome
@@ -152,6 +152,22 @@ def test_restarts_come_from_the_later_half_of_the_undecided_moves():
 
 def test_a_capped_game_is_a_draw():
     assert {(len(game.move), game.result) for game in played("selfplay.max_moves=7")} == {(7, 0)}
+
+
+@pytest.mark.parametrize("moves", [3, 20])
+def test_a_game_is_drawn_at_the_first_long_enough_run_of_even_values(moves):
+    agreed = decided_late = 0
+    for game in played("game.size=7", "game.connect=5", f"selfplay.draw_moves={moves}"):
+        even, length = ~(np.abs(game.value) >= 0.05), len(game.move)
+        earliest = max(17, game.opening + moves)  # A third of the 49 points.
+        ends = [end for end in range(earliest, length + 1) if even[end - moves : end].all()]
+        if game.public.record.board().outcome:
+            assert ends in ([], [length])
+            decided_late += length > 17 and game.result != 0
+        else:
+            assert (ends, game.result) == ([length], 0)
+            agreed += 1
+    assert min(agreed, decided_late) > 0
 
 
 def test_fast_moves_are_not_learned_from():

@@ -33,9 +33,8 @@ def test_every_preset_rates():
     assert all(0 < load_config(name).rating.share <= 0.05 for name in presets())
 
 
-def test_only_presets_for_the_drawn_8x8_board_cut_their_games_short():
-    capped = [config for config in map(load_config, presets()) if config.selfplay.max_moves]
-    assert {variant.size for config in capped for variant in config.game.variants} == {8}
+def test_no_preset_cuts_an_undecided_game_short():
+    assert not any(load_config(name).selfplay.max_moves for name in presets())
 
 
 @pytest.mark.slow
