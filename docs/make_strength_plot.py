@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from alphazero import play_match
-from alphazero.nn.model import checkpoints, load_model
+from alphazero.nn.model import SHIPPED, checkpoints, load_model
 from alphazero.training.run.metrics import read_metrics
 
 MINUTES, GAMES, SIMULATIONS = (0.25, 1, 2.5, 5, 10, 20, 40), 400, 100
@@ -18,7 +18,7 @@ ages = {path: np.interp(load_model(path).trained["steps"], steps, seconds) / 60 
 points = []
 for wanted in MINUTES:
     path = min(ages, key=lambda path: abs(ages[path] - wanted))
-    players = [f"net:name=shipped,sims={SIMULATIONS}", f"net:name=run,model={path},sims={SIMULATIONS}"]
+    players = [f"net:name={name},model={model},sims={SIMULATIONS}" for name, model in (("net", SHIPPED), ("run", path))]
     result = play_match(players, games=GAMES, max_moves=100, resign=(0.97, 2))
     ours = next(player for player in result.players if player.name == "run")
     scores = np.array([ours.score, ours.score_low, ours.score_high])

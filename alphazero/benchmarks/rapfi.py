@@ -50,7 +50,7 @@ def play_trial(
     """Play a match, and return its row of the table."""
     result = play_match(
         [
-            f"net:name=ours,time={trial.ours},model={model_path(model)}",
+            f"net:name=ours,time={trial.ours},model={model_path(model, trial.rule)}",
             f"engine:name=rapfi,time={trial.theirs},memory={_RAPFI_MEGABYTES},cmd={rapfi}",
         ],
         games=min(trial.games, most_games or trial.games),

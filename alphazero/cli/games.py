@@ -1,4 +1,4 @@
-"""The GAME arguments of the commands, and the options that say how to read them."""
+"""The GAME arguments of the commands, the options that say how to read them, and the one that names a rule."""
 
 import os
 import re
@@ -28,6 +28,9 @@ TopDownOption = Annotated[
 ]
 EncodingOption = Annotated[
     str | None, Option(metavar="NAME", help="The files' encoding, such as gbk.", show_default="declared or detected")
+]
+RuleOfNet = Annotated[
+    str | None, Option(help=f"With net, the rule whose network is meant: {RULE_NAMES}.", show_default="the general one")
 ]
 
 _PATH = re.compile(r"\\|(?<!\b1)/|/(?!2\b)|\.[A-Za-z]{2,}$")  # The slashes of a draw, 1/2-1/2, part no folders.

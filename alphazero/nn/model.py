@@ -12,7 +12,7 @@ from alphazero.nn.architecture import Architecture
 from alphazero.nn.snapshot import Snapshot
 from alphazero.system.storage import Arrays, all_finite, read_arrays, write_arrays
 from gomoku.errors import GomokuError, require, unknown
-from gomoku.rules import RULES
+from gomoku.rules import RULES, Variant
 from mcts.config import SearchConfig
 
 if TYPE_CHECKING:
@@ -26,8 +26,16 @@ FEATURES_VERSION = 1
 """The version of the input planes that `gomoku.features` makes."""
 
 SHIPPED = Path(__file__).parents[1] / "pretrained" / "net.safetensors"
-_SHIPPED_FOR_RULE: dict[str, Path] = dict.fromkeys(("caro", "caro_overline"), SHIPPED.with_name("caro.safetensors"))
-"""The rules that a network of their own plays in place of `SHIPPED`."""
+"""The general network, which has learned freestyle, standard and renju. It is `net` where there is no single rule."""
+
+SHIPPED_FOR_RULE = {
+    "freestyle": SHIPPED.with_stem("gomoku"),
+    "standard": SHIPPED.with_stem("gomoku"),
+    "renju": SHIPPED.with_stem("renju"),
+    "caro": SHIPPED.with_stem("caro"),
+    "caro_overline": SHIPPED.with_stem("caro"),
+}
+"""The network that plays each rule."""
 
 LATEST = "model.safetensors"
 """A run folder's newest model."""
@@ -144,10 +152,11 @@ class Model(Snapshot):
         }
 
 
-def load_model(source: str | Path | None = None, rule: str = "freestyle") -> Model:
+def load_model(source: str | Path | None = None, rule: str | None = None) -> Model:
     """Read a model file, the newest model of a run folder, or by default and for `net` the network shipped for `rule`.
 
-    See the model's `evaluate` and `module`. Reading imports and unpickles nothing that the file names.
+    Without a rule, `net` is the general network, which knows freestyle, standard and renju. See the model's `evaluate`
+    and `module`. Reading imports and unpickles nothing that the file names.
     """
     path = model_path(source, rule)
     header, weights = read_arrays(path, "model", VERSION)
@@ -155,6 +164,12 @@ def load_model(source: str | Path | None = None, rule: str = "freestyle") -> Mod
         return model_from_header(header, weights)
     except GomokuError as error:
         raise GomokuError(f"{path}: {error}") from None
+
+
+def load_model_for(source: str | Path, games: Iterable[Variant]) -> Model:
+    """Read a model for a run. `net` is the general network unless one shipped network plays all of the run's rules."""
+    first, *others = {model_path(source, game.rule) for game in games}
+    return load_model(SHIPPED if others else first)
 
 
 def _game_name(rule: str, connect: int) -> str:
@@ -177,12 +192,12 @@ def model_from_header(header: dict[str, Any], weights: Arrays) -> Model:
     return Model(Architecture(**header["architecture"]), weights, header["search"], header["trained"], history)
 
 
-def model_path(source: str | Path | None, rule: str = "freestyle") -> Path:
+def model_path(source: str | Path | None, rule: str | None = None) -> Path:
     """Return the file that a MODEL argument names. `net`, unless a file has that name, is the one for `rule`."""
-    if rule not in RULES:
+    if rule is not None and rule not in RULES:
         raise unknown("rule", rule, RULES)
     if source is None or names_shipped(source):
-        return _SHIPPED_FOR_RULE.get(rule, SHIPPED)
+        return SHIPPED_FOR_RULE.get(rule, SHIPPED) if rule else SHIPPED
     path = Path(source).expanduser()
     if not path.exists():
         raise GomokuError(f"{path}: no such model file or run folder")

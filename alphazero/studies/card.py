@@ -5,7 +5,7 @@ from typing import Any
 
 from alphazero.arena.rating import Rating
 from alphazero.config.file import flatten, format_value, load_config
-from alphazero.nn.model import load_model, model_path
+from alphazero.nn.model import load_model, names_shipped
 from alphazero.system.text import printable
 from alphazero.training.run.folder import RunFolder
 from alphazero.training.run.history import as_stored, describe_changes
@@ -19,9 +19,9 @@ _RATING_FIELDS = ("elo", "gain", "rated_steps")
 _SHOWN_ELSEWHERE = ("game.", "network.", "run.")
 
 
-def read_card(source: str) -> Card:
+def read_card(source: str, rule: str | None) -> Card:
     """Return `Model.card` for a model file. For a run folder, add what only the run knows."""
-    card, path = {"source": source, **load_model(source).card()}, Path(source).expanduser()
+    card, path = {"source": source, **load_model(source, rule).card()}, Path(source).expanduser()
     if not (path.is_dir() and (checkpoint := RunFolder(path).load(lambda _: None))):
         return card
     header = checkpoint.header
@@ -39,8 +39,8 @@ def read_card(source: str) -> Card:
 def format_card(card: Card) -> str:
     """Return a card as text: the model, and then each of its ancestors."""
     blocks, heading = [], card["source"]
-    if model_path(card["source"]) == model_path(None):
-        heading += ": the network that ships with gomoku-zero. The preset `long` is its recipe."
+    if names_shipped(card["source"]):
+        heading += ": a network that ships with gomoku-zero"
     try:
         while True:
             lines = [heading, *(f"  {label:<10}{text}" for label, text in _rows(card))]

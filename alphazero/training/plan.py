@@ -27,7 +27,7 @@ from alphazero.config.presets import presets
 from alphazero.config.sections import Config
 from alphazero.config.stages import AUTO, NETWORK_KEYS
 from alphazero.nn.kinds import KINDS
-from alphazero.nn.model import Model, load_model
+from alphazero.nn.model import Model, load_model_for
 from alphazero.nn.plugins import load_plugins
 from alphazero.training.run.folder import CONFIG, Checkpoint, RunFolder
 from alphazero.training.run.history import Origin, as_stored, changes_since, describe_changes
@@ -98,7 +98,7 @@ def configure_new_run(source: str | Path, flags: Values) -> tuple[Config, Model 
     if not (init := (written | flags).get("run.init")):
         return build_config(written, flags), None
     game = build_config({key: value for key, value in (written | flags).items() if key.startswith("game.")}).game
-    parent = load_model(init, game.variants[0].rule)
+    parent = load_model_for(init, game.variants)
     shape = {f"network.{key}": value for key, value in asdict(parent.architecture).items()}
     shape = {key: value for key, value in shape.items() if value or key not in _HEADS}  # The config may add heads.
     # A file that names the parent, as a run's config.toml does, also says how far its network was enlarged.

@@ -14,7 +14,7 @@ from alphazero.data.fields import RESULTS
 from alphazero.data.games import Games
 from alphazero.data.planes import batches_of_planes, on_empty_points
 from alphazero.nn.backend import open_backend
-from alphazero.nn.model import load_model
+from alphazero.nn.model import load_model_for
 from alphazero.training.run.folder import stored_games
 from gomoku.errors import GomokuError, escaped, require
 from gomoku.records import GameRecord, scan_games
@@ -27,7 +27,7 @@ class Teacher:
 
     def __init__(self, config: Config, device: str) -> None:
         try:
-            model = load_model(config.teacher.model, config.game.variants[0].rule)
+            model = load_model_for(config.teacher.model, config.game.variants)
         except GomokuError as error:
             raise GomokuError(f"teacher.model: {error}") from None
         self._backend, self._features = open_backend(model, device), model.architecture.features

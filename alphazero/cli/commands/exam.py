@@ -21,7 +21,7 @@ def command(
     exam = shipped_exam(rule.lower())
     names = [name for source in models for name in [*map(str, checkpoints(Path(source).expanduser()))] or [source]]
     for number, name in enumerate(names):
-        marks = mark(load_model(name), exam)
+        marks = mark(load_model(name, rule.lower()), exam)
         if as_json:
             print(json.dumps({"model": name, "rule": rule.lower(), **marks._asdict()}), flush=True)
             continue

@@ -3,16 +3,16 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
+from alphazero.cli.games import RuleOfNet
 from gomoku.errors import require
-from gomoku.rules import RULE_NAMES
 
 
 def command(
     model: Annotated[str, Argument(help="A model file, a run folder, or net for the shipped network.")],
     out: Annotated[Path, Argument(help="The .onnx file to write.")],
-    rule: Annotated[str, Option(help=f"With net, the rule whose network is meant: {RULE_NAMES}.")] = "freestyle",
+    rule: RuleOfNet = None,
 ) -> None:
     """Write a model as an ONNX file, checked against PyTorch."""
     from alphazero.nn.model import load_model

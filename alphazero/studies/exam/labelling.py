@@ -78,7 +78,7 @@ def _value_of_move(board: Board, move: Point, player: Player) -> float:
 
 def _even_games(rule: str, seed: int) -> Iterator[Games]:
     config = load_config(None, [("game.rule", rule), *((f"selfplay.{key}", each) for key, each in _SELFPLAY.items())])
-    actor = Actor(config, open_backend(load_model(), "cpu"))
+    actor = Actor(config, open_backend(load_model(None, rule), "cpu"))
     for number in itertools.count():
         if played := actor.play_round([seed, number]):
             yield from played.games.split()

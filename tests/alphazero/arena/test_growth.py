@@ -41,7 +41,7 @@ def upgrade(tmp_path, monkeypatch):
         """Ship another network."""
         old, shipped = load_model(), tmp_path / "next.safetensors"
         replace(old, weights={name: array / 2 for name, array in old.weights.items()}).save(shipped)
-        monkeypatch.setattr(model, "SHIPPED", shipped)
+        monkeypatch.setitem(model.SHIPPED_FOR_RULE, "freestyle", shipped)
 
     return upgrade
 

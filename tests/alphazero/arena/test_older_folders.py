@@ -60,7 +60,7 @@ def test_an_older_folder_grows(play, folder, tmp_path, name, terms):
 
 def test_a_version_2_folder_grows_with_the_same_network_and_gains_a_copy_of_it(play, folder, monkeypatch):
     path = folder("match-v2-net")
-    monkeypatch.setattr(model, "SHIPPED", SMALL_MODEL)
+    monkeypatch.setitem(model.SHIPPED_FOR_RULE, "freestyle", SMALL_MODEL)
     assert len(play(["net:sims=4", "policy"], openings=None)[1]) == 2
     assert [copy.read_bytes() for copy in path.glob("net-*")] == [SMALL_MODEL.read_bytes()]
     assert rate_games([FIXTURES / "match-v2-net", path]).remarks == ("Left out: 2 games already given.",)

@@ -20,7 +20,7 @@ from alphazero.arena.play import play_pairs
 from alphazero.benchmarks import bench
 from alphazero.cli.main import main
 from alphazero.config.file import load_config
-from alphazero.nn.model import load_model
+from alphazero.nn.model import load_model, model_path
 from alphazero.players.spec import make_player
 from alphazero.selfplay.actor import Actor
 from alphazero.training import monitor
@@ -243,10 +243,10 @@ def test_fine_tuning_waits_for_data_and_does_not_ruin_its_parent(tmp_path):
     more = ["--init", "net"]
     cheap = "selfplay.round_moves=100", "selfplay.max_moves=50"
     train(tmp_path, *cheap, "run.games=10", more=more, config="freestyle15")
-    assert weights(tmp_path) == weights("net")
+    assert weights(tmp_path) == weights(model_path("net", "freestyle"))
     train(tmp_path, *cheap, "run.games=0", "run.steps=20", "replay.start=200", more=more, config="freestyle15")
     assert load_model(tmp_path).trained["steps"] == 20
-    assert weights(tmp_path) != weights("net")
+    assert weights(tmp_path) != weights(model_path("net", "freestyle"))
     rng = np.random.default_rng(0)
     boards = [random_opening(Variant(15, "freestyle", 5), 6, rng) for _ in range(100)]
     child, parent = (make_player(text).choose_many(boards) for text in (f"policy:model={tmp_path}", "policy"))
