@@ -46,7 +46,8 @@ def own_stones(game, ply):
 def test_a_runs_games_come_with_their_targets(run):
     games = list(selfplay_games(run))
     assert len(games) == load_model(run).trained["games"]
-    assert all(game.record.board().outcome == game.record.result for game in games)
+    assert all((game.record.board().outcome or "draw") == game.record.result for game in games)  # A draw may be agreed.
+    assert any(game.record.result != "draw" for game in games)
     for (game, ply), sample in zip(positions_of(run), ReplayDataset(run), strict=True):
         policy, values = game.policy(ply), game.move_values(ply)
         assert (policy.dtype, values.dtype, values.shape) == (np.float32, np.float32, (36,))

@@ -175,9 +175,10 @@ def test_keywords_override_the_text():
 
 def test_search_settings_are_used_and_override_the_models():
     def visits(settings):
-        return [each.visits for each in make_player(f"net:sims=100,{settings}").choose(opened()).candidates]
+        candidates = make_player(f"net:sims=100,{settings}").choose(opened()).candidates
+        return {each.move: each.visits for each in candidates}
 
-    assert max(visits("c_puct=20")) < max(visits("c_puct=0.1"))
+    assert max(visits("c_puct=20").values()) < max(visits("c_puct=0.1").values())
     assert len(visits("root=gumbel,considered=3")) == 3
     assert visits("noise_weight=0.5,seed=1") == visits("noise_weight=0.5,seed=1") != visits("noise_weight=0.5,seed=2")
     board = Board.from_stones(["e8", "f8", "g8", "h9", "h10"], ["d8", "a1", "o1", "a15", "o15"])
