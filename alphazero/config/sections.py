@@ -254,6 +254,10 @@ class LearnerConfig:
     value_weight: float = 4.0
     """The weight of the value loss, relative to the policy loss. Both are cross-entropies."""
 
+    optimism: float = 0.95
+    """The share of the policy loss that comes from the positions which turned out much better than the network's value.
+    The policy thus leads the search to the wins that the value misses. With 0, all positions count alike."""
+
     distil: bool = False
     """Also train a small line network on this one's answers, and keep it as the run's `player.safetensors`. `auto`
     begins when the schedule makes the network too wide to play quickly on a CPU."""
@@ -263,7 +267,7 @@ class LearnerConfig:
         require_range(self, 2, 65_536, "batch")
         require_range(self, 0.01, 1000, "reuse", "value_weight")
         require_range(self, 1e-9, 10, "rate", "kl_target")
-        require_range(self, 0, 1, "weight_decay", "td_lambda")
+        require_range(self, 0, 1, "weight_decay", "td_lambda", "optimism")
         require_range(self, 0, 0.999, "momentum")
         require_range(self, 1, _MANY, "decay_steps", "warmup_steps", "update_steps", "average_steps")
 

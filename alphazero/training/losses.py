@@ -18,14 +18,23 @@ Tensors = Mapping[str, Tensor]
 HEAD_LOSSES: dict[str, Callable[[Tensors, Tensors], Tensor]] = {}
 """The loss of each further head. It counts for every network that has an output of that name."""
 
+_TAKEN_NAMES = ("logits", "scores", "policy", "optimistic_policy", "value")
+
 _OCCUPIED_LOGIT = -1e4
 """Minus infinity, times a target of 0, would be NaN."""
 
 
 def loss_terms(outputs: Tensors, batch: Tensors) -> dict[str, Tensor]:
-    """Return the terms of the loss, each a mean over the batch. A term is logged as `NAME_loss`."""
+    """Return the terms of the loss, each a mean over the batch. A term is logged as `NAME_loss`.
+
+    The optimistic term counts a position only as far as it turned out better than the network's value. About one in
+    eight does so by 0.35, and a factor of 5 leaves the term not far below the plain one.
+    """
+    policy = -(batch["policy"] * log_policy(outputs["logits"], batch["planes"])).sum(1)
+    surprise = batch["value"] - outputs["scores"].detach().tanh()
     terms = {
-        "policy": -(batch["policy"] * log_policy(outputs["logits"], batch["planes"])).sum(1).mean(),
+        "policy": policy.mean(),
+        "optimistic_policy": (5 * ((surprise - 0.35) / 0.1).sigmoid() * policy).mean(),
         # The value is `tanh(score)`, so the chance to win is `sigmoid(2 * score)`.
         "value": functional.binary_cross_entropy_with_logits(2 * outputs["scores"], (1 + batch["value"]) / 2),
     }
@@ -33,8 +42,9 @@ def loss_terms(outputs: Tensors, batch: Tensors) -> dict[str, Tensor]:
 
 
 def total_loss(terms: Tensors, config: LearnerConfig) -> Tensor:
-    """Return what the learner minimises: the sum of the terms, with the value's weighted."""
-    others = [term for name, term in terms.items() if name != "value"]
+    """Return what the learner minimises: the weighted sum of the terms."""
+    weights = {"policy": 1 - config.optimism, "optimistic_policy": config.optimism}
+    others = [weights.get(name, 1) * term for name, term in terms.items() if name != "value"]
     return sum(others, config.value_weight * terms["value"])
 
 
@@ -55,7 +65,7 @@ def register_loss(head: str, function: Callable[[Tensors, Tensors], Tensor]) -> 
     name again replaces it. Other processes, such as commands, find it through `GOMOKU_ZERO_PLUGINS`.
     """
     require(isinstance(head, str) and head.isidentifier(), f"a head's name must be a Python name, got {head!r}")
-    require(head not in ("logits", "scores", "policy", "value"), f"the name {head!r} is taken; choose another")
+    require(head not in _TAKEN_NAMES, f"the name {head!r} is taken; choose another")
     require(callable(function), f"the loss of {head!r} must be a function of the outputs and the batch")
     HEAD_LOSSES[head] = function
 

@@ -14,7 +14,7 @@ from alphazero.nn.lines.cpu.fused import OCCUPIED_LOGIT
 from alphazero.nn.lines.cpu.guard import fingerprint
 from alphazero.training import losses
 
-IMPLEMENTED = "51f046124aafc892"
+IMPLEMENTED = "0fa0c2f4cf1d828c"
 """The `loss_fingerprint` of the loss that the kernel computes."""
 
 

@@ -20,7 +20,8 @@ def new_student(config: Config, device: str, model: Model) -> Learner:
     own = model.keeping_heads((), ())
     fits = own.architecture.kind == _PLAYER.kind and own.architecture.channels <= _PLAYER.channels
     shape = own.architecture if fits else replace(_PLAYER, features=config.network.features)
-    student = Learner(Config(run=config.run, network=shape, learner=LearnerConfig(average_steps=2000)), device)
+    learner = LearnerConfig(average_steps=2000, optimism=0.0)  # The teacher's policy is optimistic already.
+    student = Learner(Config(run=config.run, network=shape, learner=learner), device)
     if fits:
         student.inherit(own.weights, model.all_steps)
     return student

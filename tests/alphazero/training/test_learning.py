@@ -20,7 +20,7 @@ from alphazero.training.probe import explained_variance
 from alphazero.training.run.health import Health
 from alphazero.training.schedule import adapted_multiplier, learning_rate
 from alphazero.training.state import RunState
-from gomoku import Board
+from gomoku import Board, encode
 from gomoku.features import encode_board
 from gomoku.symmetry import turn_point
 from tests.games import written_game
@@ -198,6 +198,19 @@ def test_every_optimiser_fits_a_batch(optimiser):
     first, _, last = (learner.update([batch] * steps) for steps in (1, 60, 1))
     assert last["policy_loss"] < first["policy_loss"] - 0.5
     assert last["value_loss"] < first["value_loss"]
+
+
+@pytest.mark.parametrize("kind", ["lines", "conv"])
+@pytest.mark.parametrize(("optimism", "least", "most"), [(0, 0.4, 0.6), (0.95, 0.9, 1)])
+def test_an_optimistic_policy_prefers_the_move_that_turned_out_well(kind, optimism, least, most):
+    """One position is won with one move as often as it is lost with another."""
+    learner, _ = learner_and_batch(f"network.kind={kind}", f"learner.optimism={optimism}")
+    planes = np.repeat(encode([Board.from_stones(black=["d4", "e5"], white=["e4", "c6"], size=9)]), 8, 0)
+    winning, losing = 32, 57
+    batch = {"planes": planes, "policy": np.eye(81, dtype=np.float32)[[winning, losing] * 4]}
+    learner.update([batch | {"value": np.float32([1, -1] * 4)}] * 150)
+    policy = learner.labelled(planes[:1])["policy"][0]
+    assert least < policy[winning] / (policy[winning] + policy[losing]) < most
 
 
 @pytest.mark.parametrize(("inherited", "horizon"), [(19, 3), (10_000, 50)])

@@ -11,7 +11,8 @@ from tests.networks import opinionated_network
 
 
 def learner_of(*settings):
-    config = load_config("smoke", ["network.kind=lines", "network.blocks=2", "learner.value_weight=0.7", *settings])
+    weights = "learner.value_weight=0.7", "learner.optimism=0.6"
+    config = load_config("smoke", ["network.kind=lines", "network.blocks=2", *weights, *settings])
     learner = Learner(config, "cpu")
     learner.inherit(opinionated_network(config.network).arrays(), 0)
     return learner
@@ -37,7 +38,7 @@ def test_the_shortcut_is_in_use():
 def test_it_gives_the_terms_and_gradients_of_the_loss(form, size, threads, patterns):
     learner, batch = learner_of(f"network.patterns={patterns}"), batch_of(size)
     learner.network.form, learner.network.threads = form, threads
-    terms, gradients = learner.network.fused_gradients(batch, 0.7, learner._optimiser.weights.tensors)
+    terms, gradients = learner.network.fused_gradients(batch, 0.7, 0.6, learner._optimiser.weights.tensors)
     expected_terms, expected_gradients = learner._by_autograd(batch)
     torch.testing.assert_close(terms, expected_terms, rtol=1e-5, atol=0)
     for gradient, expected in zip(gradients, expected_gradients, strict=True):

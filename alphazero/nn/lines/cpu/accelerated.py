@@ -10,6 +10,7 @@ from torch._utils import _flatten_dense_tensors, _unflatten_dense_tensors
 
 from alphazero.nn.architecture import Architecture
 from alphazero.nn.lines.cpu.forms import Form
+from alphazero.nn.lines.cpu.fused import TERMS
 from alphazero.nn.lines.cpu.learning import BatchPass
 from alphazero.nn.lines.cpu.packing import weight_shapes
 from alphazero.nn.lines.network import Block, LineNetwork
@@ -40,20 +41,20 @@ class AcceleratedLineNetwork(LineNetwork):
         return dict(zip(names, _ByKernels.apply(options, planes.to(torch.uint8), *weights), strict=True))  # type: ignore[no-untyped-call]
 
     def fused_gradients(
-        self, batch: Mapping[str, Tensor], value_weight: float, wanted: Sequence[Tensor]
+        self, batch: Mapping[str, Tensor], value_weight: float, optimism: float, wanted: Sequence[Tensor]
     ) -> tuple[dict[str, Tensor], list[Tensor]] | None:
         """Return the terms of the standard loss and its gradients for the `wanted` weights, if the kernels can."""
         weights = self._weights_for_kernels(batch["planes"])
         if not weights or self.architecture.further_heads:
             return None
         arrays = batch["planes"].numpy(), batch["policy"].numpy(), batch["value"].numpy()
+        shares = 1 - optimism, optimism, value_weight
         batch_pass = BatchPass.acquire(self.architecture, self.form)
         with torch.no_grad():
-            terms, flat = batch_pass.fused(_flatten_dense_tensors(weights).numpy(), *arrays, value_weight, self.threads)
+            terms, flat = batch_pass.fused(_flatten_dense_tensors(weights).numpy(), *arrays, shares, self.threads)
         batch_pass.release()
         gradients = dict(zip(map(id, weights), _unflatten_dense_tensors(torch.from_numpy(flat), weights), strict=True))
-        policy_loss, value_loss = torch.from_numpy(terms).unbind()
-        return {"policy": policy_loss, "value": value_loss}, [gradients[id(weight)] for weight in wanted]
+        return dict(zip(TERMS, torch.from_numpy(terms), strict=True)), [gradients[id(weight)] for weight in wanted]
 
     def _weights_for_kernels(self, planes: Tensor) -> list[Tensor]:
         """Return all weights if the kernels can stand in for the module on these planes, and otherwise none."""

@@ -16,14 +16,16 @@ from gomoku.jit import inner
 
 OCCUPIED_LOGIT = -1e4
 
+TERMS = ("policy", "optimistic_policy", "value")
+
 
 class Targets(NamedTuple):
     """A batch's targets, and the room for its losses."""
 
     policy: Pointer  # [B, H * W]
     value: Pointer  # [B]
-    weights: Pointer  # [2]: of one position's policy loss and value loss
-    losses: Pointer  # [B, 2]
+    weights: Pointer  # [term]: the weights of one position's `TERMS`
+    losses: Pointer  # [B, term]
 
 
 @c_function
@@ -46,10 +48,14 @@ def learn_chunks(shared: Pointer, own: Pointer, given: Pointer) -> float:
             )
             call(scratch.read_planes, points, planes)
             call(scratch.forward, batch.weights, points, memory, tape, 1, logits, score)
-            targets.losses[2 * index] = _policy_loss(logits, policy, planes, area, targets.weights[0])
+            losses, weights = at(targets.losses, len(TERMS) * index), targets.weights
+            surprise = value - math.tanh(score[0])
+            emphasis = 5 / (1 + math.exp((0.35 - surprise) / 0.1))
+            losses[0] = _policy_loss(logits, policy, planes, area, weights[0] + weights[1] * emphasis)
+            losses[1] = emphasis * losses[0]
             odds = 2.0 * score[0]  # The logit of the chance to win.
-            targets.losses[2 * index + 1] = (abs(odds) - odds * value) / 2 + math.log1p(math.exp(-abs(odds)))
-            score[0] = targets.weights[1] * (math.tanh(score[0]) - value)
+            losses[2] = (abs(odds) - odds * value) / 2 + math.log1p(math.exp(-abs(odds)))
+            score[0] = -weights[2] * surprise
             call(scratch.backward, batch.transposed, points, memory, tape, scratch.gradients, logits, score, sums)
         call(scratch.collect_gate_gradients, sums, scratch.members, scratch.gradients)
 

@@ -15,7 +15,7 @@ from alphazero.nn.lines.cpu.backward import backward, new_gradients
 from alphazero.nn.lines.cpu.batches import Batch, Scratch, backward_chunks, forward_chunks
 from alphazero.nn.lines.cpu.forms import MOST_ROWS, Form, chosen_form
 from alphazero.nn.lines.cpu.forward import forward
-from alphazero.nn.lines.cpu.fused import Targets, learn_chunks
+from alphazero.nn.lines.cpu.fused import TERMS, Targets, learn_chunks
 from alphazero.nn.lines.cpu.packed_network import check_planes
 from alphazero.nn.lines.cpu.packing import Floats, Packing, packing_for
 from alphazero.nn.lines.cpu.pointers import (
@@ -88,10 +88,10 @@ class BatchPass:
         planes: NDArray[np.uint8],
         policy: Floats,
         value: Floats,
-        value_weight: float,
+        term_weights: Sequence[float],
         threads: int,
     ) -> tuple[Floats, Floats]:
-        """Return the mean policy loss and value loss, and the gradient of their weighted sum. See `fused.py`."""
+        """Return the mean of each of the loss's `TERMS`, and the gradient of their weighted sum. See `fused.py`."""
         batch = self._prepare(weights, planes, threads, keep=True)
         count = batch.positions
         if (
@@ -102,7 +102,7 @@ class BatchPass:
             raise ValueError(f"the targets {policy.shape} and {value.shape} do not fit the network's outputs")
         policy, value = (np.ascontiguousarray(target, np.float32) for target in (policy, value))
         targets = Targets(
-            policy, value, np.array([1, value_weight], np.float32) / count, np.empty((count, 2), np.float32)
+            policy, value, np.array(term_weights, np.float32) / count, np.empty((count, len(TERMS)), np.float32)
         )
         self._run(learn_chunks, Struct(targets))
         return targets.losses.mean(0), self._summed_gradients()
