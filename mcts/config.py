@@ -27,6 +27,14 @@ class SearchConfig:
     policy_temperature: float = 1.0
     """The network's logits are divided by this; above 1 the search tries more moves."""
 
+    use_uncertainty: bool = False
+    """Weigh each value by how certain the network is of it, and search uncertain moves more. It takes a line network
+    with `network.uncertainty` on a CPU, and otherwise changes nothing."""
+
+    uncertainty_bonus: float = 0.25
+    """With `use_uncertainty`: a move's score rises by this times the error that is expected below it, less the error
+    that is expected below its parent."""
+
     considered: int = 8
     """Gumbel: the number of root moves that sequential halving starts from."""
 
@@ -67,7 +75,7 @@ class SearchConfig:
     def __post_init__(self) -> None:
         check_types(self)
         require_range(self, 0.001, 100, "c_puct", "policy_temperature", "value_scale", "noise_alpha")
-        require_range(self, 0, 10, "c_puct_growth", "fpu_reduction", "temperature")
+        require_range(self, 0, 10, "c_puct_growth", "fpu_reduction", "temperature", "uncertainty_bonus")
         require_range(self, 0, 1, "noise_weight")
         require_range(self, 1, 484, "considered")
         require_range(self, 0, 484, "temperature_moves")

@@ -33,7 +33,8 @@ class NativeEvaluator(NamedTuple):
 
     function: int
     """The address of `float evaluate(void *context, Grid *grid, float *logits)`, in C's convention. It writes all
-    `H * W` logits, leaves the grid as it found it, and returns the value, or NaN if the network has diverged."""
+    `H * W` logits, and after them the error that it expects in its value, or 0 if it cannot tell. It leaves the grid as
+    it found it, and returns the value, or NaN if the network has diverged."""
 
     context: int
     owner: object
@@ -64,9 +65,9 @@ call_native: Callable[..., float] = extending.intrinsic(_call_native)
 def evaluate_natively(native: NativeEvaluator, boards: Sequence[Board], repeats: int = 1) -> Evaluation:
     """Evaluate boards of the evaluator's size as a search would, `repeats` times over."""
     grids = np.concatenate([memory_of(board.grid) for board in boards]).view(GRID)
-    answers = Evaluation(np.empty((len(boards), boards[0].size ** 2), np.float32), np.empty(len(boards), np.float32))
-    _evaluate_all(native.function, native.context, grids, *answers, repeats)
-    return answers
+    written, values = np.empty((len(boards), boards[0].size ** 2 + 1), np.float32), np.empty(len(boards), np.float32)
+    _evaluate_all(native.function, native.context, grids, written, values, repeats)
+    return Evaluation(np.ascontiguousarray(written[:, :-1]), values)
 
 
 @kernel

@@ -14,6 +14,9 @@ from gomoku.vcf import solve
 from mcts.atomics import acquire_fence, lock, release_fence, unlock
 from mcts.tree import FRESH, NONE, OPEN, PROVEN, WAITING, Edge, Node, Tree, allocate_edges, allocate_moves, slot_of
 
+_HALVING_ERROR = 0.08
+"""A value with this expected error has half the weight of a certain one."""
+
 
 @inner
 def child_hash(node: Node, cell: int, side: int) -> int:
@@ -42,6 +45,7 @@ def clear_node(node: Node, key: int) -> None:
     node.hash, node.new_index, node.state = key, NONE, WAITING
     node.visits = node.count = node.capacity = node.untried = node.plies = node.first = node.moves = node.lock = 0
     node.value = node.raw_value = 0.0
+    node.certainty = node.raw_certainty = 1.0
     node.evaluated = node.near_only = node.needs_far_moves = False
 
 
@@ -99,7 +103,7 @@ def prove(tree: Tree, node: Node, plies: int, cell: int) -> None:
 @inner
 def _mark_proven(node: Node, value: float, plies: int) -> None:
     """Write the state last, or another thread could take the node's earlier estimate for a proven value."""
-    node.value, node.plies = value, plies
+    node.value, node.plies, node.certainty = value, plies, 1.0
     release_fence()
     node.state = PROVEN
 
@@ -173,8 +177,8 @@ def _swap_best_to_end(
 
 
 @inner
-def open_node(tree: Tree, node: Node, logits: NDArray[np.float32], value: float) -> None:
-    """Give a node the network's priors and value.
+def open_node(tree: Tree, node: Node, logits: NDArray[np.float32], value: float, error: float) -> None:
+    """Give a node the network's priors, its value, and the error that it expects in that value.
 
     The softmax covers only the moves that the node lists, so their priors sum to 1 whatever the other logits are.
     """
@@ -190,7 +194,14 @@ def open_node(tree: Tree, node: Node, logits: NDArray[np.float32], value: float)
     for move in range(len(cells)):
         priors[move] /= total
     node.raw_value = node.value = value
+    node.raw_certainty = node.certainty = 1 / (1 + error / _HALVING_ERROR) if tree.settings.use_uncertainty else 1.0
     node.state, node.evaluated, node.visits = OPEN, True, 1
+
+
+@inner
+def expected_error(node: Node) -> float:
+    """Return the typical error of the network's values at a node and below it."""
+    return _HALVING_ERROR * (1 / node.certainty - 1)
 
 
 @inner
@@ -222,11 +233,13 @@ def add_noise(tree: Tree, node: Node, gammas: NDArray[np.float32], weight: float
 def update_from_children(tree: Tree, node: Node) -> None:
     """Work out a node's value, visits and proof from its children.
 
+    The value is a mean of the values at and below the node, each weighted by its certainty.
     Refuted moves are left out, so the value recovers at once when a line that drew many visits turns out to lose.
     """
     if node.state != OPEN:
         return
-    visits, total = as_int(node.evaluated), node.raw_value * node.evaluated
+    visits, weight = as_int(node.evaluated), np.float64(node.raw_certainty) * node.evaluated
+    total = weight * node.raw_value
     proven, best, plies = 0, -2.0, 0
     for edge in tree.edges[node.first : node.first + node.count]:
         if edge.child == NONE:
@@ -239,7 +252,8 @@ def update_from_children(tree: Tree, node: Node) -> None:
             if child.value > 0:
                 continue
         visits += edge.visits
-        total -= edge.visits * child.value
+        weight += edge.visits * child.certainty
+        total -= edge.visits * child.certainty * child.value
     node.visits = visits
     settled = proven == node.count and not node.untried
     if best > 0 or (settled and not node.near_only):
@@ -247,7 +261,7 @@ def update_from_children(tree: Tree, node: Node) -> None:
     elif settled:
         node.value, node.needs_far_moves = best, True
     elif visits:
-        node.value = total / visits
+        node.value, node.certainty = total / weight, weight / visits
 
 
 @inner

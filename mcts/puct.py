@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from gomoku.jit import inner
-from mcts.nodes import has_value, is_refuted, next_untried_prior
+from mcts.nodes import expected_error, has_value, is_refuted, next_untried_prior
 from mcts.tree import NONE, WAITING, Node, Tree
 
 
@@ -15,13 +15,15 @@ def pick_puct(tree: Tree, node: Node) -> int:
 
     The offset `node.count`, one past the last edge, stands for the next untried move. A simulation that still waits for
     the network counts as a loss (virtual loss), which spreads a batch over different leaves.
+
+    Visits that brought uncertain values count for less, so such a move is searched more. It also gets a bonus.
     """
     settings, edges = tree.settings, tree.edges[node.first : node.first + node.count]
     explore = settings.c_puct
     if settings.c_puct_growth:
         explore += settings.c_puct_growth * math.log(1 + node.visits / 100)
     explore *= math.sqrt(max(node.visits, 1))
-    best, best_score = NONE, -math.inf
+    best, best_score, usual_error = NONE, -math.inf, expected_error(node)
     untried, untried_prior, tried = NONE, -1.0, 0.0
     for offset in range(len(edges)):
         edge = edges[offset]
@@ -36,7 +38,11 @@ def pick_puct(tree: Tree, node: Node) -> int:
         tried += edge.prior
         seen = max(edge.visits, 1) if has_value(tree.nodes, edge) else 0
         value = (-child.value * seen - edge.pending) / (seen + edge.pending)
-        score = value + explore * edge.prior / (1 + edge.visits + edge.pending)
+        visits = np.float64(edge.visits)
+        if settings.use_uncertainty:
+            visits *= child.certainty / node.certainty
+            value += settings.uncertainty_bonus * (expected_error(child) - usual_error)
+        score = value + explore * edge.prior / (1 + visits + edge.pending)
         if score > best_score:
             best, best_score = offset, score
     if next_untried_prior(tree, node) > untried_prior:

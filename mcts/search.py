@@ -69,7 +69,7 @@ class Search:
                 np.zeros(slots, np.int64),
                 np.zeros(slots, np.int64),
                 np.zeros((slots, area + 1, 3), np.int32),
-                np.zeros(area, np.float32),
+                np.zeros(area + 1, np.float32),
             )
             for planes in self.planes
         ]

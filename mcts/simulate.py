@@ -73,7 +73,7 @@ class Leaves(NamedTuple):
     games: NDArray[np.int64]  # [leaf]
     depths: NDArray[np.int64]  # [leaf]
     paths: NDArray[np.int32]  # [leaf, depth, 3]
-    logits: NDArray[np.float32]  # [H * W]: the buffer into which a native evaluator writes
+    logits: NDArray[np.float32]  # [H * W + 1]: the buffer into which a native evaluator writes
 
 
 @kernel
@@ -164,7 +164,7 @@ def select(
                         break
                     continue
                 value = call_native(function, context, tree.grid, leaves.logits)
-                if not _take_evaluation(tree, path, depth, leaves.logits, value):
+                if not _take_evaluation(tree, path, depth, leaves.logits, value, leaves.logits[-1]):
                     return DIVERGED
             held = held or _hold(tree, path, depth)
             _back_up(tree, path, held, depth, as_int(1), as_int(tree.shared))
@@ -180,7 +180,7 @@ def expand(forest: Forest, leaves: Leaves, logits: NDArray[np.float32], values: 
     """Give each leaf of a batch its priors and value, and back the value up. Return False if an answer is NaN."""
     for leaf in range(len(values)):
         tree, path, depth = tree_of(forest, leaves.games[leaf]), leaves.paths[leaf], leaves.depths[leaf]
-        if not _take_evaluation(tree, path, depth, logits[leaf], values[leaf]):
+        if not _take_evaluation(tree, path, depth, logits[leaf], values[leaf], np.float32(0)):  # type: ignore[arg-type]
             return False
         _back_up(tree, path, as_int(0), depth, as_int(1), as_int(1))
     return True
@@ -250,14 +250,14 @@ def _add_to_batch(
 
 @inner
 def _take_evaluation(
-    tree: Tree, path: NDArray[np.int32], depth: int, logits: NDArray[np.float32], value: float
+    tree: Tree, path: NDArray[np.int32], depth: int, logits: NDArray[np.float32], value: float, error: float
 ) -> bool:
     """Give the leaf at the end of a path its priors and value. Return False if the network's answer is NaN."""
     node, settings = tree.nodes[path[depth, NODE_AT]], tree.settings
     if math.isnan(value + logits[0]):
         return False
     lock(node, tree.shared)
-    open_node(tree, node, logits, value)
+    open_node(tree, node, logits, value, error)
     if tree.head.explore and settings.leaf_noise:
         draw_noise(tree.head, tree.gammas, tree.grid.width, settings.noise_alpha)
         add_noise(tree, node, tree.gammas, settings.leaf_noise)

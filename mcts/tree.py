@@ -44,6 +44,8 @@ class Node(Protocol):
     lock: int
     value: float
     raw_value: float  # The network's value.
+    certainty: float  # The mean over its visits of `raw_certainty`.
+    raw_certainty: float  # The weight of the network's value in a mean: 1 for no error, or none known.
     count: int
     capacity: int  # The size of its block of edges. They are moved to a larger block when it is full.
     untried: int
@@ -92,12 +94,14 @@ class Settings(Protocol):
     c_puct: float
     c_puct_growth: float
     fpu_reduction: float
+    uncertainty_bonus: float
     policy_temperature: float
     value_scale: float
     root_noise: float
     leaf_noise: float
     noise_alpha: float
     gumbel: int
+    use_uncertainty: int
     considered: int
     forced_moves: int
     vcf_nodes: int
@@ -115,6 +119,8 @@ NODE = record(
     lock="i4",
     value="f4",
     raw_value="f4",
+    certainty="f4",
+    raw_certainty="f4",
     count="i2",
     capacity="i2",
     untried="i2",

@@ -30,6 +30,10 @@ _CONDITIONS = (
         lambda config: config.search.root == "puct",
         'search.root = "puct"',
     ),
+    _Condition("search.use_uncertainty", lambda config: config.network.uncertainty, "network.uncertainty is true"),
+    _Condition(
+        "search.uncertainty_bonus", lambda config: config.search.use_uncertainty, "search.use_uncertainty is true"
+    ),
     _Condition("search.temperature_moves", lambda config: config.search.temperature, "search.temperature is above 0"),
     _Condition(
         "search.noise_weight search.noise_alpha",

@@ -15,7 +15,7 @@ AUTO = "auto"
 
 STAGES: dict[int, dict[str, dict[str, Any]]] = {
     0: {
-        "network": {"blocks": 4, "channels": 32, "patterns": True, "points": 64},
+        "network": {"blocks": 4, "channels": 32, "patterns": True, "points": 64, "uncertainty": True},
         "search": {"c_puct": 1.25, "fpu_reduction": 0.25, "policy_temperature": 1.0, "value_scale": 1.0},
         "selfplay": {"simulations": 24},
         "learner": {"batch": 64, "reuse": 4.0, "rate": 0.015, "average_steps": 500, "distil": False},

@@ -7,8 +7,11 @@ from alphazero.nn.kinds import KINDS
 from gomoku.errors import require, require_range
 from gomoku.settings import check_types
 
+UNCERTAINTY_HEAD = "log_value_error"
+"""The board head of a network with `uncertainty`: the logarithm of the error that it expects in its own value."""
+
 _MOST_HEADS = 64
-_TAKEN_NAMES = ("logits", "scores", "policy", "value", "planes")
+_TAKEN_NAMES = ("logits", "scores", "policy", "value", "planes", UNCERTAINTY_HEAD)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -46,6 +49,9 @@ class Architecture:
     """`lines`: the most points that the network looks at: those with the most stones in their windows. 0 means every
     empty point within two of a stone. A network's time is nearly in proportion to its points."""
 
+    uncertainty: bool = False
+    """`lines`: a head that predicts the error of the value, for `search.use_uncertainty`."""
+
     point_heads: tuple[str, ...] = ()
     """`lines` and `conv`: the names of further outputs that have a number for each point of the board, as the policy
     has. They serve as auxiliary targets in training, and play does not compute them. `lines` gives 0 on the
@@ -57,7 +63,12 @@ class Architecture:
     @property
     def further_heads(self) -> tuple[str, ...]:
         """The names of all heads besides the policy and the value."""
-        return self.point_heads + self.board_heads
+        return self.point_heads + self.further_board_heads
+
+    @property
+    def further_board_heads(self) -> tuple[str, ...]:
+        """Those of them that have one number for the whole board. That of the uncertainty comes first."""
+        return (UNCERTAINTY_HEAD,) * self.uncertainty + self.board_heads
 
     def __str__(self) -> str:
         if KINDS[self.kind].registered:
@@ -77,9 +88,9 @@ class Architecture:
         )
         require(kind.squeezes or not self.squeeze, 'squeeze needs kind = "conv"')
         require_range(self, 0, 484, "points")
-        for name in ("patterns", "points"):
+        for name in ("patterns", "points", "uncertainty"):
             require(kind.has_windows or not getattr(self, name), f'{name} needs kind = "lines"')
-        heads = self.further_heads
+        heads = self.point_heads + self.board_heads
         require(not (kind.registered and heads), "your own network names its heads in the dict that it returns")
         require(len(heads) <= _MOST_HEADS, f"a network has at most {_MOST_HEADS} further heads, got {len(heads)}")
         for name in heads:

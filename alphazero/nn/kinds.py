@@ -71,7 +71,7 @@ def line_kind() -> Kind:
     module_alone = Kind(
         build=_build_without_kernels,
         grow=_imported_on_use("lines.growth:grown_weights"),
-        growing=("blocks", "channels", "patterns"),
+        growing=("blocks", "channels", "patterns", "uncertainty"),
         least_blocks=1,
         channel_step=16,
         has_windows=True,

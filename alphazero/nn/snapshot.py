@@ -32,7 +32,7 @@ class Snapshot:
     def for_play(self) -> "Snapshot":
         """Return a network with the same policy and value that does no needless work.
 
-        It has no further heads, and any batch normalisation is folded into the convolutions.
+        It has none of a user's heads, and any batch normalisation is folded into the convolutions.
         """
         network = self.keeping_heads((), ())
         if KINDS[network.architecture.kind].folds_norm:

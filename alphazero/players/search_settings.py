@@ -14,6 +14,7 @@ PLAY: dict[str, Any] = {
     "c_puct": 0.42,
     "c_puct_growth": 0.2,
     "fpu_reduction": 0.03,
+    "use_uncertainty": True,
     "policy_temperature": 1.8,  # A policy that learned from short searches is too sure of itself for long ones.
     "noise_weight": 0,
     "temperature": 0,

@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from alphazero.config.sections import LearnerConfig
+from alphazero.nn.architecture import UNCERTAINTY_HEAD
 from gomoku.errors import GomokuError, describe_error, require
 from gomoku.features import OPPONENT, OWN
 
@@ -18,7 +19,7 @@ Tensors = Mapping[str, Tensor]
 HEAD_LOSSES: dict[str, Callable[[Tensors, Tensors], Tensor]] = {}
 """The loss of each further head. It counts for every network that has an output of that name."""
 
-_TAKEN_NAMES = ("logits", "scores", "policy", "optimistic_policy", "value")
+_TAKEN_NAMES = ("logits", "scores", "policy", "optimistic_policy", "value", UNCERTAINTY_HEAD)
 
 _OCCUPIED_LOGIT = -1e4
 """Minus infinity, times a target of 0, would be NaN."""
@@ -38,6 +39,13 @@ def loss_terms(outputs: Tensors, batch: Tensors) -> dict[str, Tensor]:
         # The value is `tanh(score)`, so the chance to win is `sigmoid(2 * score)`.
         "value": functional.binary_cross_entropy_with_logits(2 * outputs["scores"], (1 + batch["value"]) / 2),
     }
+    if UNCERTAINTY_HEAD in outputs:
+        # This is the likelihood of a normal error, with a longer tail. Its weight leaves the trunk to the other terms.
+        log_error = outputs[UNCERTAINTY_HEAD]
+        ratio = (surprise.square() + 0.01**2).sqrt() * (-log_error).exp()
+        terms[UNCERTAINTY_HEAD] = 0.15 * (
+            log_error.mean() + functional.huber_loss(ratio, 0 * ratio.detach(), delta=2.5)
+        )
     return terms | {head: _head_loss(head, outputs, batch) for head in HEAD_LOSSES if head in outputs}
 
 

@@ -109,8 +109,8 @@ def configure_new_run(source: str | Path, flags: Values) -> tuple[Config, Model 
         wanted, growing = flatten(config)[key], KINDS[parent.architecture.kind].growing
         require(
             wanted == value or key in _FREE or (key.removeprefix("network.") in growing and wanted > value),
-            f"--init {init} has {key} = {format_value(value)}; only a line network's blocks, channels and patterns "
-            "can grow, so use teacher.replay instead",
+            f"--init {init} has {key} = {format_value(value)}; only a line network's blocks, channels, patterns "
+            "and uncertainty can grow, so use teacher.replay instead",
         )
     # The network goes on growing from its parent's size, wherever the user has not fixed it.
     grows = [f"network.{name}" for name in KINDS[config.network.kind].growing if f"network.{name}" in scheduled]

@@ -14,7 +14,7 @@ from alphazero.nn.lines.cpu.fused import OCCUPIED_LOGIT
 from alphazero.nn.lines.cpu.guard import fingerprint
 from alphazero.training import losses
 
-IMPLEMENTED = "0fa0c2f4cf1d828c"
+IMPLEMENTED = "463f05b3d90eeda0"
 """The `loss_fingerprint` of the loss that the kernel computes."""
 
 

@@ -8,7 +8,7 @@ from alphazero.nn.architecture import Architecture
 from alphazero.nn.model import Model
 from alphazero.training.learner import Learner
 
-_PLAYER = Architecture(blocks=8, channels=32, patterns=True, points=80)
+_PLAYER = Architecture(blocks=8, channels=32, patterns=True, points=80, uncertainty=True)
 """The shape of the shipped network. No wider one has paid for its time on a CPU."""
 
 _TEACHER_STEPS = 2

@@ -106,7 +106,7 @@ def new_graph(nodes: int = 2048) -> Graph:
         np.full(2 * nodes, NONE, np.int32),
         np.zeros(AREA, np.int16),
         np.zeros(CELLS, np.uint8),
-        np.zeros(AREA, np.float32),
+        np.zeros(AREA + 1, np.float32),
     )
 
 

@@ -56,7 +56,7 @@ class LineNetwork(Network):
         }
         for name in self.architecture.point_heads:
             outputs[name] = windows.on_board(self.head(name)(features), elsewhere=0.0)
-        for name in self.architecture.board_heads:
+        for name in self.architecture.further_board_heads:
             outputs[name] = self.head(name)(summary)[:, 0]
         return {name: output.float() for name, output in outputs.items()}
 

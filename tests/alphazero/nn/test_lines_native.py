@@ -19,13 +19,17 @@ from tests import reference
 from tests.alphazero.nn.test_lines import EVERY_FORM, random_network
 
 
-def call(native, board):
+def call_with_error(native, board):
     function = ctypes.CFUNCTYPE(ctypes.c_float, *[ctypes.c_void_p] * 3)(native.function)
-    logits, grid = np.full(board.size**2, np.nan, np.float32), memory_of(board.grid)
+    written, grid = np.full(board.size**2 + 1, np.nan, np.float32), memory_of(board.grid)
     before = grid.copy()
-    value = function(native.context, grid.ctypes.data, logits.ctypes.data)
+    value = function(native.context, grid.ctypes.data, written.ctypes.data)
     assert np.array_equal(grid, before)
-    return logits, value
+    return written[:-1], value, written[-1]
+
+
+def call(native, board):
+    return call_with_error(native, board)[:2]
 
 
 def assert_same_answers(backend, boards, features="threats"):

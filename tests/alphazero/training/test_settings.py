@@ -174,7 +174,7 @@ def test_total_hours_is_a_budget_over_all_calls(capsys):
 def test_an_older_run_keeps_its_settings_whatever_names_it():
     run = shutil.copytree(Path(__file__).parents[2] / "fixtures" / "run-v1", Path("old"))
     as_before = ["network.patterns=false", "network.points=0", "learner.distil=false", "selfplay.draw_moves=0"]
-    as_before += ["learner.optimism=0"]
+    as_before += ["learner.optimism=0", "network.uncertainty=false"]
     stored = load_config(run / "config.toml", as_before)
     assert plan_run("smoke", run, [], None).config == stored
     plan = plan_run(own_file("mine.toml", 0.002), run, [], None)

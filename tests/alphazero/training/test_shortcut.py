@@ -36,7 +36,7 @@ def test_the_shortcut_is_in_use():
     ("size", "threads", "patterns"), [(3, 1, "false"), (8, 3, "true"), (15, 1, "false"), (22, 2, "true")]
 )
 def test_it_gives_the_terms_and_gradients_of_the_loss(form, size, threads, patterns):
-    learner, batch = learner_of(f"network.patterns={patterns}"), batch_of(size)
+    learner, batch = learner_of(f"network.patterns={patterns}", f"network.uncertainty={patterns}"), batch_of(size)
     learner.network.form, learner.network.threads = form, threads
     terms, gradients = learner.network.fused_gradients(batch, 0.7, 0.6, learner._optimiser.weights.tensors)
     expected_terms, expected_gradients = learner._by_autograd(batch)

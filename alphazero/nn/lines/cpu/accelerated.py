@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch._utils import _flatten_dense_tensors, _unflatten_dense_tensors
 
-from alphazero.nn.architecture import Architecture
+from alphazero.nn.architecture import UNCERTAINTY_HEAD, Architecture
 from alphazero.nn.lines.cpu.forms import Form
 from alphazero.nn.lines.cpu.fused import TERMS
 from alphazero.nn.lines.cpu.learning import BatchPass
@@ -36,7 +36,7 @@ class AcceleratedLineNetwork(LineNetwork):
         weights = self._weights_for_kernels(planes)
         if not weights:
             return super().outputs(planes)
-        names = "logits", *self.architecture.point_heads, "scores", *self.architecture.board_heads
+        names = "logits", *self.architecture.point_heads, "scores", *self.architecture.further_board_heads
         options = self.architecture, self.form, self.threads, torch.is_grad_enabled()
         return dict(zip(names, _ByKernels.apply(options, planes.to(torch.uint8), *weights), strict=True))  # type: ignore[no-untyped-call]
 
@@ -45,16 +45,19 @@ class AcceleratedLineNetwork(LineNetwork):
     ) -> tuple[dict[str, Tensor], list[Tensor]] | None:
         """Return the terms of the standard loss and its gradients for the `wanted` weights, if the kernels can."""
         weights = self._weights_for_kernels(batch["planes"])
-        if not weights or self.architecture.further_heads:
+        if not weights or self.architecture.point_heads or self.architecture.board_heads:
             return None
         arrays = batch["planes"].numpy(), batch["policy"].numpy(), batch["value"].numpy()
-        shares = 1 - optimism, optimism, value_weight
+        shares = 1 - optimism, optimism, value_weight, 1
         batch_pass = BatchPass.acquire(self.architecture, self.form)
         with torch.no_grad():
             terms, flat = batch_pass.fused(_flatten_dense_tensors(weights).numpy(), *arrays, shares, self.threads)
         batch_pass.release()
         gradients = dict(zip(map(id, weights), _unflatten_dense_tensors(torch.from_numpy(flat), weights), strict=True))
-        return dict(zip(TERMS, torch.from_numpy(terms), strict=True)), [gradients[id(weight)] for weight in wanted]
+        named = dict(zip(TERMS, torch.from_numpy(terms), strict=True))
+        if not self.architecture.uncertainty:
+            del named[UNCERTAINTY_HEAD]
+        return named, [gradients[id(weight)] for weight in wanted]
 
     def _weights_for_kernels(self, planes: Tensor) -> list[Tensor]:
         """Return all weights if the kernels can stand in for the module on these planes, and otherwise none."""

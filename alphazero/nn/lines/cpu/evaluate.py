@@ -18,7 +18,8 @@ class Context(NamedTuple):
 
     points: Pointer
     activations: Pointer
-    score: Pointer  # [1]
+    score: Pointer  # [2]: the value's score, and the logarithm of its error if the network has that head
+    has_uncertainty: int
     find_points: int
     read_planes: int
     fast_forward: int
@@ -41,7 +42,7 @@ def evaluate_planes(struct: Pointer, planes: Pointer, batch: int, logits: Pointe
 
 @c_function
 def evaluate_grid(struct: Pointer, grid: Grid, logits: Pointer) -> float:
-    """Write the logits and return the value, as a `NativeEvaluator` does. Only the points' planes are worked out."""
+    """Answer as a `NativeEvaluator` does. Only the points' planes are worked out."""
     context = struct[0]
     points, turn = context.points[0], grid.turn
     for y in range(REACH, REACH + points.size):
@@ -63,7 +64,9 @@ def evaluate_grid(struct: Pointer, grid: Grid, logits: Pointer) -> float:
             put_word(threats, counts)
             if marked >= 0:
                 threats[marked] = 1
-    return _evaluate_points(context, logits)
+    value = _evaluate_points(context, logits)
+    logits[points.size * points.size] = math.exp(min(context.score[1], 0.0)) if context.has_uncertainty else 0.0
+    return value
 
 
 @inner

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from alphazero.nn.architecture import UNCERTAINTY_HEAD
 from alphazero.nn.lines.cpu.batches import position_in
 from alphazero.nn.lines.cpu.pointers import Pointer, at, c_function, call, clear_bytes, take_next
 from alphazero.nn.lines.layout import FAR_LOGIT
@@ -16,7 +17,7 @@ from gomoku.jit import inner
 
 OCCUPIED_LOGIT = -1e4
 
-TERMS = ("policy", "optimistic_policy", "value")
+TERMS = ("policy", "optimistic_policy", "value", UNCERTAINTY_HEAD)
 
 
 class Targets(NamedTuple):
@@ -56,6 +57,11 @@ def learn_chunks(shared: Pointer, own: Pointer, given: Pointer) -> float:
             odds = 2.0 * score[0]  # The logit of the chance to win.
             losses[2] = (abs(odds) - odds * value) / 2 + math.log1p(math.exp(-abs(odds)))
             score[0] = -weights[2] * surprise
+            if scratch.board_head_count > 1:
+                ratio = math.hypot(surprise, 0.01) * math.exp(-score[1])
+                capped = min(ratio, 2.5)
+                losses[3] = 0.15 * (score[1] + capped * (ratio - capped / 2))
+                score[1] = weights[3] * 0.15 * (1 - capped * ratio)
             call(scratch.backward, batch.transposed, points, memory, tape, scratch.gradients, logits, score, sums)
         call(scratch.collect_gate_gradients, sums, scratch.members, scratch.gradients)
 

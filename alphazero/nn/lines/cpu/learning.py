@@ -94,15 +94,11 @@ class BatchPass:
         """Return the mean of each of the loss's `TERMS`, and the gradient of their weighted sum. See `fused.py`."""
         batch = self._prepare(weights, planes, threads, keep=True)
         count = batch.positions
-        if (
-            not count
-            or batch.point_heads.shape != policy[:, None].shape
-            or batch.board_heads.shape != value[:, None].shape
-        ):
+        if not count or batch.point_heads.shape != policy[:, None].shape or value.shape != (count,):
             raise ValueError(f"the targets {policy.shape} and {value.shape} do not fit the network's outputs")
         policy, value = (np.ascontiguousarray(target, np.float32) for target in (policy, value))
         targets = Targets(
-            policy, value, np.array(term_weights, np.float32) / count, np.empty((count, len(TERMS)), np.float32)
+            policy, value, np.array(term_weights, np.float32) / count, np.zeros((count, len(TERMS)), np.float32)
         )
         self._run(learn_chunks, Struct(targets))
         return targets.losses.mean(0), self._summed_gradients()

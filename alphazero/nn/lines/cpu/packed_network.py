@@ -49,7 +49,8 @@ class PackedNetwork:
             context = Context(
                 points=points,
                 activations=per_thread(aligned_zeros, activation_floats(self._width)),
-                score=per_thread(aligned_zeros, 1),
+                score=per_thread(aligned_zeros, 2),
+                has_uncertainty=int(self.architecture.uncertainty),
                 find_points=address_of(find_points, points.type),
                 read_planes=address_of(read_planes, points.type, BYTES),
                 fast_forward=address_of(forward, self._fast.type, *arguments),

@@ -97,7 +97,7 @@ class Packing:
         planes, self._input_units = PLANES[architecture.features], aligned_zeros(INPUT_BYTES)
         self._input_units[:planes], self._input_units[planes : planes + len(KINDS)] = 1, WINDOW_WEIGHT
         self._input_units[[OWN, OPPONENT]] = STONE_WEIGHT
-        heads = 1 + len(architecture.point_heads), 1 + len(architecture.board_heads)
+        heads = 1 + len(architecture.point_heads), 1 + len(architecture.further_board_heads)
         self._counts = architecture.blocks, *parts[0].shape[:2], len(gate_scales), len(pairs.members), *heads
 
     def new_weights(self, packed: Floats | None = None) -> Struct:
@@ -192,7 +192,7 @@ def _in_panels(
         *(part(layer) for layer in ("pooling_layer", "summary", "context") for part in (matrix, bias)),
         matrix("point_layer"),
         np.stack([head(name) for name in ("policy", *architecture.point_heads)]),
-        np.stack([head(name) for name in ("value", *architecture.board_heads)]),
+        np.stack([head(name) for name in ("value", *architecture.further_board_heads)]),
     ]
 
 

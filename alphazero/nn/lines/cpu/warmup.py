@@ -28,4 +28,4 @@ def compile_kernels(learning: bool) -> None:
         flat = np.concatenate([*weights.values()], axis=None)
         logits, scores = batch_pass.forward(flat, planes, threads=1, keep=True)
         batch_pass.backward([logits, scores])
-        batch_pass.fused(flat, planes, logits, scores, term_weights=(1, 1, 1), threads=1)
+        batch_pass.fused(flat, planes, logits, scores, term_weights=(1, 1, 1, 1), threads=1)
