@@ -28,8 +28,8 @@ _OCCUPIED_LOGIT = -1e4
 def loss_terms(outputs: Tensors, batch: Tensors) -> dict[str, Tensor]:
     """Return the terms of the loss, each a mean over the batch. A term is logged as `NAME_loss`.
 
-    The optimistic term counts a position only as far as it turned out better than the network's value. About one in
-    eight does so by 0.35, and a factor of 5 leaves the term not far below the plain one.
+    The optimistic term counts a position only as far as it turned out better than the network's value. Few do so by
+    0.35, so a factor of 5 keeps the term from falling far below the plain one.
     """
     policy = -(batch["policy"] * log_policy(outputs["logits"], batch["planes"])).sum(1)
     surprise = batch["value"] - outputs["scores"].detach().tanh()
