@@ -23,7 +23,8 @@ def pick_puct(tree: Tree, node: Node) -> int:
     if settings.c_puct_growth:
         explore += settings.c_puct_growth * math.log(1 + node.visits / 100)
     explore *= math.sqrt(max(node.visits, 1))
-    best, best_score, usual_error = NONE, -math.inf, expected_error(node)
+    usual_error = expected_error(node) if settings.use_uncertainty else 0.0
+    best, best_score = NONE, -math.inf
     untried, untried_prior, tried = NONE, -1.0, 0.0
     for offset in range(len(edges)):
         edge = edges[offset]

@@ -48,8 +48,15 @@ def upgrade_checkpoint(header: dict[str, Any], arrays: Arrays, run: Path) -> tup
 
 def _checkpoint_from_version_2(header: dict[str, Any]) -> dict[str, Any]:
     """Before version 3 nothing followed a schedule, so the settings gave the network's shape."""
-    settings = {"network.points": 0, "learner.distil": False, "run.pace": 1.0, "selfplay.draw_moves": 0}
-    settings |= {"learner.optimism": 0.0, "network.uncertainty": False} | header["settings"]
+    settings = {
+        "network.points": 0,
+        "network.uncertainty": False,
+        "selfplay.draw_moves": 0,
+        "learner.distil": False,
+        "learner.optimism": 0.0,
+        "run.pace": 1.0,
+        **header["settings"],
+    }
     shape = {key.removeprefix("network."): value for key, value in settings.items() if key.startswith("network.")}
     learner = header["learner"] | {"architecture": shape}
     return header | {"settings": settings, "learner": learner, "playing_architecture": shape, "student": None}

@@ -10,8 +10,10 @@ from gomoku.settings import check_types
 UNCERTAINTY_HEAD = "log_value_error"
 """The board head of a network with `uncertainty`: the logarithm of the error that it expects in its own value."""
 
+TAKEN_NAMES = ("planes", "logits", "scores", "policy", "optimistic_policy", "value", UNCERTAINTY_HEAD)
+"""The names of the input, the standard outputs and the standard terms of the loss. No further head may have one."""
+
 _MOST_HEADS = 64
-_TAKEN_NAMES = ("logits", "scores", "policy", "value", "planes", UNCERTAINTY_HEAD)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -95,5 +97,5 @@ class Architecture:
         require(len(heads) <= _MOST_HEADS, f"a network has at most {_MOST_HEADS} further heads, got {len(heads)}")
         for name in heads:
             require(name.isidentifier(), f"a head's name must be a Python name, such as moves_left, got {name!r}")
-            require(name not in _TAKEN_NAMES, f"a head cannot be called {name!r}: the name is taken")
+            require(name not in TAKEN_NAMES, f"a head cannot be called {name!r}: the name is taken")
             require(heads.count(name) == 1, f"two heads are called {name!r}")

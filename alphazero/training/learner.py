@@ -276,8 +276,8 @@ class Learner:
     def _by_shortcut(self, batch: Tensors) -> tuple[dict[str, Tensor], list[Tensor]] | None:
         """Return the same as `_by_autograd` from a line network's fused kernel, if that computes the same loss."""
         if type(self.network) is AcceleratedLineNetwork and loss_is_standard(self._by_autograd, self._loss_terms):
-            config, wanted = self.config, self._optimiser.weights.tensors
-            return self.network.fused_gradients(batch, config.value_weight, config.optimism, wanted)
+            term_weight = partial(losses.term_weight, config=self.config)
+            return self.network.fused_gradients(batch, term_weight, self._optimiser.weights.tensors)
         return None
 
     def _loss_terms(self, network: Network, batch: Tensors) -> dict[str, Tensor]:

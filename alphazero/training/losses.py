@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from alphazero.config.sections import LearnerConfig
-from alphazero.nn.architecture import UNCERTAINTY_HEAD
+from alphazero.nn.architecture import TAKEN_NAMES, UNCERTAINTY_HEAD
 from gomoku.errors import GomokuError, describe_error, require
 from gomoku.features import OPPONENT, OWN
 
@@ -18,8 +18,6 @@ Tensors = Mapping[str, Tensor]
 
 HEAD_LOSSES: dict[str, Callable[[Tensors, Tensors], Tensor]] = {}
 """The loss of each further head. It counts for every network that has an output of that name."""
-
-_TAKEN_NAMES = ("logits", "scores", "policy", "optimistic_policy", "value", UNCERTAINTY_HEAD)
 
 _OCCUPIED_LOGIT = -1e4
 """Minus infinity, times a target of 0, would be NaN."""
@@ -49,11 +47,16 @@ def loss_terms(outputs: Tensors, batch: Tensors) -> dict[str, Tensor]:
     return terms | {head: _head_loss(head, outputs, batch) for head in HEAD_LOSSES if head in outputs}
 
 
+def term_weight(name: str, config: LearnerConfig) -> float:
+    """Return the weight of a term in the loss."""
+    weights = {"policy": 1 - config.optimism, "optimistic_policy": config.optimism, "value": config.value_weight}
+    return weights.get(name, 1.0)
+
+
 def total_loss(terms: Tensors, config: LearnerConfig) -> Tensor:
     """Return what the learner minimises: the weighted sum of the terms."""
-    weights = {"policy": 1 - config.optimism, "optimistic_policy": config.optimism}
-    others = [weights.get(name, 1) * term for name, term in terms.items() if name != "value"]
-    return sum(others, config.value_weight * terms["value"])
+    first, *others = (term_weight(name, config) * term for name, term in terms.items())
+    return sum(others, first)
 
 
 def log_policy(logits: Tensor, planes: Tensor) -> Tensor:
@@ -73,7 +76,7 @@ def register_loss(head: str, function: Callable[[Tensors, Tensors], Tensor]) -> 
     name again replaces it. Other processes, such as commands, find it through `GOMOKU_ZERO_PLUGINS`.
     """
     require(isinstance(head, str) and head.isidentifier(), f"a head's name must be a Python name, got {head!r}")
-    require(head not in _TAKEN_NAMES, f"the name {head!r} is taken; choose another")
+    require(head not in TAKEN_NAMES, f"the name {head!r} is taken; choose another")
     require(callable(function), f"the loss of {head!r} must be a function of the outputs and the batch")
     HEAD_LOSSES[head] = function
 

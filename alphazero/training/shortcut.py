@@ -14,7 +14,7 @@ from alphazero.nn.lines.cpu.fused import OCCUPIED_LOGIT
 from alphazero.nn.lines.cpu.guard import fingerprint
 from alphazero.training import losses
 
-IMPLEMENTED = "463f05b3d90eeda0"
+IMPLEMENTED = "0ba8a3a1af82bbc5"
 """The `loss_fingerprint` of the loss that the kernel computes."""
 
 

@@ -105,6 +105,7 @@ def test_growth_adds_and_drops_heads_and_keeps_the_others(kind):
     [
         ({"point_heads": ["a.b"]}, "must be a Python name"),
         ({"board_heads": ["value"]}, "is taken"),
+        ({"board_heads": ["optimistic_policy"]}, "is taken"),
         ({"point_heads": ["left"], "board_heads": ["left"]}, "two heads"),
         ({"board_heads": [f"head{index}" for index in range(65)]}, "at most 64"),
     ],

@@ -33,12 +33,13 @@ def test_the_shortcut_is_in_use():
 
 @pytest.mark.parametrize("form", EVERY_FORM)
 @pytest.mark.parametrize(
-    ("size", "threads", "patterns"), [(3, 1, "false"), (8, 3, "true"), (15, 1, "false"), (22, 2, "true")]
+    ("size", "threads", "patterns", "uncertainty"),
+    [(3, 1, "false", "false"), (8, 3, "true", "false"), (15, 1, "false", "true"), (22, 2, "true", "true")],
 )
-def test_it_gives_the_terms_and_gradients_of_the_loss(form, size, threads, patterns):
-    learner, batch = learner_of(f"network.patterns={patterns}", f"network.uncertainty={patterns}"), batch_of(size)
+def test_it_gives_the_terms_and_gradients_of_the_loss(form, size, threads, patterns, uncertainty):
+    learner, batch = learner_of(f"network.patterns={patterns}", f"network.uncertainty={uncertainty}"), batch_of(size)
     learner.network.form, learner.network.threads = form, threads
-    terms, gradients = learner.network.fused_gradients(batch, 0.7, 0.6, learner._optimiser.weights.tensors)
+    terms, gradients = learner._by_shortcut(batch)
     expected_terms, expected_gradients = learner._by_autograd(batch)
     torch.testing.assert_close(terms, expected_terms, rtol=1e-5, atol=0)
     for gradient, expected in zip(gradients, expected_gradients, strict=True):
@@ -49,6 +50,7 @@ def test_it_gives_the_terms_and_gradients_of_the_loss(form, size, threads, patte
 @pytest.mark.parametrize(
     ("name", "edit"),
     [
+        ("term_weight", lambda name, config: float(name == "value")),
         ("total_loss", lambda terms, _: terms["value"]),
         ("log_policy", lambda logits, _: 0 * logits),
         ("loss_terms", lambda outputs, _: {"policy": outputs["scores"].sum(), "value": outputs["scores"].sum()}),

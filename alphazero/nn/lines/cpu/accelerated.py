@@ -1,6 +1,6 @@
 """The line network with the CPU kernels behind it, as one operation of PyTorch's autograd."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numba
@@ -41,14 +41,14 @@ class AcceleratedLineNetwork(LineNetwork):
         return dict(zip(names, _ByKernels.apply(options, planes.to(torch.uint8), *weights), strict=True))  # type: ignore[no-untyped-call]
 
     def fused_gradients(
-        self, batch: Mapping[str, Tensor], value_weight: float, optimism: float, wanted: Sequence[Tensor]
+        self, batch: Mapping[str, Tensor], term_weight: Callable[[str], float], wanted: Sequence[Tensor]
     ) -> tuple[dict[str, Tensor], list[Tensor]] | None:
         """Return the terms of the standard loss and its gradients for the `wanted` weights, if the kernels can."""
         weights = self._weights_for_kernels(batch["planes"])
         if not weights or self.architecture.point_heads or self.architecture.board_heads:
             return None
         arrays = batch["planes"].numpy(), batch["policy"].numpy(), batch["value"].numpy()
-        shares = 1 - optimism, optimism, value_weight, 1
+        shares = tuple(map(term_weight, TERMS))
         batch_pass = BatchPass.acquire(self.architecture, self.form)
         with torch.no_grad():
             terms, flat = batch_pass.fused(_flatten_dense_tensors(weights).numpy(), *arrays, shares, self.threads)
