@@ -56,7 +56,7 @@ class Model(Snapshot):
     """The games that it has learned, and the counts of its own run's work."""
 
     history: dict[str, Any] = field(default_factory=dict)
-    """Its run's release, seed, hardware and settings, and its parent's card."""
+    """Its run's release, seed, hardware and settings, and its parent's card. `export` adds the run's `seconds`."""
 
     _backends: dict[str, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
@@ -75,7 +75,7 @@ class Model(Snapshot):
             "digest": self.digest(),
             "variants": list(variants.values()),
             **{name: self.trained.get(name) for name in counts},
-            **{name: self.history.get(name) for name in ("seed", "release", "settings")},
+            **{name: self.history.get(name) for name in ("seconds", "seed", "release", "settings")},
             **{name: self.history.get(name, []) for name in ("hardware", "changes")},
             "parent": self.history.get("parent") or unrecorded_parent,
         }

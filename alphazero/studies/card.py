@@ -1,5 +1,6 @@
 """The model card that `gomoku-zero info` prints."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from alphazero.training.run.folder import RunFolder
 from alphazero.training.run.history import as_stored, describe_changes
 from alphazero.training.run.metrics import read_metrics
 from alphazero.training.verdicts import format_elo, title
-from gomoku.errors import GomokuError
+from gomoku.errors import GomokuError, require
 
 Card = dict[str, Any]
 
@@ -34,6 +35,13 @@ def read_card(source: str, rule: str | None) -> Card:
         "rating": {name: value for name, value in rated.items() if name.startswith(_RATING_FIELDS)} or None,
         "finished": bool(header.get("spent")),
     }
+
+
+def export_with_card(source: str, rule: str | None, out: Path) -> None:
+    """Write a new model file. From a run folder it also records the run's time, which the run's own files lack."""
+    require(not out.exists(), f"{out} exists, and a model is never replaced; remove it, or choose another name")
+    model = load_model(source, rule)
+    replace(model, history=model.history | {"seconds": read_card(source, rule)["seconds"]}).save(out)
 
 
 def format_card(card: Card) -> str:
@@ -61,7 +69,7 @@ def _rows(card: Card) -> list[tuple[str, str]]:
     work = [
         f"{card[name]:,} {name}" for name in ("steps", "games", "positions", "simulations") if card[name] is not None
     ]
-    rows += [("training", ", ".join(work)), ("time", _duration(card["seconds"]) if "seconds" in card else "")]
+    rows += [("training", ", ".join(work)), ("time", _duration(card["seconds"]) if card.get("seconds") else "")]
     rows += [("hardware", hardware) for hardware in card["hardware"]]
     rows += [("seed", "" if card["seed"] is None else str(card["seed"])), ("release", card["release"] or "")]
     if parent and "architecture" not in parent:

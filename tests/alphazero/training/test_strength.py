@@ -109,6 +109,25 @@ def test_a_model_carries_its_history_through_every_init(tmp_path, capsys):
     assert all(each in text for each in (f"Started from {tmp_path / 'a'}", "learner.rate = 0.004", "random weights"))
 
 
+def test_an_exported_model_keeps_its_runs_time_and_hands_it_down(tmp_path, capsys):
+    run, out, copy = tmp_path / "a", tmp_path / "a.safetensors", tmp_path / "copy.safetensors"
+    trained = train("smoke", run, settings=QUIET)
+    seconds = json.loads(card(run, capsys, "--json"))["seconds"]
+    assert main(["export", str(run), str(out)]) == main(["export", str(out), str(copy)]) == 0
+    assert load_model(copy).card() == load_model(trained.model).card() | {"seconds": seconds}
+    child = train("smoke", tmp_path / "b", init=out, settings=QUIET)
+    own, parents = card(child.model, capsys).split("Started from")
+    assert "  time " not in own
+    assert f"  time      {seconds:.0f} seconds" in parents
+
+
+def test_export_never_replaces_a_model(model_file, capsys):
+    before = model_file.read_bytes()
+    assert main(["export", "net", str(model_file)]) == 1
+    assert "never replaced" in capsys.readouterr().err
+    assert model_file.read_bytes() == before
+
+
 def test_the_card_of_the_shipped_network_and_of_odd_ones(model_file, tmp_path, capsys):
     assert all(text in card("net", capsys) for text in ("8 blocks of 32", "1,691,599 positions", "257,100 steps"))
     assert "3,504 parameters" in card(model_file, capsys)
