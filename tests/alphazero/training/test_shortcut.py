@@ -39,7 +39,8 @@ def test_the_shortcut_is_in_use():
 def test_it_gives_the_terms_and_gradients_of_the_loss(form, size, threads, patterns, uncertainty):
     learner, batch = learner_of(f"network.patterns={patterns}", f"network.uncertainty={uncertainty}"), batch_of(size)
     learner.network.form, learner.network.threads = form, threads
-    terms, gradients = learner._by_shortcut(batch)
+    weights = {"policy": 1 - 0.6, "optimistic_policy": 0.6, "value": 0.7, "log_value_error": 1.0}
+    terms, gradients = learner.network.fused_gradients(batch, weights.get, learner._optimiser.weights.tensors)
     expected_terms, expected_gradients = learner._by_autograd(batch)
     torch.testing.assert_close(terms, expected_terms, rtol=1e-5, atol=0)
     for gradient, expected in zip(gradients, expected_gradients, strict=True):
