@@ -13,6 +13,9 @@ from typing import NoReturn
 from alphazero.cluster.environment import FAULT, REFUSED, WRONG_LAUNCHER, find_supervisor
 from alphazero.system.signals import STOP_SIGNALS, handle_signals
 
+MPI_START_SECONDS = 600
+"""MPI waits for ever for a rank that it cannot reach. This leaves room for hosts that load Python from a slow disk."""
+
 _STARTING_MPI = mmap.mmap(-1, 1)
 """A flag that parent and child share."""
 
@@ -42,16 +45,25 @@ def guard_rank(rank: int) -> Callable[[], bool]:
 
 @contextmanager
 def starting_mpi() -> Iterator[None]:
-    """Have the guard explain an exit in here. MPI ends a process whose launcher it cannot talk to, without raising."""
+    """Have the guard explain an exit or a hang in here.
+
+    MPI ends a process whose launcher it cannot talk to, without raising. It holds Python's lock while it waits, so
+    only a signal's default action can end a hang.
+    """
+    alarm = getattr(signal, "alarm", lambda _: 0)  # Windows has none.
     _STARTING_MPI[0] = True
+    alarm(MPI_START_SECONDS)
     try:
         yield
     finally:
+        alarm(0)
         _STARTING_MPI[0] = False
 
 
 def _outlive(child: int, rank: int) -> NoReturn:
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    if _STARTING_MPI[0] and status == -signal.SIGALRM:
+        _die(rank, f"waited {MPI_START_SECONDS} s for MPI to start; check that the hosts can reach each other")
     if _STARTING_MPI[0] and status != -signal.SIGKILL:
         _die(
             rank,

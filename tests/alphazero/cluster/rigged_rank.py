@@ -1,5 +1,6 @@
 """`rigged_rank.py RIG,RIG ARGUMENTS...` is `train ARGUMENTS...`, with faults or spies built in."""
 
+import ctypes
 import hashlib
 import json
 import os
@@ -148,6 +149,16 @@ def mpi_exits():
     import mpi4py
 
     mpi4py.__getattr__ = lambda name: os._exit(16) if name == "MPI" else None
+
+
+def mpi_hangs():
+    """As MPICH does when it cannot reach a rank: in C, with Python's lock held."""
+    import mpi4py
+
+    from alphazero.cluster import guard
+
+    guard.MPI_START_SECONDS = 1
+    mpi4py.__getattr__ = lambda name: ctypes.PyDLL(None).sleep(3600) if name == "MPI" else None
 
 
 def other_version():

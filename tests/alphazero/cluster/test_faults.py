@@ -44,6 +44,13 @@ def test_an_mpi_that_ends_the_process_as_it_starts_is_explained(jobs):
     assert "MPI4PY_LIBMPI" in line
 
 
+def test_an_mpi_that_never_starts_is_given_up(jobs):
+    job = jobs.start(*jobs.rank, "mpi_hangs", "smoke", PMI_RANK="0", PMI_SIZE="2")
+    assert job.finish() == 70, job.output
+    (line,) = errors(job)
+    assert "waited 1 s for MPI to start" in line
+
+
 def test_workers_pause_when_rank_0_has_no_room(jobs):
     job = jobs.ranks(2, "no_trainer", "smoke")
     assert job.finish() == 0, job.output  # It ends only once the worker has waited.
