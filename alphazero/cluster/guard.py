@@ -13,11 +13,11 @@ from typing import NoReturn
 from alphazero.cluster.environment import FAULT, REFUSED, WRONG_LAUNCHER, find_supervisor
 from alphazero.system.signals import STOP_SIGNALS, handle_signals
 
-MPI_START_SECONDS = 600
-"""MPI waits for ever for a rank that it cannot reach. This leaves room for hosts that load Python from a slow disk."""
+JOINING_SECONDS = 600
+"""How long a rank waits for the others to join the job. It leaves room for hosts that load Python from a slow disk."""
 
-_STARTING_MPI = mmap.mmap(-1, 1)
-"""A flag that parent and child share."""
+_STARTING_MPI, _JOINING = mmap.mmap(-1, 1), mmap.mmap(-1, 1)
+"""Flags that parent and child share."""
 
 
 def guard_rank(rank: int) -> Callable[[], bool]:
@@ -45,25 +45,34 @@ def guard_rank(rank: int) -> Callable[[], bool]:
 
 @contextmanager
 def starting_mpi() -> Iterator[None]:
-    """Have the guard explain an exit or a hang in here.
+    """Have the guard explain an exit in here. MPI ends a process whose launcher it cannot talk to, without raising."""
+    _STARTING_MPI[0] = True
+    try:
+        yield
+    finally:
+        _STARTING_MPI[0] = False
 
-    MPI ends a process whose launcher it cannot talk to, without raising. It holds Python's lock while it waits, so
-    only a signal's default action can end a hang.
+
+@contextmanager
+def joining() -> Iterator[None]:
+    """End the rank if it stays in here for `JOINING_SECONDS`, and have the guard explain why.
+
+    MPI can hold Python's lock while it waits, so only a signal's default action is sure to end a hang.
     """
     alarm = getattr(signal, "alarm", lambda _: 0)  # Windows has none.
-    _STARTING_MPI[0] = True
-    alarm(MPI_START_SECONDS)
+    _JOINING[0] = True
+    alarm(JOINING_SECONDS)
     try:
         yield
     finally:
         alarm(0)
-        _STARTING_MPI[0] = False
+        _JOINING[0] = False
 
 
 def _outlive(child: int, rank: int) -> NoReturn:
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    if _STARTING_MPI[0] and status == -signal.SIGALRM:
-        _die(rank, f"waited {MPI_START_SECONDS} s for MPI to start; check that the hosts can reach each other")
+    if _JOINING[0] and status == -signal.SIGALRM:
+        _die(rank, f"waited {JOINING_SECONDS} s for the other ranks to join; check that the hosts can reach each other")
     if _STARTING_MPI[0] and status != -signal.SIGKILL:
         _die(
             rank,

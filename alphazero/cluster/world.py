@@ -15,6 +15,7 @@ from typing import Any, NoReturn
 
 from alphazero.cluster.encoding import decode, encode
 from alphazero.cluster.environment import FAULT, REFUSED, WRONG_LAUNCHER, Launch
+from alphazero.cluster.guard import joining
 from alphazero.cluster.messages import KINDS
 from alphazero.cluster.transports import LocalTransport, MpiTransport, Transport
 from alphazero.cluster.watchdog import SILENCE, TRANSFER, Watchdog
@@ -30,15 +31,16 @@ class World:
     """Joins the job. Afterwards one thread makes all calls, except that any may `fail`."""
 
     def __init__(self, launch: Launch) -> None:
-        transport: Transport = LocalTransport(launch) if launch.sockets else MpiTransport(launch)
-        self._transport, self.rank, self.size = transport, transport.rank, transport.size
-        if launch.size not in (None, self.size) or (launch.size is None and launch.rank != self.rank):
-            seen = f"the launcher started several ranks, but {transport.name} sees a job of {self.size}"
-            refuse(launch.rank, f"{seen}: they belong to different MPIs. {WRONG_LAUNCHER}")
-        # Plain JSON, which every version can read.
-        greetings = transport.gather(
-            json.dumps([socket.gethostname(), transport.first_on_host, code_version()]).encode()
-        )
+        with joining():
+            transport: Transport = LocalTransport(launch) if launch.sockets else MpiTransport(launch)
+            self._transport, self.rank, self.size = transport, transport.rank, transport.size
+            if launch.size not in (None, self.size) or (launch.size is None and launch.rank != self.rank):
+                seen = f"the launcher started several ranks, but {transport.name} sees a job of {self.size}"
+                refuse(launch.rank, f"{seen}: they belong to different MPIs. {WRONG_LAUNCHER}")
+            # Plain JSON, which every version can read.
+            greetings = transport.gather(
+                json.dumps([socket.gethostname(), transport.first_on_host, code_version()]).encode()
+            )
         if not all(greetings):
             refuse(self.rank, "a rank ended before the job had started")
         facts = [json.loads(greeting) for greeting in greetings]

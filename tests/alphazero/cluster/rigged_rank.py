@@ -152,13 +152,21 @@ def mpi_exits():
 
 
 def mpi_hangs():
-    """As MPICH does when it cannot reach a rank: in C, with Python's lock held."""
+    """In C, with Python's lock held."""
     import mpi4py
 
     from alphazero.cluster import guard
 
-    guard.MPI_START_SECONDS = 1
+    guard.JOINING_SECONDS = 1
     mpi4py.__getattr__ = lambda name: ctypes.PyDLL(None).sleep(3600) if name == "MPI" else None
+
+
+def never_greets():
+    from alphazero.cluster import guard, world
+
+    guard.JOINING_SECONDS = 3600 if RANK else 1
+    if RANK:
+        world.code_version = lambda: time.sleep(3600)
 
 
 def other_version():

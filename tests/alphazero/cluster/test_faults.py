@@ -48,7 +48,13 @@ def test_an_mpi_that_never_starts_is_given_up(jobs):
     job = jobs.start(*jobs.rank, "mpi_hangs", "smoke", PMI_RANK="0", PMI_SIZE="2")
     assert job.finish() == 70, job.output
     (line,) = errors(job)
-    assert "waited 1 s for MPI to start" in line
+    assert "waited 1 s for the other ranks to join" in line
+
+
+def test_a_rank_that_never_joins_is_given_up(jobs):
+    job = jobs.ranks(2, "never_greets", "smoke")
+    assert job.finish() not in (0, 1), job.output
+    assert re.match(r"error: rank 0 on .* waited 1 s for the other ranks to join", errors(job)[0]), job.output
 
 
 def test_workers_pause_when_rank_0_has_no_room(jobs):
