@@ -187,7 +187,7 @@ class ReplayConfig:
 
     window_share: float = 0.33
     """Until the window is full, it holds only this share of all positions so far, the newest ones, since early games
-    soon go stale. `auto` is 0.33. While both keys are `auto`, the share falls as the run goes on."""
+    soon go stale. `auto` is 0.33. While both keys are `auto`, the share is lower for a time."""
 
     start: int = 500
     """How many positions are collected before the first learning step. It is also the window's smallest size."""

@@ -32,21 +32,21 @@ STAGES: dict[int, dict[str, dict[str, Any]]] = {
         "selfplay": {"simulations": 64},
         "learner": {"batch": 256, "reuse": 6.0, "average_steps": 3000},
     },
-    300_000: {"selfplay": {"simulations": 96}, "learner": {"reuse": 8.0, "average_steps": 6000}},
+    300_000: {"learner": {"reuse": 1.5, "rate": 0.005, "average_steps": 6000}},
     1_500_000: {
         "network": {"blocks": 12, "channels": 64, "points": 96},
         "selfplay": {"simulations": 128},
-        "learner": {"batch": 512, "rate": 0.03, "distil": True},
+        "learner": {"batch": 512, "reuse": 4.0, "rate": 0.03, "distil": True},
     },
     4_000_000: {
         "network": {"blocks": 16, "channels": 96},
         "selfplay": {"simulations": 200},
-        "learner": {"batch": 1024, "reuse": 6.0, "rate": 0.04},
+        "learner": {"batch": 1024, "rate": 0.04},
     },
     10_000_000: {
         "network": {"blocks": 20, "channels": 128},
         "selfplay": {"simulations": 400},
-        "learner": {"batch": 2048, "reuse": 4.0, "rate": 0.05},
+        "learner": {"batch": 2048, "rate": 0.05},
     },
 }
 """For the step at which each stage begins, the settings that change. The first stage has them all."""
@@ -63,6 +63,9 @@ _POSITIONS_A_STEP = 32
 
 _WINDOW_FACTOR, _WINDOW_POWER = 8, 0.75
 """The power is KataGo's (Wu, 2019). With this factor the window holds a quarter of the first million positions."""
+
+_YOUNG_POSITIONS, _MATURE_WINDOW = 10_000_000, 16_000_000
+"""After its youth a network changes slowly, so the window keeps its games until it has this size, which a laptop holds."""
 
 
 def stage_at(config: Config, steps: int) -> int:
@@ -96,7 +99,8 @@ def window_at(config: Config, positions: int, inherited_steps: int) -> int:
         return min(math.ceil(replay.window_share * positions), replay.window)
     # The games of a network with ancestors do not go stale like those of a new one.
     age = positions + _POSITIONS_A_STEP * inherited_steps
-    return min(math.ceil(min(replay.window_share * age, _WINDOW_FACTOR * age**_WINDOW_POWER)), positions, replay.window)
+    fresh = max(_WINDOW_FACTOR * age**_WINDOW_POWER, min(age - _YOUNG_POSITIONS, _MATURE_WINDOW))
+    return min(math.ceil(min(replay.window_share * age, fresh)), positions, replay.window)
 
 
 def _scheduled(config: Config, section: str, steps: int) -> dict[str, Any]:

@@ -68,8 +68,8 @@ def rating_warnings(ladder: Ladder, leads: Mapping[str, Rating], start: str | No
         )
     elif _has_stalled(ladder, steps):
         found["stalled"] = (
-            f"the run has stopped gaining: doubling its training now adds less than {_STALLED_GAIN} Elo. Raise "
-            "selfplay.simulations or replay.window, lower learner.rate, or go on with a larger network through "
+            f"the run has stopped gaining: doubling its training now adds less than {_STALLED_GAIN} Elo. Lower "
+            "learner.reuse and learner.rate and raise replay.window, or go on with a larger network through "
             "--init. On a small board, where good play draws, only a larger game.size leaves more to learn"
         )
     return found

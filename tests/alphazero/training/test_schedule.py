@@ -77,8 +77,17 @@ def test_a_conv_network_and_a_pace_of_0_do_not_grow():
 def test_the_window_grows_without_jumps_and_holds_all_the_first_games_of_a_trained_network():
     config, positions = load_config(None), np.arange(10_000, 10**8, 10_000).tolist()
     growth = np.diff([window_at(config, each, 0) for each in positions])
-    assert 0 < growth.min() <= growth.max() <= 10_000
+    assert 0 <= growth.min() < growth.max() <= 10_000
     assert (window_at(config, 30_000, 0), window_at(config, 30_000, 100_000)) == (9900, 30_000)
+
+
+def test_a_mature_network_keeps_millions_of_positions_and_learns_from_each_less_often():
+    config = load_config(None)
+    assert window_at(config, 10**7, 0) < 2_000_000
+    assert window_at(config, 14_000_000, 0) == 4_000_000
+    assert window_at(config, 10**8, 0) == 16_000_000
+    assert window_at(config, 6_000_000, 480_000) == 6_000_000
+    assert at_steps(config, 480_000).learner.reuse < 2 < at_steps(config, 200_000).learner.reuse
 
 
 @pytest.mark.parametrize(
