@@ -65,7 +65,7 @@ _WINDOW_FACTOR, _WINDOW_POWER = 8, 0.75
 """The power is KataGo's (Wu, 2019). With this factor the window holds a quarter of the first million positions."""
 
 _YOUNG_POSITIONS, _MATURE_WINDOW = 10_000_000, 16_000_000
-"""After its youth a network changes slowly, so the window keeps its games until it has this size, which a laptop holds."""
+"""An older network changes slowly, so the window keeps its games until it has this size, which a laptop holds."""
 
 
 def stage_at(config: Config, steps: int) -> int:
