@@ -39,6 +39,9 @@ def hosts():
         inside(first, f"ip link add wire type veth peer name wire netns {second.pid}")
         for host, address in ((first, FIRST), (second, SECOND)):
             inside(host, f"ip address add {address}/24 dev wire && ip link set wire up && ip link set lo up")
+        # A link takes up to a second to run. A rank that finds only loopback listens there, and the job hangs.
+        for host in (first, second):
+            inside(host, "timeout 60 sh -c 'until ip link show wire | grep -q \"state UP\"; do sleep 0.05; done'")
         yield first, second
 
 
