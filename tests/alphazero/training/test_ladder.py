@@ -87,7 +87,7 @@ def test_a_stopped_rating_gives_nothing():
     [
         (lambda _: -600, (PARENT, 0), 1, 0, "weaker than at the start", "lower learner.rate"),
         (lambda doublings: -300 - 400 * (doublings > 1), (UNTRAINED, -1000), 7, 40, "weaker", "Lower learner.rate"),
-        (lambda _: -200, (UNTRAINED, -1000), 8, 400, "stalled", "Raise selfplay.simulations"),
+        (lambda _: -200, (UNTRAINED, -1000), 8, 400, "stalled", "Lower learner.reuse"),
     ],
 )
 def test_a_run_that_goes_wrong_is_warned(strength, start, ratings, pairs, expected, advice):
