@@ -76,8 +76,11 @@ def test_a_conv_network_and_a_pace_of_0_do_not_grow():
 
 def test_the_window_grows_without_jumps_and_holds_all_the_first_games_of_a_trained_network():
     config, positions = load_config(None), np.arange(10_000, 10**8, 10_000).tolist()
-    growth = np.diff([window_at(config, each, 0) for each in positions])
-    assert 0 <= growth.min() < growth.max() <= 10_000
+    windows = [window_at(config, each, 0) for each in positions]
+    full = windows.index(16_000_000)
+    growth = np.diff(windows[: full + 1])
+    assert 0 < growth.min() <= growth.max() <= 10_000
+    assert set(windows[full:]) == {16_000_000}
     assert (window_at(config, 30_000, 0), window_at(config, 30_000, 100_000)) == (9900, 30_000)
 
 
